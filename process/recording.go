@@ -1,0 +1,65 @@
+package process
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Recording is what a log says about itself. A reader fills it in as it
+// goes: it is complete only after the last event.
+type Recording struct {
+	// System is "linux" or "freebsd".
+	System string
+	// Arch, Host and Release are as uname prints them, or "" if not recorded.
+	Arch, Host, Release string
+	// Start is when recording began, or the zero time if the log does not say.
+	Start time.Time
+	// Counters are the things that were counted, indexed by Event.Counter.
+	Counters []Counter
+	// BuildIDs are the IDs that the recorder read from files after the run, by
+	// image.Identity.Path. An ID in a mapping record is better evidence.
+	BuildIDs map[string][]string
+	// LibrariesNotLogged reports a format that has no record of shared libraries.
+	LibrariesNotLogged bool
+
+	// LostRecords and LostSamples were dropped while recording. The two can
+	// describe the same loss, so they are not to be added.
+	LostRecords, LostSamples uint64
+	// Throttles counts the times that the kernel paused sampling.
+	Throttles uint64
+	// Skipped counts records that were read but could not be used, by reason.
+	Skipped map[string]uint64
+}
+
+// A Counter is a sampled hardware or software event.
+type Counter struct {
+	Name string
+	Unit Unit
+}
+
+// Unit is what the Period of a counter's samples is measured in.
+type Unit string
+
+// The units.
+const (
+	Nanoseconds Unit = "nanoseconds"
+	Events      Unit = "events"
+	Samples     Unit = "samples" // the log has no rate, so every period is 1
+)
+
+// A DamageError ends a log that is cut short, unfinished or damaged. A reader
+// returns it in place of io.EOF, after every event that came before the fault.
+type DamageError struct {
+	File   string // the part of a log that has several files, else ""
+	Record int64  // counted from 1
+	Offset int64
+	Cause  string
+}
+
+func (e *DamageError) Error() string {
+	where := fmt.Sprintf("record %d at offset %#x: %s", e.Record, e.Offset, e.Cause)
+	if e.File != "" {
+		return e.File + ": " + where
+	}
+	return where
+}

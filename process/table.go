@@ -1,0 +1,221 @@
+package process
+
+import (
+	"math"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/intern"
+)
+
+// maxZombies is how many exited processes, and how many exited threads, are
+// kept for samples that reach the log after the exit does.
+const maxZombies = 4096
+
+const idlePID = 0
+
+// A Table holds the processes of one recording. It is not safe for concurrent use.
+type Table struct {
+	images  image.Set
+	names   intern.Table
+	kernel  Space
+	procs   map[int32]*proc
+	threads map[int32]*thread
+
+	zombies     graveyard[proc]
+	deadThreads graveyard[thread]
+	unnamed     intern.ID
+	idle        intern.ID
+	nowhere     Space
+}
+
+type proc struct {
+	space Space
+	name  intern.ID
+	live  int // threads that are known to be running
+	// executable is the first file mapped since exec. It is never unloaded.
+	executable    image.ID
+	hasExecutable bool
+}
+
+type thread struct {
+	proc   *proc
+	pid    int32
+	name   intern.ID
+	exited bool
+}
+
+// NewTable returns a table with no processes.
+func NewTable() *Table {
+	t := &Table{procs: make(map[int32]*proc), threads: make(map[int32]*thread)}
+	t.unnamed = t.names.ID([]byte("[unknown]"))
+	t.idle = t.names.ID([]byte("swapper"))
+	return t
+}
+
+// Images returns the images that regions refer to.
+func (t *Table) Images() *image.Set { return &t.images }
+
+// Names returns the thread names that [Table.Thread] refers to.
+func (t *Table) Names() *intern.Table { return &t.names }
+
+// Kernel returns the kernel's address space.
+func (t *Table) Kernel() *Space { return &t.kernel }
+
+// Thread returns the user address space and the name of a thread, which may
+// have exited. An unknown thread has an empty space. The result is valid until
+// the next [Table.Apply].
+func (t *Table) Thread(pid, tid int32) (*Space, intern.ID) {
+	if th := t.threads[tid]; th != nil && th.pid == pid {
+		return &th.proc.space, th.name
+	}
+	if p := t.procs[pid]; p != nil {
+		return &p.space, p.name
+	}
+	if pid == idlePID {
+		return &t.nowhere, t.idle
+	}
+	return &t.nowhere, t.unnamed
+}
+
+// Apply makes e take effect. Samples change nothing.
+func (t *Table) Apply(e *Event) {
+	switch e.Kind {
+	case Map:
+		t.addMapping(e)
+	case Unmap:
+		t.space(e).replace(e.Mapping.Start, endOf(e.Mapping.Start, e.Mapping.Len))
+	case Fork, Attach:
+		t.fork(e)
+	case Exec:
+		// The other threads are gone, and their late samples belong to the old program.
+		t.procs[e.PID] = &proc{name: t.names.ID(e.Name)}
+		t.startThread(e.PID, e.TID)
+	case Rename:
+		th := t.thread(e.PID, e.TID)
+		th.name = t.names.ID(e.Name)
+		if e.TID == e.PID {
+			th.proc.name = th.name
+		}
+	case Exit:
+		t.exit(e.PID, e.TID)
+	case Sample:
+	}
+}
+
+func (t *Table) space(e *Event) *Space {
+	if e.Mode == Kernel {
+		return &t.kernel
+	}
+	return &t.proc(e.PID).space
+}
+
+// proc returns the process pid, which is created if the log never told of its start.
+func (t *Table) proc(pid int32) *proc {
+	if t.procs[pid] == nil {
+		_, name := t.Thread(pid, pid)
+		t.procs[pid] = &proc{name: name}
+		t.startThread(pid, pid)
+	}
+	return t.procs[pid]
+}
+
+func (t *Table) thread(pid, tid int32) *thread {
+	p := t.proc(pid)
+	if th := t.threads[tid]; th != nil && th.proc == p {
+		return th
+	}
+	return t.startThread(pid, tid)
+}
+
+func (t *Table) startThread(pid, tid int32) *thread {
+	p := t.proc(pid)
+	if old := t.threads[tid]; old != nil && !old.exited {
+		old.proc.live--
+	}
+	th := &thread{proc: p, pid: pid, name: p.name}
+	t.threads[tid] = th
+	p.live++
+	return th
+}
+
+func (t *Table) fork(e *Event) {
+	_, name := t.Thread(e.ParentPID, e.ParentTID)
+	// A running process is described thread by thread, each naming the process's parent.
+	isThread := e.PID == e.ParentPID || e.Kind == Attach && e.TID != e.PID
+	if !isThread {
+		child := &proc{name: name}
+		if parent := t.procs[e.ParentPID]; parent != nil && e.Kind == Fork {
+			child.space = parent.space.fork()
+			child.executable, child.hasExecutable = parent.executable, parent.hasExecutable
+		}
+		t.procs[e.PID] = child
+	}
+	if th := t.startThread(e.PID, e.TID); name != t.unnamed {
+		th.name = name
+	}
+}
+
+// exit keeps the address space: samples still buffered on another CPU can
+// reach the log after the exit record does.
+func (t *Table) exit(pid, tid int32) {
+	whole := tid == AllThreads
+	if whole {
+		tid = pid
+	}
+	th := t.threads[tid]
+	if th == nil || th.pid != pid || th.exited {
+		return
+	}
+	th.exited = true
+	t.deadThreads.bury(t.threads, tid, th)
+	if th.proc.live--; th.proc.live <= 0 || whole {
+		t.zombies.bury(t.procs, pid, th.proc)
+	}
+}
+
+func (t *Table) addMapping(e *Event) {
+	m := &e.Mapping
+	r := Region{Start: m.Start, End: endOf(m.Start, m.Len), Bias: m.Start - m.Offset, Anchor: m.Anchor}
+	space := t.space(e)
+	if e.Mode != Kernel && t.restoreMovedCode(t.proc(e.PID), m) {
+		return
+	}
+	r.Image = t.images.ID(m.Image)
+	switch {
+	case m.Len == 0:
+		r.End, r.unsized = math.MaxUint64, true
+		space.insertBelowNext(r)
+	case m.Image.Kind == image.Module:
+		// Logged module ranges overlap, since they include data that lies elsewhere.
+		space.insertBelowNext(r)
+	default:
+		space.insert(r)
+	}
+	if e.Mode != Kernel && m.Image.Kind == image.Binary {
+		t.noteFileMapping(t.proc(e.PID), r)
+	}
+}
+
+// A graveyard removes the oldest of the dead from their map once there are
+// more than maxZombies.
+type graveyard[T proc | thread] struct {
+	graves []grave[T]
+	oldest int
+}
+
+type grave[T proc | thread] struct {
+	id   int32
+	body *T
+}
+
+func (g *graveyard[T]) bury(byID map[int32]*T, id int32, body *T) {
+	if len(g.graves) < maxZombies {
+		g.graves = append(g.graves, grave[T]{id, body})
+		return
+	}
+	if old := g.graves[g.oldest]; byID[old.id] == old.body { // else the ID was reused
+		delete(byID, old.id)
+	}
+	g.graves[g.oldest] = grave[T]{id, body}
+	g.oldest = (g.oldest + 1) % maxZombies
+}
