@@ -1,0 +1,114 @@
+// Package blob passes around runs of bytes that need not be in memory.
+package blob
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// A Blob opens its bytes for reading, as often as it is called.
+type Blob func() (io.ReadCloser, error)
+
+// Bytes returns a Blob of data, which must not change afterwards.
+func Bytes(data []byte) Blob {
+	return func() (io.ReadCloser, error) { return memory{bytes.NewReader(data), data}, nil }
+}
+
+type memory struct {
+	*bytes.Reader
+	data []byte
+}
+
+func (memory) Close() error { return nil }
+
+// ReadAll returns the bytes of b, which must not be modified. It fails if
+// there are more than limit.
+func (b Blob) ReadAll(limit int64) ([]byte, error) {
+	r, err := b()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	if m, ok := r.(memory); ok && int64(len(m.data)) <= limit {
+		return m.data, nil
+	}
+	var data bytes.Buffer
+	if _, err := data.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
+		return nil, err
+	}
+	if int64(data.Len()) > limit {
+		return nil, fmt.Errorf("larger than the limit of %d bytes", limit)
+	}
+	return data.Bytes(), nil
+}
+
+// WriteTo copies the bytes of b to w.
+func (b Blob) WriteTo(w io.Writer) (int64, error) {
+	r, err := b()
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	return io.Copy(w, r)
+}
+
+// Digest returns the SHA-256 of the bytes of b.
+func (b Blob) Digest() ([sha256.Size]byte, error) {
+	h := sha256.New()
+	_, err := b.WriteTo(h)
+	return [sha256.Size]byte(h.Sum(nil)), err
+}
+
+// Concat returns a Blob of the parts, one after the other.
+func Concat(parts ...Blob) Blob {
+	return func() (io.ReadCloser, error) { return &concat{rest: parts}, nil }
+}
+
+type concat struct {
+	current io.ReadCloser
+	rest    []Blob
+}
+
+func (c *concat) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil && len(p) > 0 {
+		if c.current == nil {
+			if len(c.rest) == 0 {
+				return 0, io.EOF
+			}
+			next, err := c.rest[0]()
+			if err != nil {
+				return 0, err
+			}
+			c.current, c.rest = next, c.rest[1:]
+		}
+		if n, err = c.current.Read(p); errors.Is(err, io.EOF) {
+			err = c.Close()
+		}
+	}
+	return n, err
+}
+
+func (c *concat) Close() error {
+	current := c.current
+	if c.current = nil; current == nil {
+		return nil
+	}
+	return current.Close()
+}
+
+// TempFile returns a temporary file that has no name, so that it cannot
+// outlive the process however that ends.
+func TempFile() (*os.File, error) {
+	f, err := os.CreateTemp("", "mkgmon-")
+	if err != nil {
+		return nil, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}

@@ -1,0 +1,118 @@
+package profile
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mkgmon/mkgmon/internal/symtab"
+)
+
+const maxCompanionBytes = 1 << 31
+
+// Table loads the image's function table.
+func (img *Image) Table() (*symtab.Table, error) {
+	companion, err := img.Companion.ReadAll(maxCompanionBytes)
+	if err != nil {
+		return nil, fmt.Errorf("symbols of %s: %w", img.Path, err)
+	}
+	table, err := symtab.Parse(companion)
+	if err != nil {
+		return nil, fmt.Errorf("symbols of %s: %w", img.Path, err)
+	}
+	return table, nil
+}
+
+// LocationsByImage returns the part of p.Locations that each image has.
+// Locations in no image are under nil. The profile must be canonical.
+func (p *Profile) LocationsByImage() map[*Image][]Location {
+	parts := make(map[*Image][]Location, len(p.Images)+1)
+	for start, end := 0, 0; start < len(p.Locations); start = end {
+		img := p.Locations[start].Image
+		for end < len(p.Locations) && p.Locations[end].Image == img {
+			end++
+		}
+		parts[img] = p.Locations[start:end]
+	}
+	return parts
+}
+
+// bind gives each location its function and addresses. It holds only as many
+// tables at a time as there are cores.
+func (p *Profile) bind() error {
+	locations := p.LocationsByImage()
+	functions := make([][]*Function, len(p.Images))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, img := range p.Images {
+		group.Go(func() (err error) {
+			functions[i], err = img.bind(locations[img])
+			return err
+		})
+	}
+	p.Functions = bindHomeless(locations[nil])
+	err := group.Wait()
+	for _, list := range functions {
+		p.Functions = append(p.Functions, list...)
+	}
+	for id, f := range p.Functions {
+		f.ID = id
+	}
+	return err
+}
+
+func (img *Image) bind(locations []Location) ([]*Function, error) {
+	table, err := img.Table()
+	if err != nil {
+		return nil, err
+	}
+	img.Target, img.FuncCount = table.Target, len(table.Funcs)
+	cells := table.Cells()
+
+	const nameless = -1
+	var list []*Function
+	byIndex := make(map[int]*Function)
+	for i := range locations {
+		l := &locations[i]
+		l.Vaddr, l.Cell = l.Offset, cells.Nowhere()
+		index := nameless
+		if vaddr, ok := table.Vaddr(l.Anchor, l.Offset); ok {
+			at, inFunc := table.Find(vaddr)
+			l.Vaddr, l.Cell = vaddr, cells.Of(vaddr, at, inFunc)
+			if inFunc {
+				index = at
+			}
+		}
+		if l.Func = byIndex[index]; l.Func != nil {
+			continue
+		}
+		l.Func = &Function{Name: symtab.Unknown, Image: img, Cell: l.Cell}
+		if index != nameless {
+			f := table.Funcs[index]
+			// The clone lets the table's other names be collected.
+			*l.Func = Function{Name: strings.Clone(f.Name), Image: img, Vaddr: f.Vaddr, Size: f.Size, Cell: cells.Entry(index)}
+		}
+		byIndex[index] = l.Func
+		list = append(list, l.Func)
+	}
+	return list, nil
+}
+
+func bindHomeless(locations []Location) []*Function {
+	var list []*Function
+	byName := make(map[string]*Function)
+	for i := range locations {
+		name := symtab.Unknown
+		if locations[i].Reason == Truncated {
+			name = "[truncated]"
+		}
+		if byName[name] == nil {
+			byName[name] = &Function{Name: name}
+			list = append(list, byName[name])
+		}
+		locations[i].Func = byName[name]
+	}
+	return list
+}

@@ -1,0 +1,71 @@
+package profile
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A build is what makes two images one. A build ID settles it; without one,
+// only equal function tables show that the addresses mean the same.
+type build struct{ path, buildID, system, tableDigest string }
+
+// mergeImages fills m.out.Images and returns the index of each input image in it.
+func (m *merger) mergeImages() (map[*Image]int, error) {
+	groups := make(map[build][]*Image)
+	for _, in := range m.inputs {
+		for _, img := range in.Images {
+			key := build{path: img.Path, buildID: img.BuildID, system: img.System}
+			if img.BuildID == "" {
+				digest, err := img.Companion.Digest()
+				if err != nil {
+					return nil, err
+				}
+				key.tableDigest = string(digest[:])
+			}
+			groups[key] = append(groups[key], img)
+		}
+	}
+	builds := slices.SortedFunc(maps.Keys(groups), func(a, b build) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.buildID, b.buildID),
+			cmp.Compare(a.system, b.system), cmp.Compare(a.tableDigest, b.tableDigest))
+	})
+	indexes := make(map[*Image]int)
+	for i, key := range builds {
+		sum := *groups[key][0]
+		for _, img := range groups[key][1:] {
+			if err := sum.absorb(img); err != nil {
+				return nil, err
+			}
+		}
+		for _, img := range groups[key] {
+			indexes[img] = i
+		}
+		m.out.Images = append(m.out.Images, &sum)
+	}
+	return indexes, nil
+}
+
+// absorb adds what another account of the same build knows. Each field takes a
+// maximum, which is what makes merging independent of order.
+func (img *Image) absorb(other *Image) error {
+	img.Kind = max(img.Kind, other.Kind)
+	img.File = max(img.File, other.File)
+	img.Status = max(img.Status, other.Status)
+	img.Inferred = img.Inferred || other.Inferred
+
+	ours, err := img.Companion.ReadAll(maxCompanionBytes)
+	if err != nil {
+		return err
+	}
+	theirs, err := other.Companion.ReadAll(maxCompanionBytes)
+	if err != nil {
+		return err
+	}
+	// The longer companion names more.
+	if cmp.Or(cmp.Compare(len(theirs), len(ours)), bytes.Compare(theirs, ours)) > 0 {
+		img.Companion = other.Companion
+	}
+	return nil
+}

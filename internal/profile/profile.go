@@ -1,0 +1,239 @@
+// Package profile holds the result of a conversion: exact counts by event and
+// stack, and the names that go with them. Every command after convert works on
+// a Profile, never on gmon files or binaries.
+//
+// A profile that comes from [Merge] or [Decode] is canonical: equal contents
+// give equal order and equal bytes. Anything else is a draft, which may hold
+// duplicates in any order, and is good only as input to Merge.
+package profile
+
+import (
+	"time"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// A Profile is the samples of one or more logs.
+type Profile struct {
+	Logs      []Log
+	Images    []*Image   // by path, then build; some may be seen only as callers
+	Locations []Location // by image, then offset
+	Comms     []string   // process names, sorted
+	Events    []*Event   // by name, then unit
+
+	// Functions has each function that a location is in. Drafts leave it out.
+	Functions []*Function
+}
+
+// A Log describes one input of the profile.
+type Log struct {
+	Path     string `json:"path"`
+	Kind     string `json:"kind"` // "perf" or "pmclog"
+	Complete bool   `json:"complete"`
+	// Fault says where and why an incomplete log ends.
+	Fault string `json:"fault,omitempty"`
+	// Recorded is when recording began, in UTC, if the log says.
+	Recorded    time.Time         `json:"recorded,omitzero"`
+	LostRecords uint64            `json:"lost_records"`
+	LostSamples uint64            `json:"lost_samples"`
+	Throttles   uint64            `json:"throttles"`
+	Skipped     map[string]uint64 `json:"skipped_records,omitempty"`
+}
+
+// Status says how far an image's names can be trusted. When profiles of one
+// build are merged, the highest value holds.
+type Status uint8
+
+// The statuses. The values are stored in profiles.
+const (
+	Missing    Status = iota // no file was found
+	Mismatch                 // the only files found are not the recorded one
+	Verified                 // names come from a file with the recorded build ID
+	Unverified               // names come from a file that the log cannot vouch for
+)
+
+func (s Status) String() string {
+	return [...]string{"missing", "mismatch", "verified", "unverified"}[s]
+}
+
+// Found reports whether the image's names come from a file.
+func (s Status) Found() bool { return s >= Verified }
+
+// An Image is one build of an executable, a library, the kernel and so on.
+type Image struct {
+	Kind    image.Kind
+	Path    string
+	File    string // the recorded file of a kernel or module, if any
+	BuildID string
+	System  string // as in process.Recording
+	Status  Status
+	// Inferred reports that some of its samples were in anonymous memory that
+	// was taken for a copy of its code.
+	Inferred bool
+	// Companion is the image's symtab.Table, as Table.Companion encodes it.
+	Companion blob.Blob
+
+	// Target and FuncCount describe that table. Drafts leave them out.
+	Target    symtab.Target
+	FuncCount int
+}
+
+// A LocationID is an index in Profile.Locations.
+type LocationID uint32
+
+// The reasons for which a location has no image.
+const (
+	NoMapping          = "no_mapping"
+	LibrariesNotLogged = "mappings_not_logged"
+	Guest              = "guest"
+	Hypervisor         = "hypervisor"
+	UnknownMode        = "unknown_cpu_mode"
+	// Filtered samples have no location; see Event.Filtered.
+	Filtered = "filtered"
+	// Truncated is the outermost frame of a stack that could not be followed
+	// to its end. It is never the sampled frame.
+	Truncated = "truncated"
+)
+
+// A Location is one instruction. A caller's location is its return address
+// less one, which lies within the call.
+type Location struct {
+	Image  *Image // nil if the address is in no image
+	Reason string // why Image is nil
+	Anchor image.Anchor
+	Offset uint64
+	// Lines is the source position, innermost first: one entry for each inlined
+	// function, then one for Func itself. It is empty if unknown.
+	Lines []Line
+
+	// The rest follows from the image's table. Drafts leave it out.
+	Func  *Function // never nil
+	Vaddr uint64    // the link-time address, or the offset if that is unknown
+	Cell  uint64    // the address under which gprof counts it
+}
+
+// A Line is a position in the source of a function.
+type Line struct {
+	// Inlined is the function's name, not demangled, or "" for Location.Func.
+	Inlined string
+	File    string
+	Number  uint32
+}
+
+// A Function is a symbol of an image. All the nameless code of an image is one
+// function named symtab.Unknown, and so is all code outside any image.
+type Function struct {
+	ID    int    // index in Profile.Functions
+	Name  string // not demangled
+	Image *Image // nil for code in no image, and for "[truncated]"
+	// Vaddr and Size are the link-time extent. Size is 0 for nameless code.
+	Vaddr, Size uint64
+	// Cell is an address that gprof takes for the function's entry.
+	Cell uint64
+}
+
+// ImagePath returns the path of the function's image, or symtab.Unknown.
+func (f *Function) ImagePath() string {
+	if f.Image == nil {
+		return symtab.Unknown
+	}
+	return f.Image.Path
+}
+
+// Cost is a number of samples and the sum of their periods.
+type Cost struct{ Samples, Weight uint64 }
+
+// Add adds other to c.
+func (c *Cost) Add(other Cost) {
+	c.Samples += other.Samples
+	c.Weight += other.Weight
+}
+
+// An Event holds the samples of one counter.
+type Event struct {
+	Name string
+	Unit process.Unit // of weights
+	// Period is the period of every kept sample, or 0 if they differ.
+	Period uint64
+	// Stacks holds every kept sample, also those in no image. A sample without
+	// a call chain is a stack of one frame. It is nil if none was kept.
+	Stacks Stacks
+	// Filtered is what the user's filters left out.
+	Filtered Cost
+	// Branches are the taken branches that may be calls, by From and then To.
+	Branches []Branch
+	// Truncated counts the samples whose stack ends early, by cause.
+	Truncated map[string]uint64
+
+	// Self is the cost of each sampled location, in order. Drafts leave it out.
+	Self []SelfCost
+}
+
+// SelfCost is the cost of the samples taken at one location.
+type SelfCost struct {
+	Location LocationID
+	Cost
+}
+
+// A Branch is a jump that a branch stack recorded. Each time that it appears
+// costs as much as the sample that carried it.
+type Branch struct {
+	From, To LocationID
+	Cost
+}
+
+// A Stack is the samples that share a process name and a call chain.
+type Stack struct {
+	Comm   uint32       // index in Profile.Comms
+	Frames []LocationID // the outermost caller first; never empty
+	Cost
+}
+
+// Leaf returns the sampled location.
+func (s Stack) Leaf() LocationID { return s.Frames[len(s.Frames)-1] }
+
+// Stacks is a sequence of stacks that may be too long to hold in memory. In a
+// canonical profile they are distinct, and sorted by Comm and then Frames.
+type Stacks interface {
+	// Each calls visit for every stack. Frames is valid only during the call,
+	// and must not be modified.
+	Each(visit func(Stack)) error
+}
+
+// StackList is Stacks held in memory, for drafts.
+type StackList []Stack
+
+// Each implements Stacks.
+func (l StackList) Each(visit func(Stack)) error {
+	for _, s := range l {
+		visit(s)
+	}
+	return nil
+}
+
+// EachStack calls visit for each of the event's stacks, as Stacks.Each does.
+func (e *Event) EachStack(visit func(Stack)) error {
+	if e.Stacks == nil {
+		return nil
+	}
+	return e.Stacks.Each(visit)
+}
+
+// Kept returns the cost of the samples that were not filtered out.
+func (e *Event) Kept() Cost {
+	var sum Cost
+	for _, s := range e.Self {
+		sum.Add(s.Cost)
+	}
+	return sum
+}
+
+// Total returns the cost of all the event's samples.
+func (e *Event) Total() Cost {
+	sum := e.Kept()
+	sum.Add(e.Filtered)
+	return sum
+}

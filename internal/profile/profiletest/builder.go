@@ -1,0 +1,135 @@
+// Package profiletest builds synthetic profiles for tests.
+package profiletest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// A Builder collects stacks. Its methods return it, so that calls chain.
+type Builder struct {
+	draft  profile.Profile
+	tables map[*profile.Image]*symtab.Table
+	frames map[string]profile.LocationID
+	event  *profile.Event
+	comm   uint32
+}
+
+const funcSize = 0x100
+
+// New returns a Builder for the process "app" and the event "cpu-clock" at 1000 Hz.
+func New() *Builder {
+	b := &Builder{tables: make(map[*profile.Image]*symtab.Table), frames: make(map[string]profile.LocationID)}
+	b.draft.Logs = []profile.Log{{Path: "synthetic.data", Kind: "perf", Complete: true}}
+	return b.Comm("app").Event("cpu-clock", process.Nanoseconds, 1_000_000)
+}
+
+// Event sets the event of the stacks that follow.
+func (b *Builder) Event(name string, unit process.Unit, period uint64) *Builder {
+	b.event = &profile.Event{Name: name, Unit: unit, Period: period}
+	return b
+}
+
+// Comm sets the process name of the stacks that follow.
+func (b *Builder) Comm(name string) *Builder {
+	b.comm = uint32(len(b.draft.Comms))
+	b.draft.Comms = append(b.draft.Comms, name)
+	return b
+}
+
+// Stack adds samples of a stack, the outermost caller first. A frame is
+// "function" in /bin/app, or "image!function". The function "[unknown]" is
+// nameless code, the frame "" is in no image, and "[truncated]" is itself.
+func (b *Builder) Stack(samples uint64, frames ...string) *Builder {
+	stack := profile.Stack{Comm: b.comm, Cost: profile.Cost{Samples: samples, Weight: samples * b.event.Period}}
+	for _, frame := range frames {
+		stack.Frames = append(stack.Frames, b.location(frame))
+	}
+	if b.event.Stacks == nil {
+		b.draft.Events = append(b.draft.Events, b.event)
+	}
+	list, _ := b.event.Stacks.(profile.StackList)
+	b.event.Stacks = append(list, stack)
+	return b
+}
+
+// Lines sets the source position of a frame.
+func (b *Builder) Lines(frame string, lines ...profile.Line) *Builder {
+	id := b.location(frame)
+	b.draft.Locations[id].Lines = lines
+	return b
+}
+
+func (b *Builder) location(frame string) profile.LocationID {
+	id, ok := b.frames[frame]
+	if !ok {
+		id = profile.LocationID(len(b.draft.Locations))
+		b.frames[frame] = id
+		b.draft.Locations = append(b.draft.Locations, b.newLocation(frame))
+	}
+	return id
+}
+
+func (b *Builder) newLocation(frame string) profile.Location {
+	switch frame {
+	case "":
+		return profile.Location{Reason: profile.NoMapping}
+	case "[truncated]":
+		return profile.Location{Reason: profile.Truncated}
+	}
+	path, function, ok := strings.Cut(frame, "!")
+	if !ok {
+		path, function = "/bin/app", frame
+	}
+	l := profile.Location{Image: b.image(path), Anchor: image.AddressZero}
+	if function != symtab.Unknown {
+		table := b.tables[l.Image]
+		vaddr := uint64(len(table.Funcs)+1) * funcSize
+		table.Funcs = append(table.Funcs, symtab.Func{Vaddr: vaddr, Size: funcSize, Name: function})
+		l.Offset = vaddr + 0x10
+	}
+	return l
+}
+
+func (b *Builder) image(path string) *profile.Image {
+	if i := slices.IndexFunc(b.draft.Images, func(img *profile.Image) bool { return img.Path == path }); i >= 0 {
+		return b.draft.Images[i]
+	}
+	img := &profile.Image{Path: path, System: "linux"}
+	switch {
+	case path == "[kernel]":
+		img.Kind = image.Kernel
+	case strings.HasPrefix(path, "[jit-"):
+		img.Kind = image.JIT
+	}
+	b.draft.Images = append(b.draft.Images, img)
+	b.tables[img] = symtab.Nameless()
+	return img
+}
+
+// Build returns the canonical profile. An image's build ID follows from its
+// functions and the order in which they first appeared.
+func (b *Builder) Build(t testing.TB) *profile.Profile {
+	t.Helper()
+	for img, table := range b.tables {
+		companion := table.Companion()
+		img.Companion = blob.Bytes(companion)
+		if len(table.Funcs) > 0 {
+			img.Status, img.BuildID = profile.Verified, fmt.Sprintf("%.20x", sha256.Sum256(companion))
+		}
+	}
+	p, err := profile.Merge(t.Context(), profile.DefaultStackBudget, &b.draft)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}

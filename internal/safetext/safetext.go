@@ -1,0 +1,47 @@
+// Package safetext keeps text from logs and binaries from acting on a terminal
+// or breaking a line-based format.
+package safetext
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Line returns s with control characters, other unprintable characters and
+// invalid UTF-8 written as Go escapes, such as \n and \x1b.
+func Line(s string) string {
+	if isPrintableASCII(s) {
+		return s
+	}
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if invalid := r == utf8.RuneError && size == 1; invalid || !strconv.IsGraphic(r) {
+			quoted := strconv.Quote(s[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			out.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i]-' ' > '~'-' ' {
+			return false
+		}
+	}
+	return true
+}
+
+// ShellWord returns s quoted, if need be, so that a shell reads it as one word.
+func ShellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:@,"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,79 @@
+// Package symtab holds the function table of an image, and writes it as the
+// companion ELF file that gprof reads in place of the binary.
+package symtab
+
+import (
+	"debug/elf"
+	"sort"
+
+	"github.com/mkgmon/mkgmon/image"
+)
+
+// Unknown is the name of code that has none.
+const Unknown = "[unknown]"
+
+// A Table is all that a profile keeps of an image's files.
+type Table struct {
+	Target Target
+	// Segments turn file offsets into link-time addresses.
+	Segments []Segment
+	// Anchors has the link-time address of each anchor that the image has,
+	// other than FileStart and AddressZero.
+	Anchors map[image.Anchor]uint64
+	// Funcs are sorted by address, disjoint, and at least one byte long.
+	Funcs []Func
+}
+
+// Target is the machine that an image was built for.
+type Target struct {
+	Class   elf.Class
+	Data    elf.Data
+	Machine elf.Machine
+}
+
+// DefaultTarget serves images that have no ELF file. Any gprof reads it, and
+// any offset fits.
+var DefaultTarget = Target{elf.ELFCLASS64, elf.ELFDATA2LSB, elf.EM_X86_64}
+
+// A Segment is a loaded part of the file.
+type Segment struct{ FileOff, Vaddr, Size uint64 }
+
+// A Func is a function, by link-time address. Name is not demangled.
+type Func struct {
+	Vaddr, Size uint64
+	Name        string
+}
+
+// Nameless returns the table of an image whose file was not found. It names
+// nothing, and its addresses are the offsets themselves.
+func Nameless() *Table { return &Table{Target: DefaultTarget} }
+
+// Vaddr returns the link-time address of an offset from anchor. It reports
+// false if the image has no such place.
+func (t *Table) Vaddr(anchor image.Anchor, offset uint64) (uint64, bool) {
+	switch {
+	case anchor == image.Unanchored:
+		return 0, false
+	case anchor == image.AddressZero, len(t.Funcs) == 0 && len(t.Segments) == 0:
+		return offset, true
+	case anchor == image.FileStart:
+		for _, s := range t.Segments {
+			if offset-s.FileOff < s.Size {
+				return offset - s.FileOff + s.Vaddr, true
+			}
+		}
+		return 0, false
+	}
+	base, ok := t.Anchors[anchor]
+	return base + offset, ok
+}
+
+// Find returns the index in Funcs of the function that holds vaddr. If none
+// does, it reports false and returns the index of the next one.
+func (t *Table) Find(vaddr uint64) (int, bool) {
+	i := sort.Search(len(t.Funcs), func(i int) bool { return t.Funcs[i].Vaddr > vaddr })
+	if i > 0 && vaddr-t.Funcs[i-1].Vaddr < t.Funcs[i-1].Size {
+		return i - 1, true
+	}
+	return i, false
+}

@@ -1,0 +1,99 @@
+// Package wire reads and writes the variable-length integers and strings that
+// mkgmon's own file formats are made of.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// ErrMalformed reports data that is cut short or holds an impossible value.
+var ErrMalformed = errors.New("data is cut short or malformed")
+
+// A Writer is a buffer that values are appended to.
+type Writer []byte
+
+// Uint appends v.
+func (w *Writer) Uint(v uint64) { *w = binary.AppendUvarint(*w, v) }
+
+// Int appends v, in few bytes if it is near zero.
+func (w *Writer) Int(v int64) { *w = binary.AppendVarint(*w, v) }
+
+// Len appends a count or an index.
+func (w *Writer) Len(n int) { w.Uint(uint64(n)) }
+
+// Text appends s and its length.
+func (w *Writer) Text(s string) {
+	w.Len(len(s))
+	*w = append(*w, s...)
+}
+
+// A Reader decodes what a Writer wrote. After a fault every read yields zero,
+// so a caller can decode a whole structure and check Err once.
+type Reader struct {
+	rest []byte
+	bad  bool
+}
+
+// NewReader returns a Reader of data.
+func NewReader(data []byte) Reader { return Reader{rest: data} }
+
+// Uint reads an unsigned integer.
+func (r *Reader) Uint() uint64 {
+	v, n := binary.Uvarint(r.rest)
+	if n <= 0 {
+		r.Fail()
+		return 0
+	}
+	r.rest = r.rest[n:]
+	return v
+}
+
+// Int reads a signed integer.
+func (r *Reader) Int() int64 {
+	v := r.Uint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
+// Index reads an integer that must be below limit.
+func (r *Reader) Index(limit int) int {
+	v := r.Uint()
+	if v >= uint64(limit) {
+		r.Fail()
+		return 0
+	}
+	return int(v)
+}
+
+// Len reads a count of things that each take a byte or more of what is left,
+// so it is safe to allocate for.
+func (r *Reader) Len() int {
+	v := r.Uint()
+	if v > uint64(len(r.rest)) {
+		r.Fail()
+		return 0
+	}
+	return int(v)
+}
+
+// Text reads a string.
+func (r *Reader) Text() string {
+	n := r.Len()
+	s := string(r.rest[:n])
+	r.rest = r.rest[n:]
+	return s
+}
+
+// Left returns the number of bytes not yet read.
+func (r *Reader) Left() int { return len(r.rest) }
+
+// Fail marks the data as malformed.
+func (r *Reader) Fail() { r.rest, r.bad = nil, true }
+
+// Err returns ErrMalformed if any read failed.
+func (r *Reader) Err() error {
+	if r.bad {
+		return ErrMalformed
+	}
+	return nil
+}
