@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// flagsFirst moves a command's flags in front of its file names, because the
+// library stops parsing flags at the first one. Flags that stand before a
+// subcommand's name are moved after it.
+func flagsFirst(commands []*cli.Command, args []string) []string {
+	var path, flags, operands []string
+	var command *cli.Command
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			operands = append(operands, args[i+1:]...)
+			i = len(args)
+		case len(arg) > 1 && arg[0] == '-':
+			flags = append(flags, arg)
+			if command == nil || !takesValue(command, strings.TrimLeft(arg, "-")) {
+				continue
+			}
+			if i++; i == len(args) {
+				return slices.Concat(path, flags) // the library reports the missing value
+			}
+			flags = append(flags, args[i])
+		default:
+			at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) })
+			if at < 0 || len(operands) > 0 {
+				operands = append(operands, arg)
+				continue
+			}
+			command, path = commands[at], append(path, arg)
+			commands = command.Subcommands
+		}
+	}
+	switch {
+	case len(commands) > 0 && len(operands) > 0: // "help", or a mistyped command
+		return slices.Concat(path, operands)
+	case slices.Contains(flags, "-h") || slices.Contains(flags, "--help"):
+		return append(path, "--help")
+	}
+	return slices.Concat(path, flags, []string{"--"}, operands)
+}
+
+// takesValue reports whether command, or one below it, has a flag of that
+// name that needs a value.
+func takesValue(command *cli.Command, name string) bool {
+	for _, flag := range command.Flags {
+		if doc, ok := flag.(cli.DocGenerationFlag); ok && slices.Contains(flag.Names(), name) {
+			return doc.TakesValue()
+		}
+	}
+	return slices.ContainsFunc(command.Subcommands, func(sub *cli.Command) bool { return takesValue(sub, name) })
+}
+
+// operands returns the command's file names, of which there must be between
+// least and most; a negative most means any number.
+func operands(c *cli.Context, least, most int) ([]string, error) {
+	args := c.Args().Slice()
+	if len(args) < least || most >= 0 && len(args) > most {
+		problem := "too few"
+		if len(args) >= least {
+			problem = "too many"
+		}
+		return nil, usagef("%s arguments; usage: %s [options] %s", problem, c.Command.HelpName, c.Command.ArgsUsage)
+	}
+	return args, nil
+}

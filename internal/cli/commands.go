@@ -1,0 +1,18 @@
+package cli
+
+import "github.com/urfave/cli/v2"
+
+// commands lists the commands in the order that help shows them.
+func commands(con *console) []*cli.Command {
+	return []*cli.Command{
+		// convert
+
+		// dump
+
+		// symbolize
+
+		// report, export
+
+		// merge, diff, archive
+	}
+}

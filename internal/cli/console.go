@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/mkgmon/mkgmon/internal/safetext"
+)
+
+// A console is the standard streams. Its methods write one line each to
+// standard error, escaped so that text from a log cannot act on the terminal.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	quiet, verbose bool
+	mu             sync.Mutex
+}
+
+// flags returns the flags that every command has.
+func (con *console) flags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no warnings or summaries, only errors", Destination: &con.quiet, DisableDefaultText: true},
+		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "say more, such as where each image was looked for", Destination: &con.verbose, DisableDefaultText: true},
+	}
+}
+
+func (con *console) errorf(format string, args ...any) { con.printf("mkgmon: "+format, args...) }
+
+func (con *console) warnf(format string, args ...any) { con.infof("warning: "+format, args...) }
+
+func (con *console) infof(format string, args ...any) {
+	if !con.quiet {
+		con.printf(format, args...)
+	}
+}
+
+func (con *console) verbosef(format string, args ...any) {
+	if con.verbose {
+		con.infof(format, args...)
+	}
+}
+
+func (con *console) printf(format string, args ...any) {
+	con.mu.Lock()
+	defer con.mu.Unlock()
+	fmt.Fprintln(con.stderr, safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+// terminalWidth returns the columns of w, or 0 if it is not a terminal.
+func terminalWidth(w io.Writer) int {
+	if f, ok := w.(*os.File); ok {
+		if width, _, err := term.GetSize(int(f.Fd())); err == nil {
+			return width
+		}
+	}
+	return 0
+}

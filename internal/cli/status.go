@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+// The exit statuses.
+const (
+	statusDone   = 0
+	statusFailed = 1
+	statusUsage  = 2
+	statusGate   = 3
+)
+
+// A statusError ends the program with a status other than statusFailed.
+type statusError struct {
+	error
+	status int
+}
+
+// usagef returns an error for a command line that is wrong in itself.
+func usagef(format string, args ...any) error {
+	return statusError{fmt.Errorf(format, args...), statusUsage}
+}
+
+// gatef returns an error for work that was done, but tripped a gate that the
+// user asked for.
+func gatef(format string, args ...any) error {
+	return statusError{fmt.Errorf(format, args...), statusGate}
+}
+
+func (con *console) exitStatus(ctx context.Context, err error) int {
+	var own statusError
+	var library cli.ExitCoder
+	status := statusFailed
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE): // the reader has seen enough
+		return statusDone
+	case ctx.Err() != nil:
+		err = errInterrupted
+	case errors.As(err, &own):
+		status = own.status
+	case errors.As(err, &library): // help on a topic that does not exist
+		status = statusUsage
+	case errors.Is(err, syscall.ENOSPC) && !strings.Contains(err.Error(), "; "):
+		err = fmt.Errorf("%w; free some space, or write to another disk", err)
+	case errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EACCES):
+		err = fmt.Errorf("%w; check its permissions, or choose another path", err)
+	}
+	con.errorf("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
+	return status
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
+		err = fmt.Errorf("unknown flag %q", name)
+		if suggestion := cli.SuggestFlag(c.Command.Flags, name, false); suggestion != "" {
+			return usagef("%w; did you mean %s?", err, suggestion)
+		}
+	}
+	return usagef("%w; see '%s --help'", err, c.Command.HelpName)
+}
+
+// needCommand is the action of a command that only has subcommands.
+func needCommand(c *cli.Context) error {
+	if !c.Args().Present() {
+		var names []string
+		for _, sub := range c.Command.VisibleCommands() {
+			names = append(names, sub.Name)
+		}
+		return usagef("name a command (%s); see '%s --help'", strings.Join(names, ", "), c.Command.HelpName)
+	}
+	name := c.Args().First()
+	return usagef("unknown command %q. %s See '%s --help'", name, cli.SuggestCommand(c.Command.Subcommands, name), c.Command.HelpName)
+}

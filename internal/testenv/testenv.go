@@ -1,0 +1,112 @@
+// Package testenv finds and runs the outside tools and files that tests use as
+// independent judges. Where one is absent the test is skipped with the reason,
+// except in CI, where it fails.
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Absent ends a test that cannot run on this machine.
+func Absent(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("%s, which CI must provide", what)
+	}
+	t.Skip(what)
+}
+
+// Root returns the top folder of the source tree.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Shared returns a path under ../shared, which holds other people's logs.
+func Shared(t testing.TB, elem ...string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", filepath.Join(elem...))
+	if _, err := os.Stat(path); err != nil {
+		Absent(t, "needs "+filepath.Join("../shared", filepath.Join(elem...)))
+	}
+	return path
+}
+
+// Need ends the test unless every tool is on PATH.
+func Need(t testing.TB, tools ...string) {
+	t.Helper()
+	for _, tool := range tools {
+		if _, err := exec.LookPath(tool); err != nil {
+			Absent(t, "needs "+tool)
+		}
+	}
+}
+
+// Command returns a command for tool that runs in dir, in the C locale and with
+// no debuginfod server.
+func Command(t testing.TB, dir, tool string, args ...string) *exec.Cmd {
+	t.Helper()
+	Need(t, tool)
+	cmd := exec.CommandContext(t.Context(), tool, args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "DEBUGINFOD_URLS=")
+	return cmd
+}
+
+// Run runs tool in dir and returns its standard output. It must succeed.
+func Run(t testing.TB, dir, tool string, args ...string) string {
+	t.Helper()
+	cmd := Command(t, dir, tool, args...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", tool, strings.Join(args, " "), err, &stderr)
+	}
+	return string(out)
+}
+
+// WriteFile writes a file under dir, with its folders, and returns its path.
+func WriteFile(t testing.TB, dir, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// ReadFile returns the contents of a file that must exist.
+func ReadFile(t testing.TB, elem ...string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(elem...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// Tree returns the contents of every file under dir, by relative path.
+func Tree(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	files := make(map[string]string)
+	err := filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[strings.TrimPrefix(path, dir+"/")] = string(ReadFile(t, path))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
