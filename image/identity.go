@@ -3,6 +3,11 @@
 // cache of what is loaded from such files ([Cache]).
 package image
 
+import (
+	"path"
+	"strings"
+)
+
 // Kind says what sort of code an image holds, and so where its names are.
 // The values are stored in profiles.
 type Kind uint8
@@ -38,6 +43,28 @@ type Identity struct {
 	PID int32
 	// Size is the length of a BPF program.
 	Size uint32
+}
+
+// KernelIdentity returns the identity of a kernel whose file, if known, is file.
+func KernelIdentity(file string) Identity {
+	return Identity{Kind: Kernel, Path: "[kernel]", File: file}
+}
+
+// ModuleIdentity returns the identity of the module that a log calls recorded:
+// a path such as /lib/modules/snd-pcm.ko.xz, or a name in brackets.
+func ModuleIdentity(recorded string) Identity {
+	identity := Identity{Kind: Module}
+	name, bracketed := strings.CutPrefix(recorded, "[")
+	if bracketed {
+		name = strings.TrimSuffix(name, "]")
+	} else {
+		identity.File, name = recorded, path.Base(recorded)
+		if dot := strings.LastIndex(name, ".ko"); dot > 0 {
+			name = name[:dot]
+		}
+	}
+	identity.Path = "[" + strings.ReplaceAll(name, "-", "_") + "]"
+	return identity
 }
 
 // An Anchor is the point of an image that an offset is measured from. Offsets

@@ -19,6 +19,10 @@ type Recording struct {
 	// BuildIDs are the IDs that the recorder read from files after the run, by
 	// image.Identity.Path. An ID in a mapping record is better evidence.
 	BuildIDs map[string][]string
+	// KernelRef is the symbol that the kernel's addresses are measured from, and
+	// KernelRefAddr its run-time address, or 0 if that was hidden.
+	KernelRef     string
+	KernelRefAddr uint64
 	// LibrariesNotLogged reports a format that has no record of shared libraries.
 	LibrariesNotLogged bool
 
@@ -29,6 +33,8 @@ type Recording struct {
 	Throttles uint64
 	// Skipped counts records that were read but could not be used, by reason.
 	Skipped map[string]uint64
+	// Warnings say what else about the log may make its profile incomplete.
+	Warnings []string
 }
 
 // A Counter is a sampled hardware or software event.

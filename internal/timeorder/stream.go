@@ -1,0 +1,96 @@
+// Package timeorder puts the records of a log in time order, on a core of its
+// own and in bounded memory.
+//
+// A producer reads the log through a [Window] and adds each record to a
+// [Queue]. Logs are made of runs that are already sorted, one for each flush of
+// a CPU's buffer, so the queue merges runs of pointers and never sorts or
+// copies records. Only when too much is waiting does it spill to a temporary
+// file. The consumer takes the records from a [Stream].
+package timeorder
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+)
+
+// A Record is one record of a log. Records are ordered by Time, then by Seq.
+type Record struct {
+	Data []byte
+	Time uint64
+	Seq  int64 // the position in the file
+	Tag  int32 // for the producer's own use
+}
+
+// A batch carries records to the consumer, and comes back to be used again.
+type batch struct {
+	records []Record
+	spent   []*buffer // free once the batch has been consumed
+}
+
+const (
+	batchRecords = 2048
+	batchBuffers = 4
+	batchCount   = 4
+)
+
+var errClosed = errors.New("the log was closed")
+
+// A Stream is the consumer's end. It is not safe for concurrent use.
+type Stream struct {
+	full, empty chan *batch
+	closed      chan struct{}
+	err         error // set before full is closed
+
+	current *batch
+	next    int
+}
+
+// Start runs produce on a new goroutine. When it returns, the records still in
+// the queue are delivered, and then its error, or io.EOF.
+func Start(produce func(*Queue) error) *Stream { return start(defaultMemory, produce) }
+
+func start(memory int, produce func(*Queue) error) *Stream {
+	s := &Stream{
+		full: make(chan *batch, batchCount), empty: make(chan *batch, batchCount), closed: make(chan struct{}),
+		current: &batch{},
+	}
+	for range batchCount - 2 { // each end holds one
+		s.empty <- &batch{}
+	}
+	go func() {
+		defer close(s.full)
+		q := &Queue{stream: s, memory: memory, out: &batch{}}
+		defer q.spill.close()
+		err := produce(q)
+		q.Release(math.MaxUint64)
+		q.send()
+		s.err = cmp.Or(q.err, err, io.EOF)
+	}()
+	return s
+}
+
+// Next returns the next record, which is valid until the following call.
+func (s *Stream) Next() (*Record, error) {
+	for s.next == len(s.current.records) {
+		b, ok := <-s.full
+		if !ok {
+			return nil, s.err
+		}
+		s.empty <- s.current
+		s.current, s.next = b, 0
+	}
+	s.next++
+	return &s.current.records[s.next-1], nil
+}
+
+// Close tells the producer to stop. It does not wait, since the producer may be
+// blocked on a pipe.
+func (s *Stream) Close() {
+	select {
+	case <-s.closed:
+	default:
+		close(s.closed)
+	}
+}
