@@ -34,7 +34,7 @@ type Set map[Limit]int64
 
 // Of returns the value of l.
 func (s Set) Of(l Limit) int64 {
-	if n, ok := s[l]; ok {
+	if n := s[l]; n > 0 {
 		return n
 	}
 	return l.Default

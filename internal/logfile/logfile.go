@@ -1,0 +1,190 @@
+// Package logfile opens a log wherever it is and however it is wrapped: a file,
+// a directory or a stream, plain or compressed. It tells the kind of log from
+// the content.
+package logfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/mkgmon/mkgmon/internal/limit"
+	"github.com/mkgmon/mkgmon/internal/perfrecord"
+	"github.com/mkgmon/mkgmon/pmclog"
+)
+
+// Kind is the format of a log, as the manifest spells it.
+type Kind string
+
+// The kinds.
+const (
+	Perf   Kind = "perf"
+	PMCLog Kind = "pmclog"
+)
+
+// sniffBytes is enough to recognise any log or wrapping.
+const sniffBytes = 512
+
+// A Log is an open log. Exactly one of File and Pipe is set.
+type Log struct {
+	Kind Kind
+	File *io.SectionReader
+	// Pipe is a pipe-mode perf log that can only be read once, in order.
+	Pipe io.Reader
+	// Threads are the files data.0, data.1 and so on of a perf directory.
+	Threads []io.Reader
+	// Damage is why File holds less than the compressed log did, or nil.
+	Damage error
+
+	options Options
+	closers []io.Closer
+}
+
+// Options says how to open logs.
+type Options struct {
+	Stdin  io.Reader // the log named "-"
+	Limits limit.Set
+	// Progress, if set, counts the bytes read from the log's files.
+	Progress *atomic.Int64
+}
+
+// Open opens the log at path. Errors do not repeat the path.
+func Open(path string, options Options) (*Log, error) {
+	l := &Log{options: options}
+	if err := l.open(path); err != nil {
+		_ = l.Close() // it was only read
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
+			err = pathErr.Err
+		}
+		return nil, err
+	}
+	return l, nil
+}
+
+// Close closes the log's files.
+func (l *Log) Close() error {
+	var err error
+	for _, c := range l.closers {
+		err = errors.Join(err, c.Close())
+	}
+	return err
+}
+
+// Size returns the bytes that reading the log at path will count as progress,
+// or 0 if that is not known.
+func Size(path string) int64 {
+	var size int64
+	for _, name := range append(threadFiles(path), path, filepath.Join(path, "data")) {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+func (l *Log) open(path string) error {
+	if path == "-" {
+		return l.openStream(l.options.Stdin)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return l.openDirectory(path)
+	}
+	file, err := l.openFile(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return l.openStream(file.file)
+	}
+	head := make([]byte, min(sniffBytes, file.size))
+	if _, err := file.ReadAt(head, 0); err != nil {
+		return err
+	}
+	if l.File = file.whole(); decompressorFor(head) != nil {
+		l.File = nil
+		return l.openStream(file.whole())
+	}
+	l.Kind, _, err = kindOf(head)
+	return err
+}
+
+func (l *Log) openDirectory(dir string) error {
+	if err := l.open(filepath.Join(dir, "data")); errors.Is(err, fs.ErrNotExist) {
+		return errors.New("a directory, but not one from perf record: it has no file named data; name a log in it")
+	} else if err != nil {
+		return err
+	}
+	for i, path := range threadFiles(dir) {
+		if filepath.Base(path) != "data."+strconv.Itoa(i) {
+			l.Damage = fmt.Errorf("the file data.%d is missing from the directory", i)
+		}
+		file, err := l.openFile(path)
+		if err != nil {
+			return err
+		}
+		l.Threads = append(l.Threads, file.whole())
+	}
+	return nil
+}
+
+// openStream reads a pipe-mode log as it comes. Any other needs to seek, so it
+// is copied to a temporary file.
+func (l *Log) openStream(source io.Reader) error {
+	stream := bufio.NewReader(source)
+	head, err := stream.Peek(sniffBytes)
+	if decompress := decompressorFor(head); decompress != nil {
+		plain, openErr := l.decompress(decompress, stream)
+		if openErr != nil {
+			return openErr
+		}
+		stream = bufio.NewReader(plain)
+		head, err = stream.Peek(sniffBytes)
+	}
+	if len(head) == 0 && !errors.Is(err, io.EOF) {
+		return err
+	}
+	var isPipe bool
+	if l.Kind, isPipe, err = kindOf(head); err != nil {
+		return err
+	}
+	if isPipe {
+		l.Pipe = stream
+		return nil
+	}
+	return l.spool(stream)
+}
+
+func kindOf(head []byte) (kind Kind, isPipe bool, err error) {
+	isPerf, isPipe := perfrecord.Sniff(head)
+	switch {
+	case isPerf:
+		return Perf, isPipe, nil
+	case pmclog.Sniff(head):
+		return PMCLog, false, nil
+	case len(head) == 0:
+		return "", false, errors.New("the file is empty; record or copy it again")
+	}
+	what := fmt.Sprintf("it starts with %q", head[:min(8, len(head))])
+	switch {
+	case bytes.HasPrefix(head, []byte("\x7fELF")):
+		what = "it is an ELF file"
+	case bytes.HasPrefix(head, []byte("gmon")):
+		what = "it is a gmon.out file, which gprof reads"
+	case bytes.HasPrefix(head, []byte("BZh")):
+		what = "it is compressed with bzip2; unpack it, or pass it to --search if perf archive made it"
+	case len(head) > 262 && string(head[257:262]) == "ustar":
+		what = "it is a tar archive; unpack it first"
+	}
+	return "", false, fmt.Errorf("not a perf.data file or an hwpmc log (%s); give the file that perf record or pmcstat -O wrote", what)
+}

@@ -1,0 +1,177 @@
+package perfrecord
+
+import (
+	"fmt"
+	"math/bits"
+)
+
+// The bits of Attr.SampleType.
+const (
+	sampleIP         = 1 << 0
+	sampleTID        = 1 << 1
+	sampleTime       = 1 << 2
+	sampleAddr       = 1 << 3
+	sampleRead       = 1 << 4
+	sampleCallchain  = 1 << 5
+	sampleID         = 1 << 6
+	sampleCPU        = 1 << 7
+	samplePeriod     = 1 << 8
+	sampleStreamID   = 1 << 9
+	sampleRaw        = 1 << 10
+	sampleBranches   = 1 << 11
+	sampleRegsUser   = 1 << 12
+	sampleStackUser  = 1 << 13
+	sampleIdentifier = 1 << 16
+
+	trailerFields = sampleTID | sampleTime | sampleID | sampleStreamID | sampleCPU | sampleIdentifier
+)
+
+// The bits of branch_sample_type.
+const (
+	branchCallStack = 1 << 11
+	branchHWIndex   = 1 << 17
+	branchCounters  = 1 << 19
+)
+
+// The event types that have names of their own.
+const (
+	typeHardware = iota
+	typeSoftware
+	typeTracepoint
+	typeCache
+	typeRaw
+	typeBreakpoint
+)
+
+// An Attr is a perf_event_attr: one event, and the layout of its records.
+type Attr struct {
+	Type   uint32
+	Config uint64
+	// Period is the fixed period, or with Freq the samples wanted each second.
+	Period  uint64
+	Freq    bool
+	Inherit bool
+	// RegMask says which user registers a sample has.
+	RegMask uint64
+
+	order                              Order
+	sampleType, readFormat, branchType uint64
+	hasTrailer                         bool
+	excludeUser, excludeKernel         bool
+	sample, trailer                    layout
+	// The names that the log gives, the most trusted first.
+	updatedName, describedName, legacyName string
+}
+
+// A layout has the byte offset of each fixed field, or -1, and their total size.
+type layout struct{ ip, tid, time, id, cpu, period, size int }
+
+func newLayout(present uint64, fieldOrder ...uint64) layout {
+	l := layout{-1, -1, -1, -1, -1, -1, 0}
+	slots := map[uint64]*int{
+		sampleIP: &l.ip, sampleTID: &l.tid, sampleTime: &l.time, sampleID: &l.id, sampleIdentifier: &l.id,
+		sampleCPU: &l.cpu, samplePeriod: &l.period,
+	}
+	for _, field := range fieldOrder {
+		if present&field == 0 {
+			continue
+		}
+		// IDENTIFIER wins, since it is in the same place for every event.
+		if slot := slots[field]; slot != nil && (field != sampleID || present&sampleIdentifier == 0) {
+			*slot = l.size
+		}
+		l.size += 8
+	}
+	return l
+}
+
+// parseAttr takes a short attr as zero-extended, and ignores the tail of a long one.
+func parseAttr(order Order, data []byte) *Attr {
+	var b [96]byte
+	copy(b[:], data)
+	flag := func(n int) bool { // C bit-fields start at the high end on big-endian machines
+		mask := byte(1) << (n % 8)
+		if order.Big {
+			mask = bits.Reverse8(mask)
+		}
+		return b[40+n/8]&mask != 0
+	}
+	a := &Attr{
+		Type: order.U32(b[0:]), Config: order.U64(b[8:]), Period: order.U64(b[16:]), RegMask: order.U64(b[80:]),
+		Inherit: flag(1), excludeUser: flag(4), excludeKernel: flag(5), Freq: flag(10), hasTrailer: flag(18),
+		order: order, sampleType: order.U64(b[24:]), readFormat: order.U64(b[32:]), branchType: order.U64(b[72:]),
+	}
+	a.sample = newLayout(a.sampleType,
+		sampleIdentifier, sampleIP, sampleTID, sampleTime, sampleAddr, sampleID, sampleStreamID, sampleCPU, samplePeriod)
+	var inTrailer uint64
+	if a.hasTrailer {
+		inTrailer = a.sampleType & trailerFields
+	}
+	a.trailer = newLayout(inTrailer, sampleTID, sampleTime, sampleID, sampleStreamID, sampleCPU, sampleIdentifier)
+	return a
+}
+
+// IsClock reports whether the event's periods are nanoseconds.
+func (a *Attr) IsClock() bool { return a.Type == typeSoftware && a.Config <= 1 }
+
+// HasIP reports whether samples have an instruction pointer.
+func (a *Attr) HasIP() bool { return a.sample.ip >= 0 }
+
+// HasPeriod reports whether each sample carries its own period.
+func (a *Attr) HasPeriod() bool { return a.sample.period >= 0 }
+
+// HasTrailer reports whether records other than samples have a time and so on.
+func (a *Attr) HasTrailer() bool { return a.hasTrailer }
+
+// BranchesAreStack reports whether a sample's branches are the calls in
+// progress (--call-graph lbr), not the most recent jumps.
+func (a *Attr) BranchesAreStack() bool { return a.branchType&branchCallStack != 0 }
+
+// Name returns the name in the log, or else one made from the attr.
+func (a *Attr) Name() string {
+	for _, name := range []string{a.updatedName, a.describedName, a.legacyName} {
+		if name != "" {
+			return name
+		}
+	}
+	switch {
+	case a.excludeKernel && !a.excludeUser:
+		return a.builtName() + ":u"
+	case a.excludeUser && !a.excludeKernel:
+		return a.builtName() + ":k"
+	}
+	return a.builtName()
+}
+
+var (
+	hardwareNames = []string{
+		"cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles",
+		"stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles",
+	}
+	softwareNames = []string{
+		"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations", "minor-faults",
+		"major-faults", "alignment-faults", "emulation-faults", "dummy", "bpf-output", "cgroup-switches",
+	}
+	cacheNames   = []string{"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"}
+	cacheActions = [][2]string{{"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}}
+)
+
+func (a *Attr) builtName() string {
+	pmu, config := a.Config>>32, int(uint32(a.Config))
+	cache, action, result := config&0xff, config>>8&0xff, config>>16
+	switch {
+	case a.Type == typeHardware && config < len(hardwareNames) && pmu == 0:
+		return hardwareNames[config]
+	case a.Type == typeHardware && config < len(hardwareNames):
+		return fmt.Sprintf("pmu%d/%s/", pmu, hardwareNames[config])
+	case a.Type == typeSoftware && a.Config < uint64(len(softwareNames)):
+		return softwareNames[a.Config]
+	case a.Type == typeCache && pmu == 0 && cache < len(cacheNames) && action < len(cacheActions) && result < 2:
+		return cacheNames[cache] + "-" + cacheActions[action][result]
+	case a.Type == typeTracepoint:
+		return fmt.Sprintf("tracepoint-%d", a.Config)
+	case a.Type == typeRaw:
+		return fmt.Sprintf("r%x", a.Config)
+	}
+	return fmt.Sprintf("type%d-%#x", a.Type, a.Config)
+}

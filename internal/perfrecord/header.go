@@ -1,0 +1,195 @@
+package perfrecord
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mkgmon/mkgmon/internal/limit"
+)
+
+const (
+	pipeHeaderSize    = 16
+	ancientHeaderSize = 72 // has no feature bitmap
+	fileHeaderSize    = 104
+	sectionSize       = 16
+	minAttrSize       = 64
+	// maxSectionBytes bounds a part of the header that is read into memory.
+	maxSectionBytes = 256 << 20
+)
+
+// A Header is what a log says about its events and its machine. In pipe mode
+// that arrives as records, which Absorb adds.
+type Header struct {
+	Order Order
+	Attrs []*Attr
+
+	Host, Release, Arch string
+	Start               time.Time
+	BuildIDs            []BuildID
+	// HasThreadFiles reports that most records are in data.N files beside this one.
+	HasThreadFiles bool
+
+	limits    limit.Set
+	attrByID  map[uint64]int
+	eventDesc []byte // kept until the attrs that it names have arrived
+
+	dataStart, dataEnd int64
+	// fault says why a regular file is incomplete even if its records are whole.
+	fault string
+}
+
+// A BuildID is an entry of the log's table of build IDs.
+type BuildID struct {
+	Misc uint16
+	ID   []byte
+	Path string
+}
+
+// Sniff reports whether head, the first 16 bytes or more of a file, starts a
+// perf log, and whether that is in pipe mode.
+func Sniff(head []byte) (isLog, isPipe bool) {
+	order, ok := orderOf(head)
+	return ok, ok && len(head) >= pipeHeaderSize && order.U64(head[8:]) == pipeHeaderSize
+}
+
+func orderOf(head []byte) (Order, bool) {
+	switch string(head[:min(8, len(head))]) {
+	case "PERFILE2":
+		return Order{}, true
+	case "2ELIFREP":
+		return Order{Big: true}, true
+	case "PERFFILE": // the same in both orders, but the size that follows is small
+		return Order{Big: len(head) > 8 && head[8] == 0}, true
+	}
+	return Order{}, false
+}
+
+var errHeaderCut = errors.New("the file ends within its header, before any record; copy it again")
+
+func readMagic(r io.Reader, limits limit.Set) (h *Header, size uint64, err error) {
+	head := make([]byte, pipeHeaderSize)
+	if _, err := io.ReadFull(r, head); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, 0, errHeaderCut
+	} else if err != nil {
+		return nil, 0, err
+	}
+	order, ok := orderOf(head)
+	if !ok {
+		return nil, 0, errors.New("not a perf.data file")
+	}
+	return &Header{Order: order, limits: limits, attrByID: make(map[uint64]int)}, order.U64(head[8:]), nil
+}
+
+// readSection reads a part of the file, after checking that the file has it.
+func readSection(file *io.SectionReader, offset, size uint64) ([]byte, error) {
+	if end := uint64(file.Size()); offset > end || size > end-offset {
+		return nil, errHeaderCut
+	}
+	if size > maxSectionBytes {
+		return nil, fmt.Errorf("offset %#x: a header section of %d bytes passes the limit of 256 MiB; the file is damaged", offset, size)
+	}
+	data := make([]byte, size)
+	_, err := io.ReadFull(io.NewSectionReader(file, int64(offset), int64(size)), data)
+	return data, err
+}
+
+func (h *Header) readFile(file *io.SectionReader, headerSize uint64) error {
+	if headerSize != ancientHeaderSize && headerSize < fileHeaderSize {
+		return fmt.Errorf("offset 0x8: impossible header size %d; the file is damaged", headerSize)
+	}
+	head, err := readSection(file, 0, min(headerSize, fileHeaderSize))
+	if err != nil {
+		return err
+	}
+	c := cursor{order: h.Order, rest: head[pipeHeaderSize:]}
+	if err := h.readAttrs(file, c.u64(), c.u64(), c.u64()); err != nil {
+		return err
+	}
+	start, size, fileSize := c.u64(), c.u64(), uint64(file.Size())
+	if start < ancientHeaderSize {
+		return fmt.Errorf("offset 0x28: the records cannot start at %#x; the file is damaged", start)
+	}
+	if names, err := readSection(file, c.u64(), c.u64()); err == nil {
+		for ; len(names) >= 72; names = names[72:] {
+			h.absorbLegacyName(names[:72])
+		}
+	}
+	h.dataStart, h.dataEnd = int64(min(start, fileSize)), file.Size()
+	switch {
+	case size == 0:
+		h.fault = "the recording is unfinished: perf record was killed, or is still running"
+	case start > fileSize || size > fileSize-start:
+		h.fault = "the file is cut short"
+	default:
+		h.dataEnd = int64(start + size)
+		return h.readFeatures(file, c.rest)
+	}
+	return nil
+}
+
+func (h *Header) readAttrs(file *io.SectionReader, stride, offset, size uint64) error {
+	if stride < minAttrSize+sectionSize || size < stride {
+		return errors.New("offset 0x10: the header describes no events; the file is damaged")
+	}
+	table, err := readSection(file, offset, size)
+	if err != nil {
+		return err
+	}
+	// The lists of IDs could all be one huge section, so they are limited together.
+	for idBytes := uint64(0); uint64(len(table)) >= stride; table = table[stride:] {
+		attr, section := table[:stride-sectionSize], table[stride-sectionSize:]
+		ids, err := readSection(file, h.Order.U64(section), h.Order.U64(section[8:]))
+		if err != nil {
+			return err
+		}
+		if idBytes += uint64(len(ids)); idBytes > min(maxSectionBytes, uint64(file.Size())) {
+			return fmt.Errorf("offset %#x: the events' lists of IDs overlap; the file is damaged", offset)
+		}
+		if err := h.addAttr(attr, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *Header) addAttr(attr, ids []byte) error {
+	for ; len(ids) >= 8; ids = ids[8:] {
+		h.attrByID[h.Order.U64(ids)] = len(h.Attrs)
+	}
+	h.Attrs = append(h.Attrs, parseAttr(h.Order, attr))
+	return h.limits.Check(limit.Events, len(h.Attrs))
+}
+
+// AttrByID returns the index in Attrs of the event that owns id.
+func (h *Header) AttrByID(id uint64) (int, bool) {
+	index, ok := h.attrByID[id]
+	return index, ok
+}
+
+// AttrOf returns the index in Attrs of the event that a kernel record belongs
+// to, or -1 if that cannot be told. The ID is in one place for every event.
+func (h *Header) AttrOf(r *Record) int {
+	if len(h.Attrs) <= 1 {
+		return len(h.Attrs) - 1
+	}
+	first, body := h.Attrs[0], r.Body()
+	at := first.sample.id
+	if r.Type != TypeSample {
+		if at = len(body) - first.trailer.size + first.trailer.id; first.trailer.id < 0 {
+			return 0
+		}
+	}
+	if at < 0 || at+8 > len(body) {
+		return -1
+	}
+	id := h.Order.U64(body[at:])
+	if index, ok := h.attrByID[id]; ok {
+		return index
+	}
+	if id == 0 { // perf made the record up
+		return 0
+	}
+	return -1
+}

@@ -1,0 +1,102 @@
+package perfdata
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/perfrecord"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// A chain entry from lowestContext up is no address: it says whose addresses follow.
+const (
+	lowestContext   = math.MaxUint64 - 4094
+	contextKernel   = math.MaxUint64 - 127
+	contextUser     = math.MaxUint64 - 511
+	contextDeferred = math.MaxUint64 - 639 // a cookie follows, and the user chain comes later
+)
+
+// chainBuffers hold the slices that an event borrows.
+type chainBuffers struct {
+	words, late, lbr, regs []uint64
+	calls                  []process.Branch
+}
+
+func decodeWords(order perfrecord.Order, words []uint64, data []byte) []uint64 {
+	words = slices.Grow(words[:0], len(data)/8)[:len(data)/8]
+	for i := range words {
+		words[i] = order.U64(data[8*i : 8*i+8])
+	}
+	return words
+}
+
+func (b *chainBuffers) decode(order perfrecord.Order, attr *perfrecord.Attr, s *perfrecord.Sample, lateChain []byte, e *process.Event) {
+	b.words = decodeWords(order, b.words, s.Chain)
+	splitChain(b.words, e.Mode, e)
+	if len(lateChain) > 0 {
+		b.late = decodeWords(order, b.late, lateChain)
+		splitChain(b.late, process.User, e)
+	}
+	switch {
+	case len(s.Branches) == 0:
+	case attr.BranchesAreStack():
+		b.decodeLBRStack(attr, s.Branches, e)
+	default:
+		b.calls = b.calls[:0]
+		for entry := range slices.Chunk(s.Branches, perfrecord.BranchSize) {
+			if from, to, mayBeCall := attr.Branch(entry); mayBeCall && to != 0 {
+				b.calls = append(b.calls, process.Branch{From: from, To: to})
+			}
+		}
+		e.Calls = b.calls
+	}
+	if s.RegsABI != 0 {
+		b.regs = decodeWords(order, b.regs, s.Regs)
+		e.Snapshot = process.Snapshot{
+			WordSize: 4 * int(min(s.RegsABI, 2)), RegMask: attr.RegMask, Regs: b.regs, Stack: s.Stack, Clipped: s.StackFull,
+		}
+	}
+}
+
+// splitChain finds the host's kernel and user parts of a chain that starts in
+// mode. A guest's parts are left out.
+func splitChain(words []uint64, mode process.Mode, e *process.Event) {
+	for len(words) > 0 {
+		n := 0
+		for n < len(words) && words[n] < lowestContext {
+			n++
+		}
+		if n > 0 && mode == process.Kernel {
+			e.KernelChain = words[:n]
+		} else if n > 0 && mode == process.User {
+			e.UserChain = words[:n]
+		}
+		if n == len(words) {
+			return
+		}
+		switch words[n] {
+		case contextKernel:
+			mode = process.Kernel
+		case contextUser:
+			mode = process.User
+		default:
+			mode = process.UnknownMode
+		}
+		words = words[n+1:]
+	}
+}
+
+// decodeLBRStack makes the user chain from the calls that the CPU has in progress.
+func (b *chainBuffers) decodeLBRStack(attr *perfrecord.Attr, branches []byte, e *process.Event) {
+	_, innermost, _ := attr.Branch(branches)
+	if len(e.UserChain) > 0 {
+		innermost = e.UserChain[0]
+	}
+	b.lbr = append(b.lbr[:0], innermost)
+	for entry := range slices.Chunk(branches, perfrecord.BranchSize) {
+		if call, _, _ := attr.Branch(entry); call != 0 {
+			b.lbr = append(b.lbr, call+1) // as good as a return address: the byte before is in the call
+		}
+	}
+	e.UserChain = b.lbr
+}

@@ -1,0 +1,43 @@
+package perfdata
+
+import (
+	"math"
+
+	"github.com/mkgmon/mkgmon/internal/perfrecord"
+	"github.com/mkgmon/mkgmon/internal/timeorder"
+)
+
+// An orderer queues records by time, as perf's ordered_events does. perf drains
+// one CPU's buffer after another, so a sample often precedes its mapping.
+type orderer struct {
+	queue  *timeorder.Queue
+	header *perfrecord.Header
+	// trustRounds is false where other files hold records of the same times.
+	trustRounds bool
+
+	seq    int64
+	latest uint64 // the highest time so far
+	limit  uint64 // what latest was a round ago
+}
+
+func (o *orderer) add(item *perfrecord.Item) error {
+	if item.Type == perfrecord.TypeFinishedRound && o.trustRounds {
+		// Every buffer has been drained since the last round, so nothing older can come.
+		o.queue.Release(o.limit)
+		o.limit = o.latest
+		return o.queue.Err()
+	}
+	o.seq++
+	record := timeorder.Record{Data: item.Data, Seq: o.seq, Tag: int32(item.Attr)}
+	if item.Attr >= 0 {
+		record.Time = item.Origin.Time
+	}
+	// Without trailers only samples have times, and file order is all there is.
+	if record.Time == 0 || record.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
+		o.queue.Deliver(record)
+	} else {
+		o.latest = max(o.latest, record.Time)
+		o.queue.Add(item.Window, record)
+	}
+	return o.queue.Err()
+}

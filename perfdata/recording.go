@@ -1,0 +1,66 @@
+package perfdata
+
+import (
+	"bytes"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/perfrecord"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// Recording returns what the log has said about itself so far. Call it again
+// after the last event: in pipe mode, names and build IDs can come late.
+func (r *Reader) Recording() *process.Recording {
+	h, rec := r.header, &r.recording
+	rec.Arch, rec.Host, rec.Release, rec.Start = h.Arch, h.Host, h.Release, h.Start
+	h.BindNames()
+	rec.Counters = rec.Counters[:0]
+	for _, attr := range h.Attrs {
+		rec.Counters = append(rec.Counters, process.Counter{Name: attr.Name(), Unit: unitOf(attr)})
+	}
+	for _, entry := range h.BuildIDs[r.described:] {
+		r.addBuildID(entry)
+	}
+	r.described = len(h.BuildIDs)
+	return rec
+}
+
+func unitOf(attr *perfrecord.Attr) process.Unit {
+	switch {
+	case attr.IsClock():
+		return process.Nanoseconds
+	case attr.Freq && !attr.HasPeriod():
+		return process.Samples
+	}
+	return process.Events
+}
+
+func (r *Reader) addBuildID(entry perfrecord.BuildID) {
+	path := strings.TrimSuffix(entry.Path, deletedSuffix)
+	switch mode := cpuMode(entry.Misc); {
+	case mode == process.GuestKernel || mode == process.GuestUser, len(bytes.Trim(entry.ID, "\x00")) == 0:
+		return
+	case mode == process.Kernel && isModule(path):
+		path = image.ModuleIdentity(path).Path
+	case mode == process.Kernel: // it may be named by the path of a vmlinux
+		path = image.KernelIdentity("").Path
+	}
+	if r.recording.BuildIDs == nil {
+		r.recording.BuildIDs = make(map[string][]string)
+	}
+	if id := hex.EncodeToString(entry.ID); !slices.Contains(r.recording.BuildIDs[path], id) {
+		r.recording.BuildIDs[path] = append(r.recording.BuildIDs[path], id)
+	}
+}
+
+// isModule tells modules from the kernel, and from BPF programs, whose names are bare.
+func isModule(name string) bool {
+	for _, compression := range []string{".gz", ".xz", ".zst"} {
+		name = strings.TrimSuffix(name, compression)
+	}
+	return strings.HasSuffix(name, ".ko") || strings.HasPrefix(name, "bpf_") ||
+		strings.HasPrefix(name, "[") && !strings.HasPrefix(name, kernelMapPrefix)
+}
