@@ -70,6 +70,7 @@ func (img *Image) bind(locations []Location) ([]*Function, error) {
 	}
 	img.Target, img.FuncCount = table.Target, len(table.Funcs)
 	cells := table.Cells()
+	img.CodeStart, img.CodeEnd = cells.Extent()
 
 	const nameless = -1
 	var list []*Function

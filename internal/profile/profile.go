@@ -76,9 +76,10 @@ type Image struct {
 	// Companion is the image's symtab.Table, as Table.Companion encodes it.
 	Companion blob.Blob
 
-	// Target and FuncCount describe that table. Drafts leave them out.
-	Target    symtab.Target
-	FuncCount int
+	// The rest describes that table. Drafts leave it out.
+	Target             symtab.Target
+	FuncCount          int
+	CodeStart, CodeEnd uint64 // the cells that its functions span
 }
 
 // A LocationID is an index in Profile.Locations.

@@ -27,10 +27,14 @@ func (t Target) External() uint64 {
 	return math.MaxUint64 - 255
 }
 
+// countable returns the end of the addresses that a histogram can hold. The end
+// of its last record must itself fit in a word.
+func (t Target) countable() uint64 { return t.External() - 256 }
+
 // Cells lays out the table's functions for gprof.
 func (t *Table) Cells() Cells {
 	spans := make([]span, len(t.Funcs))
-	limit := t.Target.External() - cellSize // the cell above is for addresses that fit nowhere
+	limit := t.Target.countable() - cellSize // leaves a cell for addresses that fit nowhere
 	for i := len(t.Funcs) - 1; i >= 0; i-- {
 		f := t.Funcs[i]
 		// Functions at the very bottom leave room for those below them.
@@ -45,8 +49,19 @@ func (t *Table) Cells() Cells {
 // Entry returns the address at which gprof sees function i start.
 func (c Cells) Entry(i int) uint64 { return c.spans[i].start }
 
-// Nowhere returns a cell that gprof names Unknown.
-func (c Cells) Nowhere() uint64 { return c.table.Target.External() - cellSize }
+// Extent returns the cells from the first function to the end of the last.
+func (c Cells) Extent() (start, end uint64) {
+	if len(c.spans) == 0 {
+		return 0, 0
+	}
+	return c.spans[0].start, c.spans[len(c.spans)-1].end
+}
+
+// Nowhere returns a cell that gprof names Unknown: the one after the last function.
+func (c Cells) Nowhere() uint64 {
+	_, end := c.Extent()
+	return end
+}
 
 // Of returns the cell in which to count vaddr, given what Table.Find returned for it.
 func (c Cells) Of(vaddr uint64, i int, inFunc bool) uint64 {
@@ -54,7 +69,7 @@ func (c Cells) Of(vaddr uint64, i int, inFunc bool) uint64 {
 	if inFunc {
 		s = c.spans[i]
 	}
-	if s.start == s.end {
+	if s.start == s.end || vaddr >= c.table.Target.countable() && !inFunc {
 		return c.Nowhere()
 	}
 	return min(max(vaddr&^1, s.start), s.end-cellSize)

@@ -22,6 +22,15 @@ func (w *Writer) Int(v int64) { *w = binary.AppendVarint(*w, v) }
 // Len appends a count or an index.
 func (w *Writer) Len(n int) { w.Uint(uint64(n)) }
 
+// Bool appends b.
+func (w *Writer) Bool(b bool) {
+	if b {
+		w.Uint(1)
+	} else {
+		w.Uint(0)
+	}
+}
+
 // Text appends s and its length.
 func (w *Writer) Text(s string) {
 	w.Len(len(s))
@@ -75,6 +84,9 @@ func (r *Reader) Len() int {
 	}
 	return int(v)
 }
+
+// Bool reads a truth value.
+func (r *Reader) Bool() bool { return r.Index(2) == 1 }
 
 // Text reads a string.
 func (r *Reader) Text() string {

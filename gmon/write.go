@@ -1,0 +1,196 @@
+package gmon
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+)
+
+const (
+	// tileSize is the code that one GNU record covers. The grid never changes,
+	// because gprof refuses to add records that overlap in part.
+	tileSize    = 512
+	binsPerTile = tileSize / BinSize
+
+	// maxBinCount is where gprof's sum of a bin's records wraps.
+	maxBinCount = math.MaxUint32
+	// maxArcRecords bounds the records that one arc is split over.
+	maxArcRecords = 256
+)
+
+// WriteFile writes p to a new file at path. It returns how much of the bins'
+// counts did not fit: in a BSD file, whatever passes a counter or lies outside
+// [Low, High); in a GNU file, only what passes 2^32-1 in one bin.
+func WriteFile(path string, p *Profile) (lost uint64, err error) {
+	if w := p.Target.WordSize; w != 4 && w != 8 || p.Target.Order == nil {
+		return 0, errors.New("gmon: the target needs a byte order and a word size of 4 or 8")
+	}
+	if p.Format == GNU {
+		return writeGNU(path, p)
+	}
+	return writeBSD(path, p)
+}
+
+// saturate returns the part of n that fits below limit, and the rest.
+func saturate(n, limit uint64) (fits, excess uint64) {
+	fits = min(n, limit)
+	return fits, n - fits
+}
+
+// A tile is the counts of tileSize bytes of code.
+type tile struct {
+	low    uint64
+	counts [binsPerTile]uint64
+	most   uint64
+	lost   uint64
+}
+
+// records returns how many records the tile's highest count needs.
+func (t *tile) records() int { return max(1, int((t.most+math.MaxUint16-1)/math.MaxUint16)) }
+
+// tiles yields the tiles that bins touch, or one empty tile: gprof needs a histogram.
+func tiles(bins []Bin) iter.Seq[*tile] {
+	return func(yield func(*tile) bool) {
+		var t tile
+		for i, bin := range bins {
+			if low := bin.Vaddr &^ (tileSize - 1); i == 0 || low != t.low {
+				if i > 0 && !yield(&t) {
+					return
+				}
+				t = tile{low: low}
+			}
+			count := &t.counts[bin.Vaddr%tileSize/BinSize]
+			fits, excess := saturate(bin.Count, maxBinCount-*count)
+			*count += fits
+			t.most, t.lost = max(t.most, *count), t.lost+excess
+		}
+		yield(&t)
+	}
+}
+
+// splitArcs spreads counts above limit over several arcs, which gprof adds up.
+func splitArcs(arcs []Arc, limit uint64) []Arc {
+	var split []Arc
+	for _, arc := range arcs {
+		for n, excess := 0, arc.Count; n == 0 || excess > 0 && n < maxArcRecords; n++ {
+			arc.Count, excess = saturate(excess, limit)
+			split = append(split, arc)
+		}
+	}
+	return split
+}
+
+func writeGNU(path string, p *Profile) (lost uint64, err error) {
+	arcs := splitArcs(p.Arcs, math.MaxUint32)
+	size := gnuHeaderSize + len(arcs)*(1+2*p.Target.WordSize+4)
+	for t := range tiles(p.Bins) {
+		size += t.records() * (p.Target.gnuHistogramHeaderSize() + 2*binsPerTile)
+		lost += t.lost
+	}
+	return lost, writeMapped(path, size, func(file []byte) {
+		out := encoder{p.Target, file}
+		copy(out.next(4), gnuMagic)
+		out.u32(gnuVersion)
+		out.next(12)
+		for t := range tiles(p.Bins) {
+			for range t.records() {
+				out.tileRecord(p, t)
+			}
+		}
+		for _, arc := range arcs {
+			out.next(1)[0] = tagArc
+			out.words(arc.From, arc.To)
+			out.u32(uint32(arc.Count))
+		}
+	})
+}
+
+// tileRecord writes what fits of t's counts, and leaves the excess in t.
+func (e *encoder) tileRecord(p *Profile, t *tile) {
+	e.next(1)[0] = tagHistogram
+	e.words(t.low, t.low+tileSize)
+	e.u32(binsPerTile)
+	e.u32(p.Rate)
+	copy(e.next(dimensionSize), p.Dimension)
+	copy(e.next(1), p.Dimension) // the abbreviation
+	counters := e.next(2 * binsPerTile)
+	for i, count := range t.counts {
+		if count > 0 {
+			var fits uint64
+			fits, t.counts[i] = saturate(count, math.MaxUint16)
+			e.Order.PutUint16(counters[2*i:], uint16(fits))
+		}
+	}
+}
+
+func writeBSD(path string, p *Profile) (lost uint64, err error) {
+	counterSize, counterType := 2, uint32(0)
+	if p.Format == BSDWide {
+		counterSize, counterType = 8, 64
+	}
+	low := p.Low &^ (BinSize - 1)
+	bins := max(1, (p.High-low+BinSize-1)/BinSize)
+	if p.High < low || bins > uint64((math.MaxInt32-p.Target.bsdHeaderSize())/counterSize) {
+		return 0, fmt.Errorf("gmon: a BSD histogram cannot cover %#x to %#x", p.Low, p.High)
+	}
+	arcs := splitArcs(p.Arcs, math.MaxUint64>>(65-8*p.Target.WordSize)) // a signed long
+	histogramEnd := p.Target.bsdHeaderSize() + int(bins)*counterSize
+	err = writeMapped(path, histogramEnd+len(arcs)*3*p.Target.WordSize, func(file []byte) {
+		out := encoder{p.Target, file}
+		out.words(low, low+bins*BinSize)
+		for _, field := range []uint32{uint32(histogramEnd), bsdVersion, p.Rate, counterType, 0, 0} {
+			out.u32(field)
+		}
+		counters := out.next(int(bins) * counterSize)
+		for _, bin := range p.Bins {
+			if index := (bin.Vaddr - low) / BinSize; index < bins {
+				lost += out.add(counters[int(index)*counterSize:][:counterSize], bin.Count)
+			} else {
+				lost += bin.Count
+			}
+		}
+		for _, arc := range arcs {
+			out.words(arc.From, arc.To, arc.Count)
+		}
+	})
+	return lost, err
+}
+
+// An encoder fills a zeroed buffer from the front.
+type encoder struct {
+	Target
+	rest []byte
+}
+
+func (e *encoder) next(n int) []byte {
+	field := e.rest[:n]
+	e.rest = e.rest[n:]
+	return field
+}
+
+func (e *encoder) u32(v uint32) { e.Order.PutUint32(e.next(4), v) }
+
+func (e *encoder) words(values ...uint64) {
+	for _, v := range values {
+		if e.WordSize == 4 {
+			e.u32(uint32(v))
+		} else {
+			e.Order.PutUint64(e.next(8), v)
+		}
+	}
+}
+
+// add adds n to a saturating counter of 2 or 8 bytes, and returns the excess.
+func (e *encoder) add(counter []byte, n uint64) uint64 {
+	if len(counter) == 8 {
+		old := e.Order.Uint64(counter)
+		fits, excess := saturate(n, math.MaxUint64-old)
+		e.Order.PutUint64(counter, old+fits)
+		return excess
+	}
+	old := e.Order.Uint16(counter)
+	fits, excess := saturate(n, uint64(math.MaxUint16-old))
+	e.Order.PutUint16(counter, old+uint16(fits))
+	return excess
+}

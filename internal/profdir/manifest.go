@@ -1,0 +1,132 @@
+package profdir
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// FormatVersion is the version of the directory's format.
+const FormatVersion = 1
+
+// A Manifest is manifest.json. Its fields are a promise to users' scripts.
+type Manifest struct {
+	Format int             `json:"format"`
+	Logs   []profile.Log   `json:"logs"`
+	Gmon   GmonOptions     `json:"gmon_options"`
+	Events []ManifestEvent `json:"events"`
+	// Images also has those that appear only as callers.
+	Images []ManifestImage `json:"all_images"`
+}
+
+// GmonOptions is Options as the flags spell them.
+type GmonOptions struct {
+	Unit         string `json:"unit"`
+	Format       string `json:"format"`
+	WideCounters bool   `json:"wide_counters,omitempty"`
+}
+
+// A ManifestEvent accounts for every sample of an event.
+type ManifestEvent struct {
+	Name         string            `json:"name"`
+	Unit         process.Unit      `json:"unit"`
+	Samples      uint64            `json:"samples"`
+	Weight       uint64            `json:"weight"`
+	Unattributed map[string]uint64 `json:"unattributed"`
+	Truncated    map[string]uint64 `json:"truncated_stacks,omitempty"`
+	Stacks       string            `json:"stacks,omitempty"`
+	Images       []ImageCost       `json:"images"`
+}
+
+// A ManifestImage describes an image.
+type ManifestImage struct {
+	Path     string `json:"path"`
+	BuildID  string `json:"build_id"`
+	Status   string `json:"status"`
+	Inferred bool   `json:"inferred,omitempty"`
+	Symbols  string `json:"symbols"`
+}
+
+// An ImageCost is an image's part of an event.
+type ImageCost struct {
+	ManifestImage
+	Samples uint64 `json:"samples"`
+	Weight  uint64 `json:"weight"`
+	Gmon    string `json:"gmon"`
+
+	Image *profile.Image `json:"-"`
+}
+
+// Manifest returns the manifest that the directory has.
+func (d Dir) Manifest() Manifest {
+	p, names := d.Profile, newNames(d.Profile)
+	m := Manifest{
+		Format: FormatVersion, Logs: append([]profile.Log{}, p.Logs...), Gmon: d.Options.spelled(),
+		Events: []ManifestEvent{}, Images: []ManifestImage{},
+	}
+	for _, img := range p.Images {
+		m.Images = append(m.Images, describeImage(img, names))
+	}
+	for _, e := range p.Events {
+		m.Events = append(m.Events, describeEvent(p, e, names))
+	}
+	return m
+}
+
+func describeImage(img *profile.Image, names names) ManifestImage {
+	return ManifestImage{img.Path, img.BuildID, img.Status.String(), img.Inferred, names.symbols(img)}
+}
+
+func describeEvent(p *profile.Profile, e *profile.Event, names names) ManifestEvent {
+	total := e.Total()
+	out := ManifestEvent{
+		Name: e.Name, Unit: e.Unit, Samples: total.Samples, Weight: total.Weight, Truncated: e.Truncated,
+		Unattributed: map[string]uint64{}, Images: []ImageCost{},
+	}
+	if e.Stacks != nil {
+		out.Stacks = names.stacks(e)
+	}
+	if e.Filtered.Samples > 0 {
+		out.Unattributed[profile.Filtered] = e.Filtered.Samples
+	}
+	for _, self := range e.Self {
+		l := &p.Locations[self.Location]
+		if l.Image == nil {
+			out.Unattributed[l.Reason] += self.Samples
+			continue
+		}
+		if len(out.Images) == 0 || out.Images[len(out.Images)-1].Image != l.Image {
+			out.Images = append(out.Images, ImageCost{ManifestImage: describeImage(l.Image, names), Gmon: names.gmon(e, l.Image), Image: l.Image})
+		}
+		last := &out.Images[len(out.Images)-1]
+		last.Samples += self.Samples
+		last.Weight += self.Weight
+	}
+	return out
+}
+
+func (m Manifest) encode() ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(m)
+	return text.Bytes(), err
+}
+
+func (o Options) spelled() GmonOptions {
+	spelled := GmonOptions{Unit: "auto", Format: "gnu", WideCounters: o.WideCounters}
+	if o.CountSamples {
+		spelled.Unit = "samples"
+	}
+	if o.BSD {
+		spelled.Format = "bsd"
+	}
+	return spelled
+}
+
+func (g GmonOptions) options() Options {
+	return Options{CountSamples: g.Unit == "samples", BSD: g.Format == "bsd", WideCounters: g.WideCounters}
+}

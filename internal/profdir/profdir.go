@@ -1,0 +1,177 @@
+// Package profdir writes and reads the profile directory: the manifest, the
+// exact data, the companion files, and the gmon files that are made from them.
+// docs/profile-directory.md describes it.
+package profdir
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/stage"
+)
+
+// Options say how gmon files are written. The zero value is the default.
+type Options struct {
+	// CountSamples makes every sample count 1, at rate 1, whatever its event.
+	CountSamples bool
+	BSD          bool
+	WideCounters bool // with BSD
+}
+
+// A Dir is the contents of a profile directory.
+type Dir struct {
+	Profile *profile.Profile
+	Options Options
+
+	// stored is what Load read, so that it is written again to the byte.
+	stored *stored
+}
+
+type stored struct {
+	profile *profile.Profile
+	options Options
+	files   []File
+}
+
+// A File is one file of the directory. Name is relative, with slashes.
+type File struct {
+	Name string
+	Data blob.Blob
+}
+
+// Sources returns every file but the gmon files, which follow from these.
+func (d Dir) Sources() ([]File, error) {
+	if s := d.stored; s != nil && s.profile == d.Profile && s.options == d.Options {
+		return s.files, nil
+	}
+	manifest := d.Manifest()
+	text, err := manifest.encode()
+	if err != nil {
+		return nil, err
+	}
+	encoded := d.Profile.Encode()
+	files := []File{{manifestName, blob.Bytes(text)}, {indexName, encoded.Index}, {linesName, encoded.Lines}}
+	for i, img := range manifest.Images {
+		files = append(files, File{img.Symbols, encoded.Companions[i]})
+	}
+	for i, e := range manifest.Events {
+		if e.Stacks != "" {
+			files = append(files, File{e.Stacks, encoded.Stacks[i]})
+		}
+	}
+	return files, nil
+}
+
+// CheckTarget returns an error unless a profile may be written at path: there
+// is nothing there, or an empty directory, or with force another profile.
+func CheckTarget(path string, force bool) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return fmt.Errorf("%s exists and is not a directory; name a new one with -o", path)
+	}
+	entries, err := os.ReadDir(path)
+	here, _ := os.Stat(".")
+	switch {
+	case err != nil:
+		return err
+	case len(entries) > 0 && !Is(path):
+		return fmt.Errorf("%s has files in it and is not a profile, so it is never replaced; name a new directory with -o", path)
+	case os.SameFile(info, here):
+		return fmt.Errorf("%s is the current directory, which cannot be replaced; name a new one with -o", path)
+	case len(entries) > 0 && !force:
+		return fmt.Errorf("%s already holds a profile; add --force to replace it, or name another with -o", path)
+	}
+	return nil
+}
+
+// Write writes the directory at path, whole or not at all. The warnings say
+// which gmon files could not hold all their counts.
+func (d Dir) Write(ctx context.Context, path string, force bool) (warnings []string, err error) {
+	check := func() error { return CheckTarget(path, force) }
+	if err := check(); err != nil {
+		return nil, err
+	}
+	fill := func(dir string) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return d.writeSources(ctx, dir) })
+		group.Go(func() (err error) {
+			warnings, err = d.writeGmons(ctx, dir)
+			return err
+		})
+		return group.Wait()
+	}
+	err = stage.Dir(ctx, path, fill, check)
+	return warnings, err
+}
+
+func (d Dir) writeSources(ctx context.Context, dir string) error {
+	files, err := d.Sources()
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, len(files), func(i int) error {
+		path, err := placeIn(dir, files[i].Name)
+		if err != nil {
+			return err
+		}
+		out, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		_, err = files[i].Data.WriteTo(out)
+		return cmp.Or(err, out.Close())
+	})
+}
+
+func (d Dir) writeGmons(ctx context.Context, dir string) ([]string, error) {
+	var warnings []string
+	names := newNames(d.Profile)
+	for _, e := range d.Profile.Events {
+		histograms, err := d.histograms(e)
+		if err != nil {
+			return nil, err
+		}
+		losses := make([]string, len(histograms))
+		err = inParallel(ctx, len(histograms), func(i int) (err error) {
+			losses[i], err = histograms[i].write(dir, names.gmon(e, histograms[i].image))
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, slices.DeleteFunc(losses, func(loss string) bool { return loss == "" })...)
+	}
+	return warnings, nil
+}
+
+// placeIn returns the path of a file in dir, after making its folder.
+func placeIn(dir, name string) (string, error) {
+	path := filepath.Join(dir, filepath.FromSlash(name))
+	return path, os.MkdirAll(filepath.Dir(path), 0o777)
+}
+
+// inParallel calls do for 0 to n-1 on every core, until one fails.
+func inParallel(ctx context.Context, n int, do func(int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < n && running.Err() == nil; i++ {
+		group.Go(func() error { return do(i) })
+	}
+	return cmp.Or(group.Wait(), context.Cause(ctx))
+}

@@ -1,0 +1,141 @@
+package profile
+
+import (
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/wire"
+)
+
+// Neighbouring locations mostly differ in their innermost line number only, so
+// each gives how many outer lines it shares with the one before, and the rest.
+// A line is a site (a function and a file) and a distance from the number that
+// the site last had.
+const (
+	columnShapes  = iota // lines shared, lines added
+	columnSites          // 0: the site last seen at this depth; 1: a new one; else its index + 2
+	columnNumbers        // line numbers
+	columnNames          // new sites: the function, then the file; see textCoder
+	lineColumns
+
+	maxInlineDepth = 1 << 10
+)
+
+type site struct{ inlined, file string }
+
+// lineState is what both ends of the coding remember.
+type lineState struct {
+	sites       []site
+	lastNumbers []uint32 // by site
+	siteAtDepth [maxInlineDepth]int
+}
+
+func (s *lineState) addSite(at site) int {
+	s.sites, s.lastNumbers = append(s.sites, at), append(s.lastNumbers, 0)
+	return len(s.sites) - 1
+}
+
+// outer returns the line at a depth counted from the outermost.
+func outer(lines []Line, depth int) *Line { return &lines[len(lines)-1-depth] }
+
+func encodeLines(locations []Location) []byte {
+	var (
+		columns  [lineColumns]wire.Writer
+		state    lineState
+		texts    textCoder
+		previous []Line
+	)
+	indexes := make(map[site]int)
+	for i := range locations {
+		lines := locations[i].Lines
+		lines = lines[max(0, len(lines)-maxInlineDepth):]
+		shared := 0
+		for shared < min(len(lines), len(previous)) && *outer(lines, shared) == *outer(previous, shared) {
+			shared++
+		}
+		columns[columnShapes].Len(shared)
+		columns[columnShapes].Len(len(lines) - shared)
+		for depth := shared; depth < len(lines); depth++ {
+			line := outer(lines, depth)
+			at, index := site{line.Inlined, line.File}, state.siteAtDepth[depth]
+			if index < len(state.sites) && state.sites[index] == at {
+				columns[columnSites].Len(0)
+			} else if known, ok := indexes[at]; ok {
+				index = known
+				columns[columnSites].Len(index + 2)
+			} else {
+				index = state.addSite(at)
+				indexes[at] = index
+				columns[columnSites].Len(1)
+				texts.write(&columns[columnNames], at.inlined)
+				texts.write(&columns[columnNames], at.file)
+			}
+			columns[columnNumbers].Int(int64(line.Number) - int64(state.lastNumbers[index]))
+			state.siteAtDepth[depth], state.lastNumbers[index] = index, line.Number
+		}
+		previous = lines
+	}
+	return packColumns(columns[:])
+}
+
+func decodeLines(data blob.Blob, locations []Location) error {
+	var (
+		columns  [lineColumns]wire.Reader
+		state    lineState
+		texts    textCoder
+		previous []Line
+	)
+	if err := readColumns(data, columns[:]); err != nil {
+		return err
+	}
+	for i := range locations {
+		shared := columns[columnShapes].Index(len(previous) + 1)
+		added := columns[columnShapes].Index(min(maxInlineDepth-shared, columns[columnSites].Left()) + 1)
+		lines := previous[len(previous)-shared:]
+		if added > 0 {
+			lines = slices.Concat(make([]Line, added), lines)
+		}
+		for depth := shared; depth < len(lines); depth++ {
+			index := state.siteAtDepth[depth]
+			if code := columns[columnSites].Index(len(state.sites) + 2); code > 1 {
+				index = code - 2
+			} else if code == 1 {
+				index = state.addSite(site{texts.read(&columns[columnNames]), texts.read(&columns[columnNames])})
+			} else if len(state.sites) == 0 {
+				return wire.ErrMalformed
+			}
+			state.siteAtDepth[depth] = index
+			state.lastNumbers[index] += uint32(columns[columnNumbers].Int())
+			*outer(lines, depth) = Line{state.sites[index].inlined, state.sites[index].file, state.lastNumbers[index]}
+		}
+		if previous = lines; len(lines) > 0 {
+			locations[i].Lines = lines
+		}
+	}
+	return columnsErr(columns[:])
+}
+
+// A textCoder spells a string out once, after a 0, and then gives its number.
+type textCoder struct {
+	numbers map[string]int
+	texts   []string
+}
+
+func (c *textCoder) write(w *wire.Writer, text string) {
+	number := c.numbers[text]
+	if w.Len(number); number == 0 {
+		if c.numbers == nil {
+			c.numbers = make(map[string]int)
+		}
+		c.numbers[text] = len(c.numbers) + 1
+		w.Text(text)
+	}
+}
+
+func (c *textCoder) read(r *wire.Reader) string {
+	if number := r.Index(len(c.texts) + 1); number > 0 {
+		return c.texts[number-1]
+	}
+	c.texts = append(c.texts, r.Text())
+	return c.texts[len(c.texts)-1]
+}
