@@ -2,7 +2,6 @@ package image
 
 import (
 	"debug/elf"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +9,11 @@ import (
 	"runtime/debug"
 
 	"golang.org/x/exp/mmap"
+
+	"github.com/mkgmon/mkgmon/internal/elfnote"
 )
 
-const (
-	noteGNUBuildID = 3
-	maxNoteBytes   = 1 << 20
-)
+const maxNoteBytes = 1 << 20
 
 // A File is an ELF file opened for reading. It holds a memory mapping and no
 // file descriptor. Its methods are safe for concurrent use, Close excepted.
@@ -106,17 +104,5 @@ func (f *File) buildIDIn(fileOff, size uint64) string {
 	if err != nil {
 		return ""
 	}
-	order := f.ELF.ByteOrder
-	for len(notes) >= 12 {
-		nameLen, descLen := uint64(order.Uint32(notes)), uint64(order.Uint32(notes[4:]))
-		desc := 12 + (nameLen+3)&^3
-		if desc+descLen > uint64(len(notes)) {
-			break
-		}
-		if order.Uint32(notes[8:]) == noteGNUBuildID && string(notes[12:12+nameLen]) == "GNU\x00" {
-			return hex.EncodeToString(notes[desc : desc+descLen])
-		}
-		notes = notes[min(desc+(descLen+3)&^3, uint64(len(notes))):]
-	}
-	return ""
+	return elfnote.BuildID(notes, f.ELF.ByteOrder)
 }

@@ -30,13 +30,14 @@ type Identity struct {
 	// trailing " (deleted)".
 	Path string
 	// File is the recorded path of a Kernel's or Module's file, if there is one.
+	// It is "[vdso32]" for the VDSO of a 32-bit task.
 	File string
 	// BuildID is the lower-case hex ID in the mapping record, if there is one.
 	BuildID string
-	// Major, Minor and Inode identify the mapped file on the recording host.
-	// Inode is 0 if they were not recorded.
-	Major, Minor uint32
-	Inode        uint64
+	// Major, Minor, Inode and Generation identify the mapped file on the
+	// recording host. Inode and Generation are 0 if they were not recorded.
+	Major, Minor      uint32
+	Inode, Generation uint64
 	// Deleted reports that the file was unlinked or replaced while mapped.
 	Deleted bool
 	// PID is the process that owns JIT code.

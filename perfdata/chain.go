@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/endian"
 	"github.com/mkgmon/mkgmon/internal/perfrecord"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -22,19 +23,11 @@ type chainBuffers struct {
 	calls                  []process.Branch
 }
 
-func decodeWords(order perfrecord.Order, words []uint64, data []byte) []uint64 {
-	words = slices.Grow(words[:0], len(data)/8)[:len(data)/8]
-	for i := range words {
-		words[i] = order.U64(data[8*i : 8*i+8])
-	}
-	return words
-}
-
-func (b *chainBuffers) decode(order perfrecord.Order, attr *perfrecord.Attr, s *perfrecord.Sample, lateChain []byte, e *process.Event) {
-	b.words = decodeWords(order, b.words, s.Chain)
+func (b *chainBuffers) decode(order endian.Order, attr *perfrecord.Attr, s *perfrecord.Sample, lateChain []byte, e *process.Event) {
+	b.words = order.AppendU64s(b.words[:0], s.Chain)
 	splitChain(b.words, e.Mode, e)
 	if len(lateChain) > 0 {
-		b.late = decodeWords(order, b.late, lateChain)
+		b.late = order.AppendU64s(b.late[:0], lateChain)
 		splitChain(b.late, process.User, e)
 	}
 	switch {
@@ -51,7 +44,7 @@ func (b *chainBuffers) decode(order perfrecord.Order, attr *perfrecord.Attr, s *
 		e.Calls = b.calls
 	}
 	if s.RegsABI != 0 {
-		b.regs = decodeWords(order, b.regs, s.Regs)
+		b.regs = order.AppendU64s(b.regs[:0], s.Regs)
 		e.Snapshot = process.Snapshot{
 			WordSize: 4 * int(min(s.RegsABI, 2)), RegMask: attr.RegMask, Regs: b.regs, Stack: s.Stack, Clipped: s.StackFull,
 		}

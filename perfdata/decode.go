@@ -1,8 +1,6 @@
 package perfdata
 
 import (
-	"slices"
-
 	"github.com/mkgmon/mkgmon/internal/perfrecord"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -13,13 +11,13 @@ func (r *Reader) decode(record *perfrecord.Record, attr int, e *process.Event) b
 	switch record.Type {
 	case perfrecord.TypeSample:
 		if attr < 0 {
-			r.skip("sample of an event that the log does not describe")
+			r.recording.Skip("sample of an event that the log does not describe")
 			return false
 		}
 		return r.decodeSample(record, attr, e)
 	case perfrecord.TypeMmap, perfrecord.TypeMmap2:
 		if record.Misc&perfrecord.MiscMapsTimeout != 0 {
-			r.warn("perf timed out while listing the mappings of a running process; record with a larger --proc-map-timeout")
+			r.recording.Warn("perf timed out while listing the mappings of a running process; record with a larger --proc-map-timeout")
 		}
 		return r.decodeMapping(record, e)
 	case perfrecord.TypeKsymbol:
@@ -65,24 +63,11 @@ func (r *Reader) note(record *perfrecord.Record) {
 	case kind == perfrecord.TypeThrottle:
 		r.recording.Throttles++
 	case kind == perfrecord.TypeAuxtrace:
-		r.skip("hardware trace, which perf inject --itrace turns into samples")
+		r.recording.Skip("hardware trace, which perf inject --itrace turns into samples")
 	case kind.Describes():
 		_ = r.header.Absorb(record) // the scanner has checked the limit
 	case !kind.Known():
-		r.skip("unknown type")
-	}
-}
-
-func (r *Reader) skip(reason string) {
-	if r.recording.Skipped == nil {
-		r.recording.Skipped = make(map[string]uint64)
-	}
-	r.recording.Skipped[reason]++
-}
-
-func (r *Reader) warn(text string) {
-	if !slices.Contains(r.recording.Warnings, text) {
-		r.recording.Warnings = append(r.recording.Warnings, text)
+		r.recording.Skip("unknown type")
 	}
 }
 

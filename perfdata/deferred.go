@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/perfrecord"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -80,7 +81,7 @@ func (d *deferredSamples) releaseAll() {
 func (r *Reader) nextDeferred(e *process.Event) bool {
 	s := r.deferred.ready[0]
 	r.deferred.ready = r.deferred.ready[1:]
-	record := r.header.Order.Split(s.record)
+	record := perfrecord.Split(r.header.Order, s.record)
 	r.header.Attrs[s.counter].Sample(record.Body(), &r.sample)
 	return r.emitSample(&record, s.counter, s.userChain, e)
 }

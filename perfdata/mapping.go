@@ -56,13 +56,16 @@ func describeUserMapping(out *process.Mapping, name string, m *perfrecord.Mappin
 		out.Anchor, out.Offset = image.AddressZero, m.Start
 	case name == "[vdso]":
 		out.Image = image.Identity{Kind: image.VDSO, Path: name}
+		if m.Start <= math.MaxUint32 { // 32-bit tasks have another one under the same name
+			out.Image.File = "[vdso32]"
+		}
 	case anonymous || name == "" || name[0] == '[':
 		out.Image = image.Identity{Kind: image.Memory, Path: path}
 		if path == "" {
 			out.Image.Path = "//anon"
 		}
 	default:
-		out.Image = image.Identity{Path: path, Major: m.Major, Minor: m.Minor, Inode: m.Inode, Deleted: deleted}
+		out.Image = image.Identity{Path: path, Major: m.Major, Minor: m.Minor, Inode: m.Inode, Generation: m.Generation, Deleted: deleted}
 		out.Offset = m.FileOff
 	}
 }

@@ -101,7 +101,7 @@ func (r *Reader) Next(e *process.Event) error {
 			r.deferred.releaseAll()
 			continue
 		}
-		if record := r.header.Order.Split(queued.Data); r.decode(&record, int(queued.Tag), e) {
+		if record := perfrecord.Split(r.header.Order, queued.Data); r.decode(&record, int(queued.Tag), e) {
 			e.Time = queued.Time
 			return nil
 		}

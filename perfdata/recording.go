@@ -20,6 +20,7 @@ func (r *Reader) Recording() *process.Recording {
 	rec.Counters = rec.Counters[:0]
 	for _, attr := range h.Attrs {
 		rec.Counters = append(rec.Counters, process.Counter{Name: attr.Name(), Unit: unitOf(attr)})
+		rec.Monotonic = rec.Monotonic || attr.Monotonic
 	}
 	for _, entry := range h.BuildIDs[r.described:] {
 		r.addBuildID(entry)

@@ -75,7 +75,7 @@ func (r *Reader) nextGroupMember(e *process.Event) bool {
 		g.readings = g.readings[g.attr.ReadingSize():]
 		counter, ok := r.header.AttrByID(id)
 		if !ok {
-			r.skip("counter value of an event that the log does not describe")
+			r.recording.Skip("counter value of an event that the log does not describe")
 			continue
 		}
 		key := groupKey{id: id}

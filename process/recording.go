@@ -2,6 +2,7 @@ package process
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -14,6 +15,8 @@ type Recording struct {
 	Arch, Host, Release string
 	// Start is when recording began, or the zero time if the log does not say.
 	Start time.Time
+	// Monotonic reports that event times are nanoseconds of CLOCK_MONOTONIC.
+	Monotonic bool
 	// Counters are the things that were counted, indexed by Event.Counter.
 	Counters []Counter
 	// BuildIDs are the IDs that the recorder read from files after the run, by
@@ -35,6 +38,24 @@ type Recording struct {
 	Skipped map[string]uint64
 	// Warnings say what else about the log may make its profile incomplete.
 	Warnings []string
+}
+
+// maxWarnings keeps a log from filling the memory, or the screen, with them.
+const maxWarnings = 100
+
+// Warn adds a warning, unless it is there already.
+func (r *Recording) Warn(text string) {
+	if len(r.Warnings) < maxWarnings && !slices.Contains(r.Warnings, text) {
+		r.Warnings = append(r.Warnings, text)
+	}
+}
+
+// Skip counts a record that could not be used.
+func (r *Recording) Skip(reason string) {
+	if r.Skipped == nil {
+		r.Skipped = make(map[string]uint64)
+	}
+	r.Skipped[reason]++
 }
 
 // A Counter is a sampled hardware or software event.

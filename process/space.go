@@ -44,6 +44,9 @@ func (s *Space) Find(pc uint64) *Region {
 	return &s.regions[i]
 }
 
+// Len returns the number of regions.
+func (s *Space) Len() int { return len(s.regions) }
+
 func (s *Space) firstEndingAfter(pc uint64) int {
 	return sort.Search(len(s.regions), func(i int) bool { return s.regions[i].End > pc })
 }

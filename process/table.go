@@ -58,6 +58,9 @@ func (t *Table) Images() *image.Set { return &t.images }
 // Names returns the thread names that [Table.Thread] refers to.
 func (t *Table) Names() *intern.Table { return &t.names }
 
+// Threads returns the number of threads that the table holds.
+func (t *Table) Threads() int { return len(t.threads) }
+
 // Kernel returns the kernel's address space.
 func (t *Table) Kernel() *Space { return &t.kernel }
 

@@ -15,9 +15,10 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/mkgmon/mkgmon/internal/decompress"
 	"github.com/mkgmon/mkgmon/internal/limit"
 	"github.com/mkgmon/mkgmon/internal/perfrecord"
-	"github.com/mkgmon/mkgmon/pmclog"
+	"github.com/mkgmon/mkgmon/internal/pmcrecord"
 )
 
 // Kind is the format of a log, as the manifest spells it.
@@ -111,7 +112,7 @@ func (l *Log) open(path string) error {
 	if _, err := file.ReadAt(head, 0); err != nil {
 		return err
 	}
-	if l.File = file.whole(); decompressorFor(head) != nil {
+	if l.File = file.whole(); decompress.Of(head) != nil {
 		l.File = nil
 		return l.openStream(file.whole())
 	}
@@ -143,12 +144,12 @@ func (l *Log) openDirectory(dir string) error {
 func (l *Log) openStream(source io.Reader) error {
 	stream := bufio.NewReader(source)
 	head, err := stream.Peek(sniffBytes)
-	if decompress := decompressorFor(head); decompress != nil {
-		plain, openErr := l.decompress(decompress, stream)
+	if method := decompress.Of(head); method != nil {
+		plain, openErr := method.Open(stream, l.options.Limits)
 		if openErr != nil {
 			return openErr
 		}
-		stream = bufio.NewReader(plain)
+		stream = bufio.NewReader(&damageReader{name: method.Name, plain: plain})
 		head, err = stream.Peek(sniffBytes)
 	}
 	if len(head) == 0 && !errors.Is(err, io.EOF) {
@@ -170,7 +171,7 @@ func kindOf(head []byte) (kind Kind, isPipe bool, err error) {
 	switch {
 	case isPerf:
 		return Perf, isPipe, nil
-	case pmclog.Sniff(head):
+	case pmcrecord.Sniff(head):
 		return PMCLog, false, nil
 	case len(head) == 0:
 		return "", false, errors.New("the file is empty; record or copy it again")
@@ -181,10 +182,8 @@ func kindOf(head []byte) (kind Kind, isPipe bool, err error) {
 		what = "it is an ELF file"
 	case bytes.HasPrefix(head, []byte("gmon")):
 		what = "it is a gmon.out file, which gprof reads"
-	case bytes.HasPrefix(head, []byte("BZh")):
-		what = "it is compressed with bzip2; unpack it, or pass it to --search if perf archive made it"
 	case len(head) > 262 && string(head[257:262]) == "ustar":
-		what = "it is a tar archive; unpack it first"
+		what = "it is a tar archive; unpack it, or pass it to --search if perf archive made it"
 	}
 	return "", false, fmt.Errorf("not a perf.data file or an hwpmc log (%s); give the file that perf record or pmcstat -O wrote", what)
 }

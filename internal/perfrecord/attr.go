@@ -3,6 +3,8 @@ package perfrecord
 import (
 	"fmt"
 	"math/bits"
+
+	"github.com/mkgmon/mkgmon/internal/endian"
 )
 
 // The bits of Attr.SampleType.
@@ -51,10 +53,12 @@ type Attr struct {
 	Period  uint64
 	Freq    bool
 	Inherit bool
+	// Monotonic reports that times are those of CLOCK_MONOTONIC.
+	Monotonic bool
 	// RegMask says which user registers a sample has.
 	RegMask uint64
 
-	order                              Order
+	order                              endian.Order
 	sampleType, readFormat, branchType uint64
 	hasTrailer                         bool
 	excludeUser, excludeKernel         bool
@@ -86,7 +90,7 @@ func newLayout(present uint64, fieldOrder ...uint64) layout {
 }
 
 // parseAttr takes a short attr as zero-extended, and ignores the tail of a long one.
-func parseAttr(order Order, data []byte) *Attr {
+func parseAttr(order endian.Order, data []byte) *Attr {
 	var b [96]byte
 	copy(b[:], data)
 	flag := func(n int) bool { // C bit-fields start at the high end on big-endian machines
@@ -101,6 +105,8 @@ func parseAttr(order Order, data []byte) *Attr {
 		Inherit: flag(1), excludeUser: flag(4), excludeKernel: flag(5), Freq: flag(10), hasTrailer: flag(18),
 		order: order, sampleType: order.U64(b[24:]), readFormat: order.U64(b[32:]), branchType: order.U64(b[72:]),
 	}
+	const clockMonotonic = 1
+	a.Monotonic = flag(25) && order.U32(b[92:]) == clockMonotonic
 	a.sample = newLayout(a.sampleType,
 		sampleIdentifier, sampleIP, sampleTID, sampleTime, sampleAddr, sampleID, sampleStreamID, sampleCPU, samplePeriod)
 	var inTrailer uint64

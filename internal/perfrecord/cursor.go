@@ -2,44 +2,13 @@ package perfrecord
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
+
+	"github.com/mkgmon/mkgmon/internal/endian"
 )
-
-// Order is the byte order of a log. It is a plain value, not a
-// binary.ByteOrder, so that reading a field is not an indirect call.
-type Order struct{ Big bool }
-
-// U16 reads the integer at the start of b.
-func (o Order) U16(b []byte) uint16 {
-	v := binary.LittleEndian.Uint16(b)
-	if o.Big {
-		return bits.ReverseBytes16(v)
-	}
-	return v
-}
-
-// U32 reads the integer at the start of b.
-func (o Order) U32(b []byte) uint32 {
-	v := binary.LittleEndian.Uint32(b)
-	if o.Big {
-		return bits.ReverseBytes32(v)
-	}
-	return v
-}
-
-// U64 reads the integer at the start of b.
-func (o Order) U64(b []byte) uint64 {
-	v := binary.LittleEndian.Uint64(b)
-	if o.Big {
-		return bits.ReverseBytes64(v)
-	}
-	return v
-}
 
 // A cursor reads fields one after another. Decode a whole record, then check short.
 type cursor struct {
-	order Order
+	order endian.Order
 	rest  []byte
 	short bool // a read ran past the end; every later read yields zero
 }

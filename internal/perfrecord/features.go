@@ -81,7 +81,7 @@ func (h *Header) absorbFeature(bit uint64, payload []byte) {
 			if len(entry) < HeaderSize+minBody[TypeBuildID] {
 				return
 			}
-			h.absorbBuildID(h.Order.Split(entry))
+			h.absorbBuildID(Split(h.Order, entry))
 		}
 	case featureHostname:
 		h.Host = c.str()

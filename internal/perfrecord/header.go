@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/endian"
 	"github.com/mkgmon/mkgmon/internal/limit"
 )
 
@@ -22,7 +23,7 @@ const (
 // A Header is what a log says about its events and its machine. In pipe mode
 // that arrives as records, which Absorb adds.
 type Header struct {
-	Order Order
+	Order endian.Order
 	Attrs []*Attr
 
 	Host, Release, Arch string
@@ -54,16 +55,16 @@ func Sniff(head []byte) (isLog, isPipe bool) {
 	return ok, ok && len(head) >= pipeHeaderSize && order.U64(head[8:]) == pipeHeaderSize
 }
 
-func orderOf(head []byte) (Order, bool) {
+func orderOf(head []byte) (endian.Order, bool) {
 	switch string(head[:min(8, len(head))]) {
 	case "PERFILE2":
-		return Order{}, true
+		return endian.Order{}, true
 	case "2ELIFREP":
-		return Order{Big: true}, true
+		return endian.Order{Big: true}, true
 	case "PERFFILE": // the same in both orders, but the size that follows is small
-		return Order{Big: len(head) > 8 && head[8] == 0}, true
+		return endian.Order{Big: len(head) > 8 && head[8] == 0}, true
 	}
-	return Order{}, false
+	return endian.Order{}, false
 }
 
 var errHeaderCut = errors.New("the file ends within its header, before any record; copy it again")

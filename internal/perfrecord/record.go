@@ -3,7 +3,11 @@
 // include/uapi/linux/perf_event.h and tools/perf/Documentation/perf.data-file-format.txt.
 package perfrecord
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/mkgmon/mkgmon/internal/endian"
+)
 
 // Type is the kind of a record.
 type Type uint32
@@ -76,14 +80,14 @@ const HeaderSize = 8
 
 // A Record is a record whose body is not yet decoded.
 type Record struct {
-	Order Order
+	Order endian.Order
 	Type  Type
 	Misc  uint16
 	Data  []byte // the whole record, header included
 }
 
 // Split decodes the header of a record that a Scanner has checked.
-func (o Order) Split(data []byte) Record {
+func Split(o endian.Order, data []byte) Record {
 	return Record{o, Type(o.U32(data)), o.U16(data[4:]), data}
 }
 
@@ -97,7 +101,7 @@ type Mapping struct {
 	PID, TID            int32
 	Start, Len, FileOff uint64
 	Major, Minor        uint32
-	Inode               uint64
+	Inode, Generation   uint64
 	BuildID             []byte
 	Executable          bool
 	HugePages           bool
@@ -114,6 +118,7 @@ func (r *Record) Mapping() Mapping {
 			m.BuildID = file[4 : 4+min(file[0], 20)]
 		} else {
 			m.Major, m.Minor, m.Inode = r.Order.U32(file), r.Order.U32(file[4:]), r.Order.U64(file[8:])
+			m.Generation = r.Order.U64(file[16:])
 		}
 		// An early RHEL 7 kernel has no prot and flags, and so has text here.
 		if hasProt := len(c.rest) > 8 && (r.Order.U32(c.rest) <= allProt || c.rest[0] != '/' && c.rest[0] != '['); hasProt {

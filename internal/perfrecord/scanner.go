@@ -128,7 +128,7 @@ func (s *scanner) next(w *timeorder.Window) error {
 		return s.cutShort(w)
 	}
 	item := &s.item
-	item.Record, item.File, item.Offset, item.Window = order.Split(data), s.file, s.offset, w
+	item.Record, item.File, item.Offset, item.Window = Split(order, data), s.file, s.offset, w
 	if !s.decode(item) {
 		return s.damage(fmt.Sprintf("%s record too short", kind))
 	}

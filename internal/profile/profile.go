@@ -41,6 +41,8 @@ type Log struct {
 	LostSamples uint64            `json:"lost_samples"`
 	Throttles   uint64            `json:"throttles"`
 	Skipped     map[string]uint64 `json:"skipped_records,omitempty"`
+	// NoLines reports that source lines were not asked for.
+	NoLines bool `json:"no_lines,omitempty"`
 }
 
 // Status says how far an image's names can be trusted. When profiles of one

@@ -167,3 +167,14 @@ func writeFile(path string, write func(io.Writer) error) error {
 	buffered := bufio.NewWriter(file)
 	return cmp.Or(write(buffered), buffered.Flush(), file.Close())
 }
+
+// Scratch makes a private temporary directory, which remove deletes. If the
+// process is killed first, the next one that calls Scratch does.
+func Scratch() (dir string, remove func(), err error) {
+	dir = filepath.Join(os.TempDir(), stagingPrefix+rand.Text())
+	held, err := begin(dir, dir, func(dir string) error { return os.Mkdir(dir, 0o700) })
+	if err != nil {
+		return "", nil, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
+	}
+	return dir, func() { _, _ = os.RemoveAll(dir), held.Close() }, nil
+}

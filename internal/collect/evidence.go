@@ -1,0 +1,93 @@
+package collect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/jit"
+	"github.com/mkgmon/mkgmon/internal/locate"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+const (
+	landmarksPerProcess = 3
+	ownersPerImage      = 8
+)
+
+// evidence is what the log's processes reveal about where their files are.
+type evidence struct {
+	kernelID  string
+	landmarks map[int32][]locate.Landmark // of the processes that have not ended
+	owners    map[image.ID][]int32        // the last processes that mapped an image
+	jitDumps  map[int32]string
+}
+
+func newEvidence() evidence {
+	return evidence{landmarks: make(map[int32][]locate.Landmark), owners: make(map[image.ID][]int32), jitDumps: make(map[int32]string)}
+}
+
+// note takes an event that table has applied.
+func (v *evidence) note(e *process.Event, table *process.Table) {
+	switch m := &e.Mapping; {
+	case e.Kind == process.Fork && e.PID != e.ParentPID:
+		v.landmarks[e.PID] = slices.Clip(v.landmarks[e.ParentPID])
+	case e.Kind == process.Exec, e.Kind == process.Exit && (e.TID == e.PID || e.TID == process.AllThreads):
+		delete(v.landmarks, e.PID)
+	case e.Kind != process.Map:
+	case m.Image.Kind == image.Kernel && m.Image.BuildID != "":
+		v.kernelID = m.Image.BuildID
+	case m.Image.Kind == image.Binary && locate.IsJITDump(m.Image.Path):
+		v.jitDumps[e.PID] = m.Image.Path
+	case m.Image.Kind == image.Binary:
+		marks := v.landmarks[e.PID]
+		if len(marks) < landmarksPerProcess && (len(marks) == 0 || marks[len(marks)-1].Path != m.Image.Path) {
+			v.landmarks[e.PID] = append(marks, locate.Landmark{Path: m.Image.Path, Addr: m.Start})
+		}
+		id := table.Images().ID(m.Image)
+		owners := slices.DeleteFunc(v.owners[id], func(pid int32) bool { return pid == e.PID || v.landmarks[pid] == nil })
+		v.owners[id] = append(owners[:min(len(owners), ownersPerImage-1)], e.PID)
+	}
+}
+
+// request returns all that the log has said so far about an image.
+func (p *pass) request(id image.ID) locate.Request {
+	identity, recording := p.table.Images().Identity(id), p.reader.Recording()
+	request := locate.Request{
+		Identity: identity, TableIDs: recording.BuildIDs[identity.Path],
+		Origin: locate.Origin{
+			System: recording.System, Arch: recording.Arch, Host: recording.Host, Release: recording.Release,
+			KernelID: p.evidence.kernelID, KernelRef: recording.KernelRef, KernelRefAddr: recording.KernelRefAddr,
+		},
+	}
+	if p.path != "-" {
+		request.Log = p.path
+	}
+	if ids := recording.BuildIDs[image.KernelIdentity("").Path]; request.KernelID == "" && len(ids) == 1 {
+		request.KernelID = ids[0]
+	}
+	owners := p.evidence.owners[id]
+	switch {
+	case identity.Kind == image.JIT:
+		owners, request.JITDump = []int32{identity.PID}, p.evidence.jitDumps[identity.PID]
+	case identity.Kind == image.VDSO && identity.File != "" && strings.Contains(recording.Arch, "64"):
+		request.TableIDs = recording.BuildIDs[identity.File]
+	}
+	for _, pid := range owners {
+		if marks := p.evidence.landmarks[pid]; marks != nil {
+			request.Processes = append(request.Processes, locate.Process{PID: pid, Landmarks: marks})
+		}
+	}
+	return request
+}
+
+// timeline returns nil unless the image has a jitdump whose times compare with the log's.
+func (p *pass) timeline(id image.ID) *jit.Layout {
+	if !p.reader.Recording().Monotonic {
+		return nil
+	}
+	if file := p.resolver.Find(p.ctx, p.request(id)).JIT; file != "" && p.resolver.JITLayout(file).Timed {
+		return p.resolver.JITLayout(file)
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package collect
+
+import (
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/jit"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// A frame is a location packed in a word: the number of a zone, then the low
+// bits of the offset. So a stack is hashed and compared as plain words, and
+// each distinct frame is looked at closely only once, after the pass.
+type frame = uint64
+
+const (
+	offsetBits = 40
+	offsetMask = 1<<offsetBits - 1
+)
+
+// A zone is a stretch of an image's offsets, or a reason for having no image.
+type zone struct {
+	image  image.ID
+	anchor image.Anchor
+	high   uint64 // the offset's other bits
+	reason string
+}
+
+// A window is run-time addresses whose frames are the address plus delta. Most
+// frames of a stack fall in the window of the one before.
+type window struct{ start, size, delta uint64 }
+
+// A framer turns run-time addresses into frames.
+type framer struct {
+	images  *image.Set
+	zones   []zone
+	numbers map[zone]frame
+	byImage []imageState
+	// timeline returns how a JIT image's addresses change over time, or nil.
+	timeline func(image.ID) *jit.Layout
+}
+
+type imageState struct {
+	seen, inferred bool
+	isKernel       bool
+	timeline       *jit.Layout
+	// The zone that was last used, and its first frame.
+	anchor image.Anchor
+	high   uint64
+	base   frame
+}
+
+func (f *framer) number(z zone) frame {
+	base, ok := f.numbers[z]
+	if !ok {
+		base = uint64(len(f.zones)) << offsetBits
+		f.numbers[z], f.zones = base, append(f.zones, z)
+	}
+	return base
+}
+
+// reason returns the frame of addresses that are in no image.
+func (f *framer) reason(reason string) frame { return f.number(zone{reason: reason}) }
+
+func (f *framer) state(id image.ID) *imageState {
+	if int(id) >= len(f.byImage) {
+		f.byImage = append(f.byImage, make([]imageState, int(id)+1-len(f.byImage))...)
+	}
+	s := &f.byImage[id]
+	if !s.seen {
+		kind := f.images.Identity(id).Kind
+		*s = imageState{seen: true, isKernel: kind == image.Kernel, base: f.number(zone{image: id})}
+		if kind == image.JIT {
+			s.timeline = f.timeline(id)
+		}
+	}
+	return s
+}
+
+// locate returns a window that holds at least pc, or one of size 0 whose delta
+// serves pc alone.
+func (f *framer) locate(space *process.Space, pc, time uint64, unmapped frame) window {
+	region := space.Find(pc)
+	if region == nil {
+		return window{delta: unmapped - pc}
+	}
+	s := f.state(region.Image)
+	s.inferred = s.inferred || region.Inferred
+	anchor, offset := region.Anchor, pc-region.Bias
+	below, above := min(pc-region.Start, offset&offsetMask), min(region.End-pc, 1<<offsetBits-offset&offsetMask)
+	switch isLinux := anchor == image.KernelText || anchor == image.KernelStext; {
+	case anchor == image.Unanchored, s.isKernel && isLinux && offset+symbol.MaxKernelOffset >= 2*symbol.MaxKernelOffset:
+		anchor, offset, below, above = image.Unanchored, 0, 0, 0 // no run-time address of a kernel is kept
+	case s.isKernel && isLinux:
+		shifted := offset + symbol.MaxKernelOffset
+		below, above = min(below, shifted), min(above, 2*symbol.MaxKernelOffset-shifted)
+	case s.timeline != nil:
+		offset, below, above = s.timeline.Place(offset, time), 0, 0
+	}
+	if high := offset &^ offsetMask; s.anchor != anchor || s.high != high {
+		s.anchor, s.high, s.base = anchor, high, f.number(zone{image: region.Image, anchor: anchor, high: high})
+	}
+	return window{pc - below, below + above, s.base + offset&offsetMask - pc}
+}
+
+// appendChain appends the frames of a chain. Each address but the first is
+// lowered by back: 1 moves a return address into its call, which may be the
+// last instruction of a function.
+func (f *framer) appendChain(frames []frame, space *process.Space, chain []uint64, back, time uint64, unmapped frame) []frame {
+	var w window
+	var lower uint64
+	for _, pc := range chain {
+		if pc -= lower; pc-w.start >= w.size {
+			w = f.locate(space, pc, time, unmapped)
+			// A broken chain goes on for a hundred frames that say nothing.
+			if pc+w.delta == unmapped && len(frames) > 0 && frames[len(frames)-1] == unmapped {
+				continue
+			}
+		}
+		frames, lower = append(frames, pc+w.delta), back
+	}
+	return frames
+}

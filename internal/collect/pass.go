@@ -1,0 +1,246 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/intern"
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/limit"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+	"github.com/mkgmon/mkgmon/internal/unwind"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// A reader is a perfdata.Reader or a pmclog.Reader.
+type reader interface {
+	Next(*process.Event) error
+	Recording() *process.Recording
+	Close() error
+}
+
+// A pass counts the samples of one log.
+type pass struct {
+	*Options
+	ctx      context.Context
+	resolver *symbol.Resolver
+	path     string
+	reader   reader
+	table    *process.Table
+	evidence evidence
+	framer   framer
+	unwinder *unwind.Unwinder
+
+	tallies    []*tally // by counter
+	tableBytes int64
+	budget     int64
+	locations  locationSet
+	spool      blob.Spool
+
+	threads    threadCache
+	stack      []frame
+	pcs        []uint64
+	lonePC     [1]uint64
+	cpuMissing bool
+	// The frames of addresses in no image.
+	noKernelMapping, noUserMapping frame
+}
+
+// checkEvery is how many events pass between two looks at the context.
+const checkEvery = 1 << 12
+
+// run returns the damage that ended the log early, if any.
+func (p *pass) run() (*process.DamageError, error) {
+	p.framer = framer{images: p.table.Images(), numbers: make(map[zone]frame), timeline: p.timeline}
+	p.noKernelMapping = p.framer.reason(profile.NoMapping)
+	if p.noUserMapping = p.noKernelMapping; p.reader.Recording().LibrariesNotLogged {
+		p.noKernelMapping = p.framer.reason(profile.LibrariesNotLogged)
+		p.noUserMapping = p.noKernelMapping
+	}
+	var e process.Event
+	var err error
+	for n := 1; err == nil; n++ {
+		switch err = p.reader.Next(&e); {
+		case err != nil:
+		case e.Kind == process.Sample:
+			err = p.count(&e)
+		default:
+			err = p.apply(&e)
+		}
+		if n%checkEvery == 0 && err == nil {
+			err = cmp.Or(context.Cause(p.ctx), p.checkAddresses())
+		}
+	}
+	damage, isDamage := errors.AsType[*process.DamageError](err)
+	if !isDamage && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return damage, p.storeStacks()
+}
+
+func (p *pass) apply(e *process.Event) error {
+	p.table.Apply(e)
+	p.threads.forget()
+	p.evidence.note(e, p.table)
+	space, _ := p.table.Thread(e.PID, e.PID)
+	return cmp.Or(
+		p.Limits.Check(limit.Images, p.table.Images().Len()),
+		p.Limits.Check(limit.Tasks, max(p.table.Threads(), p.table.Names().Len())),
+		p.Limits.Check(limit.Mappings, max(space.Len(), p.table.Kernel().Len())),
+	)
+}
+
+func (p *pass) checkAddresses() error {
+	n := len(p.locations.frames)
+	for _, t := range p.tallies {
+		if t != nil {
+			n += len(t.branches)
+		}
+	}
+	// Zones are far fewer than addresses, unless those are junk.
+	return p.Limits.Check(limit.Addresses, max(n, 64*len(p.framer.zones)))
+}
+
+func (p *pass) tally(counter int) *tally {
+	if counter < len(p.tallies) && p.tallies[counter] != nil {
+		return p.tallies[counter]
+	}
+	p.tallies = append(p.tallies, make([]*tally, max(0, counter+1-len(p.tallies)))...)
+	p.tallies[counter] = &tally{}
+	if len(p.Filter.Events) > 0 {
+		name := p.reader.Recording().Counters[counter].Name
+		p.tallies[counter].excluded = !p.Filter.keepsEvent(name, p.eventName(name))
+	}
+	return p.tallies[counter]
+}
+
+func (p *pass) count(e *process.Event) error {
+	t := p.tally(e.Counter)
+	space, comm := p.threads.get(p.table, e.PID, e.TID)
+	if t.excluded || p.Filter.selectsTasks() && !p.Filter.keepsTask(e, p.table.Names(), comm) {
+		p.cpuMissing = p.cpuMissing || e.CPU < 0 && len(p.Filter.CPUs) > 0
+		t.filtered.Add(profile.Cost{Samples: 1, Weight: e.Period})
+		return nil
+	}
+	if t.kept++; t.kept == 1 {
+		t.period = e.Period
+	} else if t.period != e.Period {
+		t.period = 0
+	}
+	p.buildStack(e, space, t)
+	for _, call := range e.Calls {
+		t.addBranch(p.anyFrame(space, call.From, e.Time), p.anyFrame(space, call.To, e.Time), e.Period)
+	}
+	if p.tableBytes += t.table.add(uint32(comm), p.stack, e.Period); p.tableBytes > p.budget {
+		return p.storeStacks()
+	}
+	return nil
+}
+
+// buildStack sets p.stack, innermost first. The sampled address replaces the
+// first of the chain, which precise events leave a little further on.
+func (p *pass) buildStack(e *process.Event, space *process.Space, t *tally) {
+	kernelChain, userChain, back := e.KernelChain, e.UserChain, uint64(1)
+	cause := unwind.Complete
+	if e.Snapshot.WordSize != 0 && len(userChain) <= 1 {
+		p.pcs, cause = p.unwind(space, &e.Snapshot)
+		userChain, back = p.pcs, 0
+	}
+	p.stack = p.stack[:0]
+	switch e.Mode {
+	case process.Kernel:
+		p.appendChain(p.table.Kernel(), p.startingAt(e.PC, kernelChain), 1, e.Time, p.noKernelMapping)
+		p.appendChain(space, userChain, back, e.Time, p.noUserMapping)
+	case process.User:
+		p.appendChain(space, p.startingAt(e.PC, userChain), back, e.Time, p.noUserMapping)
+	case process.GuestKernel, process.GuestUser:
+		p.stack = append(p.stack, p.framer.reason(profile.Guest))
+	case process.Hypervisor:
+		p.stack = append(p.stack, p.framer.reason(profile.Hypervisor))
+	case process.UnknownMode:
+		p.stack = append(p.stack, p.framer.reason(profile.UnknownMode))
+	}
+	if len(p.stack) >= profile.MaxDepth {
+		p.stack, cause = p.stack[:profile.MaxDepth-1], unwind.TooDeep
+	}
+	if cause != unwind.Complete {
+		p.stack = append(p.stack, p.framer.reason(profile.Truncated))
+		t.countTruncated(string(cause))
+	}
+}
+
+func (p *pass) appendChain(space *process.Space, chain []uint64, back, time uint64, unmapped frame) {
+	p.stack = p.framer.appendChain(p.stack, space, chain, back, time, unmapped)
+}
+
+// startingAt returns chain with pc as its first address.
+func (p *pass) startingAt(pc uint64, chain []uint64) []uint64 {
+	if len(chain) == 0 {
+		chain = p.lonePC[:]
+	}
+	chain[0] = pc
+	return chain
+}
+
+// anyFrame serves branches, which do not say whose address they have.
+func (p *pass) anyFrame(space *process.Space, pc, time uint64) frame {
+	if space.Find(pc) == nil {
+		space = p.table.Kernel()
+	}
+	return pc + p.framer.locate(space, pc, time, p.noUserMapping).delta
+}
+
+func (p *pass) unwind(space *process.Space, snapshot *process.Snapshot) ([]uint64, unwind.Cause) {
+	if p.unwinder == nil {
+		files := make(map[image.ID][2]string)
+		p.unwinder = unwind.New(p.reader.Recording().Arch, p.table.Images(), func(id image.ID) (code, debug string) {
+			if _, ok := files[id]; !ok {
+				found := p.resolver.Find(p.ctx, p.request(id))
+				files[id] = [2]string{found.Image, found.DWARF}
+			}
+			return files[id][0], files[id][1]
+		})
+	}
+	return p.unwinder.Unwind(p.pcs[:0], space, snapshot)
+}
+
+func (p *pass) storeStacks() error {
+	for _, t := range p.tallies {
+		if t == nil {
+			continue
+		}
+		if err := t.store(&p.locations, &p.spool); err != nil {
+			return err
+		}
+	}
+	p.tableBytes = 0
+	return p.checkAddresses()
+}
+
+// A threadCache saves a map lookup for most samples.
+type threadCache struct {
+	entries    [64]cachedThread
+	generation uint64
+}
+
+type cachedThread struct {
+	pid, tid   int32
+	generation uint64
+	space      *process.Space
+	comm       intern.ID
+}
+
+func (c *threadCache) forget() { c.generation++ }
+
+func (c *threadCache) get(table *process.Table, pid, tid int32) (*process.Space, intern.ID) {
+	e := &c.entries[uint32(tid)%uint32(len(c.entries))]
+	if e.tid != tid || e.pid != pid || e.generation != c.generation || e.space == nil {
+		e.pid, e.tid, e.generation = pid, tid, c.generation
+		e.space, e.comm = table.Thread(pid, tid)
+	}
+	return e.space, e.comm
+}

@@ -1,0 +1,126 @@
+// Package elflayout says where the parts of an ELF file lie once it is loaded.
+package elflayout
+
+import (
+	"bytes"
+	"debug/elf"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/image"
+)
+
+// PageSize is the smallest page of any supported machine.
+const PageSize = 4096
+
+// NotLoaded is the address of a section that is not part of the loaded code.
+const NotLoaded = math.MaxUint64
+
+const sectionX86Unwind = elf.SectionType(0x70000001)
+
+// IsCode reports whether a section holds instructions.
+func IsCode(s *elf.Section) bool {
+	const code = elf.SHF_ALLOC | elf.SHF_EXECINSTR
+	return s.Flags&code == code && s.Size > 0
+}
+
+// SectionAddrs returns the link-time address of each section. A relocatable
+// file has none, so they are laid out from 0 as system's kernel loads a module.
+func SectionAddrs(f *elf.File, system string) []uint64 {
+	addrs := make([]uint64, len(f.Sections))
+	var next uint64
+	for i, s := range f.Sections {
+		switch {
+		case f.Type != elf.ET_REL:
+			addrs[i] = s.Addr
+		case isLoaded(s, system):
+			align := max(s.Addralign, 1)
+			addrs[i] = (next + align - 1) / align * align
+			next = addrs[i] + s.Size
+		default:
+			addrs[i] = NotLoaded
+		}
+	}
+	return addrs
+}
+
+func isLoaded(s *elf.Section, system string) bool {
+	if system != "freebsd" { // Linux puts the code first, and frees that of init
+		return IsCode(s) && !strings.HasPrefix(s.Name, ".init")
+	}
+	return s.Flags&elf.SHF_ALLOC != 0 && s.Size > 0 &&
+		(s.Type == elf.SHT_PROGBITS || s.Type == elf.SHT_NOBITS || s.Type == sectionX86Unwind)
+}
+
+// Code returns the link-time addresses that the file's instructions span.
+func Code(f *elf.File, system string) (low, high uint64) {
+	low = math.MaxUint64
+	for i, addr := range SectionAddrs(f, system) {
+		if s := f.Sections[i]; IsCode(s) && addr != NotLoaded {
+			low, high = min(low, addr), max(high, addr+s.Size)
+		}
+	}
+	if len(f.Sections) == 0 {
+		for _, p := range Loads(f, elf.PF_X) {
+			low, high = min(low, p.Vaddr), max(high, p.Vaddr+p.Memsz)
+		}
+	}
+	return min(low, high), high
+}
+
+// Loads returns the loaded segments that have the flags.
+func Loads(f *elf.File, flags elf.ProgFlag) []elf.ProgHeader {
+	var loads []elf.ProgHeader
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&flags == flags {
+			loads = append(loads, p.ProgHeader)
+		}
+	}
+	return loads
+}
+
+// Anchors returns the link-time addresses of LoadBase and TextPage.
+func Anchors(f *elf.File) map[image.Anchor]uint64 {
+	anchors := map[image.Anchor]uint64{image.LoadBase: 0, image.TextPage: 0}
+	if loads := Loads(f, 0); len(loads) > 0 {
+		anchors[image.LoadBase] = loads[0].Vaddr &^ (PageSize - 1)
+	}
+	if loads := Loads(f, elf.PF_X); len(loads) > 0 {
+		anchors[image.TextPage] = loads[0].Vaddr &^ (PageSize - 1)
+	}
+	return anchors
+}
+
+// Interpreter returns the path of the run-time linker that f asks for, or "".
+func Interpreter(f *elf.File) string {
+	const maxPath = 4096
+	i := slices.IndexFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	if i < 0 {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(f.Progs[i].Open(), maxPath)) // an unreadable one is none
+	path, _, _ := bytes.Cut(text, []byte{0})
+	return string(path)
+}
+
+// IsDebugOnly reports whether f is a separate debug file, which has the headers
+// of the code but not its bytes.
+func IsDebugOnly(f *elf.File) bool {
+	i := slices.IndexFunc(f.Sections, IsCode)
+	return i >= 0 && f.Sections[i].Type == elf.SHT_NOBITS
+}
+
+// HasDWARF reports whether f describes its source.
+func HasDWARF(f *elf.File) bool { return DebugSection(f, "info") != nil }
+
+// DebugSection returns .debug_NAME or its older, compressed form, or nil.
+func DebugSection(f *elf.File, name string) *elf.Section {
+	for _, prefix := range []string{".debug_", ".zdebug_"} {
+		if s := f.Section(prefix + name); s != nil && s.Type != elf.SHT_NOBITS {
+			return s
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+// Package endian reads integers in a byte order that is known only at run time.
+package endian
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// Order is the byte order of a log. It is a plain value, not a
+// binary.ByteOrder, so that reading a field is not an indirect call.
+type Order struct{ Big bool }
+
+// U16 reads the integer at the start of b.
+func (o Order) U16(b []byte) uint16 {
+	v := binary.LittleEndian.Uint16(b)
+	if o.Big {
+		return bits.ReverseBytes16(v)
+	}
+	return v
+}
+
+// U32 reads the integer at the start of b.
+func (o Order) U32(b []byte) uint32 {
+	v := binary.LittleEndian.Uint32(b)
+	if o.Big {
+		return bits.ReverseBytes32(v)
+	}
+	return v
+}
+
+// U64 reads the integer at the start of b.
+func (o Order) U64(b []byte) uint64 {
+	v := binary.LittleEndian.Uint64(b)
+	if o.Big {
+		return bits.ReverseBytes64(v)
+	}
+	return v
+}
+
+// Word reads an integer of size bytes, 4 or 8.
+func (o Order) Word(b []byte, size int) uint64 {
+	if size == 4 {
+		return uint64(o.U32(b))
+	}
+	return o.U64(b)
+}
+
+// Of returns the Order that equals order.
+func Of(order binary.ByteOrder) Order { return Order{Big: order == binary.BigEndian} }
+
+// AppendU64s appends the 64-bit integers that b is made of.
+func (o Order) AppendU64s(words []uint64, b []byte) []uint64 {
+	n := len(words)
+	words = slices.Grow(words, len(b)/8)[:n+len(b)/8]
+	for i, added := 0, words[n:]; i < len(added) && len(b) >= 8; i, b = i+1, b[8:] {
+		added[i] = o.U64(b)
+	}
+	return words
+}

@@ -1,0 +1,167 @@
+package gopclntab
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"math"
+	"sort"
+
+	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+// Positions of the 32-bit fields of the runtime's _func.
+const (
+	funcFiles      = 5
+	funcLines      = 6
+	funcTableCount = 7
+	funcUnit       = 8
+	funcFields118  = 10 // Go 1.20 added one; the last ends in the count of funcdata
+
+	inlineIndexTable = 2
+	inlineTreeData   = 3
+	maxInlineDepth   = 256
+)
+
+// A step is a value that holds for offsets below end, from the function's entry.
+type step struct {
+	end   uint32
+	value int32
+}
+
+type steps []step
+
+func (s steps) at(offset uint32) int32 {
+	i := sort.Search(len(s), func(i int) bool { return s[i].end > offset })
+	if i == len(s) {
+		return -1
+	}
+	return s[i].value
+}
+
+// A lineReader holds the decoded tables of one function at a time.
+type lineReader struct {
+	*Table
+	loads         []elf.ProgHeader
+	names, files  map[uint32]string
+	entry, end    uint32
+	unit          uint32
+	tree          uint64
+	file, line    steps
+	inlinedCallAt steps
+	found         []profile.Line
+}
+
+// Lines returns the source position of each address. They should be in order.
+// Tables from before Go 1.18 give none.
+func (t *Table) Lines(vaddrs []uint64) [][]profile.Line {
+	all := make([][]profile.Line, len(vaddrs))
+	if !t.isRelative() {
+		return all
+	}
+	r := lineReader{Table: t, loads: elflayout.Loads(t.binary.ELF, 0), names: make(map[uint32]string), files: make(map[uint32]string)}
+	for i, vaddr := range vaddrs {
+		if offset := vaddr - t.text; offset <= math.MaxUint32 && r.seek(uint32(offset)) {
+			all[i] = r.linesAt(uint32(offset) - r.entry)
+		}
+	}
+	return all
+}
+
+// seek decodes the function that holds an offset in the text, if one does.
+func (r *lineReader) seek(offset uint32) bool {
+	if r.entry <= offset && offset < r.end {
+		return true
+	}
+	index, count := r.from(headerFuncs, 0), int(r.header(headerFuncCount))
+	i := sort.Search(count+1, func(i int) bool { return r.u32(index, 2*i) > offset }) - 1
+	if i < 0 || i == count {
+		return false
+	}
+	r.entry, r.end = r.u32(index, 2*i), r.u32(index, 2*i+2)
+	f, fields := r.from(headerFuncs, uint64(r.u32(index, 2*i+1))), funcFields118
+	if r.magic != magic118 {
+		fields++
+	}
+	if len(f) < 4*fields {
+		r.end = 0
+		return false
+	}
+	r.unit, r.inlinedCallAt = r.u32(f, funcUnit), r.inlinedCallAt[:0]
+	r.file, r.line = r.decode(r.file, r.u32(f, funcFiles)), r.decode(r.line, r.u32(f, funcLines))
+	if tables := int(r.u32(f, funcTableCount)); tables > inlineIndexTable && f[4*fields-1] > inlineTreeData {
+		r.inlinedCallAt = r.decode(r.inlinedCallAt, r.u32(f, fields+inlineIndexTable))
+		r.tree = r.funcData + uint64(r.u32(f, fields+tables+inlineTreeData))
+	}
+	return true
+}
+
+// decode reads pairs of changes to the value and to the address.
+func (r *lineReader) decode(out steps, offset uint32) steps {
+	out = out[:0]
+	data, quantum, current := r.from(headerPCs, uint64(offset)), uint32(r.data[6]), step{value: -1}
+	for offset != 0 && len(out) <= int(r.end-r.entry) {
+		change, n := binary.Varint(data)
+		if n <= 0 || change == 0 && len(out) > 0 {
+			break
+		}
+		advance, m := binary.Uvarint(data[n:])
+		if m <= 0 {
+			break
+		}
+		current = step{current.end + uint32(advance)*quantum, current.value + int32(change)}
+		out, data = append(out, current), data[n+m:]
+	}
+	return out
+}
+
+func (r *lineReader) linesAt(offset uint32) []profile.Line {
+	first := len(r.found)
+	for range maxInlineDepth {
+		file, number := r.file.at(offset), r.line.at(offset)
+		if file < 0 || number < 0 {
+			break
+		}
+		fileOffset := r.u32(r.from(headerUnits, 0), int(r.unit)+int(file))
+		line := profile.Line{File: r.stringAt(r.files, headerFiles, fileOffset), Number: uint32(number)}
+		call := r.inlinedCallAt.at(offset)
+		if call < 0 {
+			r.found = append(r.found, line)
+			return r.found[first:len(r.found):len(r.found)]
+		}
+		nameOffset, callerOffset, ok := r.inlinedCall(call)
+		if !ok {
+			break
+		}
+		line.Inlined, offset = r.stringAt(r.names, headerNames, nameOffset), callerOffset
+		r.found = append(r.found, line)
+	}
+	r.found = r.found[:first]
+	return nil
+}
+
+// inlinedCall returns the callee's name, and an instruction whose position is that of the call.
+func (r *lineReader) inlinedCall(index int32) (nameOffset, callerOffset uint32, ok bool) {
+	size, nameAt := uint64(16), 4
+	if r.magic == magic118 {
+		size, nameAt = 20, 12
+	}
+	var call [20]byte
+	vaddr := r.tree + uint64(index)*size
+	for _, p := range r.loads {
+		if vaddr-p.Vaddr < p.Filesz {
+			_, err := r.binary.ReadAt(call[:size], int64(vaddr-p.Vaddr+p.Off))
+			return r.U32(call[nameAt:]), r.U32(call[nameAt+4:]), err == nil
+		}
+	}
+	return 0, 0, false
+}
+
+func (r *lineReader) stringAt(seen map[uint32]string, part int, offset uint32) string {
+	text, ok := seen[offset]
+	if !ok {
+		text = cString(r.from(part, uint64(offset)))
+		seen[offset] = text
+	}
+	return text
+}

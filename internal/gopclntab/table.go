@@ -1,0 +1,164 @@
+// Package gopclntab reads the function table that the Go linker leaves in every
+// binary, stripped or not. debug/gosym has the names; this package adds what
+// that lacks: where the text starts, and inlined calls.
+package gopclntab
+
+import (
+	"bytes"
+	"debug/elf"
+	"debug/gosym"
+	"errors"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/endian"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+)
+
+// The first word of the table, by the first Go version that writes it.
+const (
+	magic118 = 0xfffffff0
+	magic120 = 0xfffffff1
+)
+
+// Word positions in the table's header, after its first 8 bytes.
+const (
+	headerFuncCount = 0
+	headerNames     = 3
+	headerUnits     = 4
+	headerFiles     = 5
+	headerPCs       = 6
+	headerFuncs     = 7
+	headerWords     = 8
+)
+
+// Word positions in the runtime's moduledata, which starts with the table's address.
+const (
+	moduleNames     = 1
+	moduleText      = 22
+	moduleFuncData  = 40
+	moduleAddedWith = 2 // words that Go 1.20 added before moduleFuncData
+	moduleWords     = 41
+)
+
+// A Table is the function table of a Go binary.
+type Table struct {
+	endian.Order
+	binary         *image.File
+	data           []byte
+	magic          uint32
+	wordSize       int
+	text, funcData uint64
+}
+
+// In reports whether f has a table.
+func In(f *elf.File) bool { return section(f) != nil }
+
+func section(f *elf.File) *elf.Section {
+	for _, name := range []string{".gopclntab", ".data.rel.ro.gopclntab"} {
+		if s := f.Section(name); s != nil && s.Type != elf.SHT_NOBITS {
+			return s
+		}
+	}
+	return nil
+}
+
+var errMalformed = errors.New("the Go function table is malformed")
+
+// Read reads the table of f, which must have one.
+func Read(f *image.File) (*Table, error) {
+	s := section(f.ELF)
+	data, err := elflayout.Data(f, s)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) < 8+headerWords*8 || data[7] != 4 && data[7] != 8 {
+		return nil, errMalformed
+	}
+	t := &Table{Order: endian.Of(f.ELF.ByteOrder), binary: f, data: data, wordSize: int(data[7])}
+	if t.magic = t.U32(data); !t.isRelative() {
+		return t, nil
+	}
+	// debug/gosym allocates for this count without checking it.
+	if t.header(headerFuncCount) > uint64(len(data))/8 {
+		return nil, errMalformed
+	}
+	return t, t.findModule(s.Addr)
+}
+
+// isRelative reports whether addresses are offsets from the start of the text.
+func (t *Table) isRelative() bool { return t.magic == magic118 || t.magic == magic120 }
+
+func (t *Table) header(word int) uint64 { return t.Word(t.data[8+word*t.wordSize:], t.wordSize) }
+
+// findModule looks for moduledata, which has no symbol in a stripped binary.
+// The text section will not do for the start of the text: cgo puts C code first.
+func (t *Table) findModule(tableAddr uint64) error {
+	for _, name := range []string{".go.module", ".noptrdata"} {
+		data, err := t.relocated(t.binary.ELF.Section(name))
+		if err != nil {
+			return err
+		}
+		for ; len(data) >= moduleWords*t.wordSize; data = data[t.wordSize:] {
+			word := func(i int) uint64 { return t.Word(data[i*t.wordSize:], t.wordSize) }
+			if word(0) != tableAddr || word(moduleNames) != tableAddr+t.header(headerNames) {
+				continue
+			}
+			if t.text, t.funcData = word(moduleText), word(moduleFuncData); t.magic == magic118 {
+				t.funcData = word(moduleFuncData - moduleAddedWith)
+			}
+			return nil
+		}
+	}
+	return errors.New("the Go function table has no module data")
+}
+
+// relocated returns a section's bytes with its pointers filled in, which lld
+// leaves to the loader.
+func (t *Table) relocated(s *elf.Section) ([]byte, error) {
+	const relaSize = 24
+	data, err := elflayout.Data(t.binary, s)
+	if len(data) < 8 || t.wordSize != 8 {
+		return data, err
+	}
+	relocations, err := elflayout.Data(t.binary, t.binary.ELF.Section(".rela.dyn"))
+	for ; len(relocations) >= relaSize; relocations = relocations[relaSize:] {
+		if at, symbol := t.U64(relocations)-s.Addr, t.U64(relocations[8:])>>32; at <= uint64(len(data)-8) && symbol == 0 {
+			copy(data[at:], relocations[16:relaSize])
+		}
+	}
+	return data, err
+}
+
+// Funcs returns the functions, in order of address.
+func (t *Table) Funcs() ([]symtab.Func, error) {
+	table, err := gosym.NewTable(nil, gosym.NewLineTable(t.data, t.text))
+	if err != nil {
+		return nil, err
+	}
+	funcs := make([]symtab.Func, len(table.Funcs))
+	for i, f := range table.Funcs {
+		funcs[i] = symtab.Func{Vaddr: f.Entry, Size: f.End - min(f.Entry, f.End), Name: f.Name}
+	}
+	return slices.DeleteFunc(funcs, func(f symtab.Func) bool { return f.Size == 0 }), nil
+}
+
+// from returns the table's bytes from an offset in one of its parts, or none.
+func (t *Table) from(part int, offset uint64) []byte {
+	size := uint64(len(t.data))
+	return t.data[min(min(t.header(part), size)+offset, size):]
+}
+
+// u32 reads item i of an array, or gives 0 past its end.
+func (t *Table) u32(b []byte, i int) uint32 {
+	if i < 0 || i >= len(b)/4 {
+		return 0
+	}
+	return t.U32(b[4*i:])
+}
+
+func cString(b []byte) string {
+	text, _, _ := bytes.Cut(b, []byte{0})
+	return string(text)
+}

@@ -1,0 +1,92 @@
+package jit
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/mkgmon/mkgmon/internal/endian"
+)
+
+// The layout is that of Linux's tools/perf/Documentation/jitdump-specification.txt.
+const (
+	dumpMagic        = 0x4A695444
+	dumpHeaderSize   = 40
+	recordHeaderSize = 16
+	flagOwnClock     = 1 // times are cycle counts
+
+	recordLoad = 0
+	recordMove = 1
+
+	loadFieldsSize = 40
+	moveFieldsSize = 48
+	maxNameSize    = 64 << 10
+)
+
+// Read reads a jitdump file or a map file, whichever r holds. It returns the
+// code that it could read even with an error.
+func Read(r io.Reader) ([]Code, error) {
+	in := bufio.NewReaderSize(r, 2*maxNameSize)
+	header, _ := in.Peek(dumpHeaderSize) // any error comes again on reading
+	for _, order := range []endian.Order{{}, {Big: true}} {
+		if len(header) == dumpHeaderSize && order.U32(header) == dumpMagic {
+			d := dumpReader{Order: order, in: in, timed: order.U64(header[32:])&flagOwnClock == 0, names: make(map[uint64]string)}
+			err := d.read(int(order.U32(header[8:])))
+			return d.code, err
+		}
+	}
+	return readMap(in)
+}
+
+type dumpReader struct {
+	endian.Order
+	in    *bufio.Reader
+	timed bool
+	code  []Code
+	names map[uint64]string // by the runtime's index of the code
+}
+
+func (d *dumpReader) read(headerSize int) error {
+	var offset int64
+	for size := headerSize; len(d.code) <= maxPieces; {
+		if skipped, _ := d.in.Discard(size); skipped < size {
+			return fmt.Errorf("offset %#x: the file is cut short", offset)
+		}
+		offset += int64(size)
+		head, err := d.in.Peek(recordHeaderSize)
+		if len(head) == 0 && errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("offset %#x: the file is cut short", offset)
+		}
+		if size = int(d.U32(head[4:])); size < recordHeaderSize {
+			return fmt.Errorf("offset %#x: not a record", offset)
+		}
+		record, _ := d.in.Peek(min(size, maxNameSize)) // a short one fails at Discard
+		d.take(record)
+	}
+	return errTooManyPieces
+}
+
+func (d *dumpReader) take(record []byte) {
+	var c Code
+	switch kind, body := d.U32(record), record[recordHeaderSize:]; {
+	case kind == recordLoad && len(body) > loadFieldsSize:
+		name, _, whole := bytes.Cut(body[loadFieldsSize:], []byte{0})
+		if !whole && len(record) < maxNameSize {
+			return
+		}
+		c = Code{Start: d.U64(body[16:]), Size: d.U64(body[24:]), Name: string(name)}
+		d.names[d.U64(body[32:])] = c.Name
+	case kind == recordMove && len(body) >= moveFieldsSize:
+		c = Code{Start: d.U64(body[24:]), Size: d.U64(body[32:]), Name: d.names[d.U64(body[40:])]}
+	default:
+		return
+	}
+	if d.timed {
+		c.Time = d.U64(record[8:])
+	}
+	d.code = append(d.code, c)
+}

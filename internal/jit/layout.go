@@ -1,0 +1,129 @@
+package jit
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/mkgmon/mkgmon/internal/symtab"
+)
+
+const (
+	// atticStart is above any user address. Code whose memory was used again is
+	// named from here up, since a table has one name for each address.
+	atticStart = 1 << 62
+	// maxCodeSize keeps the attic within the address space.
+	maxCodeSize = 1 << 36
+	// nowhere is an address that has no name.
+	nowhere = atticStart - 1
+)
+
+// A Layout gives every piece of code addresses of its own. The last piece at
+// an address keeps it.
+type Layout struct {
+	// Funcs is the function table.
+	Funcs []symtab.Func
+	// Replaced counts the pieces that later ones of another name overlap.
+	Replaced int
+	// Timed reports whether Place can tell those apart.
+	Timed bool
+
+	pieces []piece // by start
+}
+
+type piece struct {
+	Code
+	order int
+	reach uint64 // the highest end of this piece and those before it
+	attic uint64 // 0 unless a later piece overlaps it
+}
+
+func (p *piece) end() uint64 { return p.Start + p.Size }
+
+// NewLayout takes code in the order in which it was loaded.
+func NewLayout(code []Code) *Layout {
+	l := &Layout{}
+	for order, c := range code {
+		if c.Size > 0 && c.Size <= maxCodeSize && c.Start < nowhere-c.Size && c.Name != "" {
+			l.pieces = append(l.pieces, piece{Code: c, order: order})
+			l.Timed = l.Timed || c.Time != 0
+		}
+	}
+	slices.SortStableFunc(l.pieces, func(a, b piece) int { return cmp.Compare(a.Start, b.Start) })
+	replaced := l.paint()
+
+	reach, attic := uint64(0), uint64(atticStart)
+	for i := range l.pieces {
+		p := &l.pieces[i]
+		reach = max(reach, p.end())
+		if p.reach = reach; !replaced[i] {
+			continue
+		}
+		if l.Replaced++; l.Timed {
+			p.attic, attic = attic, attic+(p.Size+15)&^15
+			l.Funcs = append(l.Funcs, symtab.Func{Vaddr: p.attic, Size: p.Size, Name: p.Name})
+		}
+	}
+	return l
+}
+
+// paint gives each address to the last piece that covers it, and reports which
+// pieces lost some to another name.
+func (l *Layout) paint() []bool {
+	edges := make([]uint64, 0, 2*len(l.pieces))
+	latestFirst := make([]int, len(l.pieces))
+	for i := range l.pieces {
+		edges, latestFirst[i] = append(edges, l.pieces[i].Start, l.pieces[i].end()), i
+	}
+	slices.Sort(edges)
+	edges = slices.Compact(edges)
+	slices.SortFunc(latestFirst, func(a, b int) int { return l.pieces[b].order - l.pieces[a].order })
+
+	// Span i lies between edges i and i+1. skip leads past those already painted.
+	owners, skip := make([]*piece, len(edges)), make([]int, len(edges))
+	replaced := make([]bool, len(l.pieces))
+	for _, i := range latestFirst {
+		p := &l.pieces[i]
+		first, _ := slices.BinarySearch(edges, p.Start)
+		last, _ := slices.BinarySearch(edges, p.end())
+		for span := first; span < last; {
+			next := max(skip[span], span+1)
+			if owners[span] == nil {
+				owners[span] = p
+			} else if owners[span].Name != p.Name || next > span+1 && !owners[span].sameAs(p) {
+				replaced[i] = true
+			}
+			skip[span], span = max(next, last), next
+		}
+	}
+	for span, p := range owners {
+		switch {
+		case p == nil:
+		case span > 0 && owners[span-1] == p:
+			l.Funcs[len(l.Funcs)-1].Size += edges[span+1] - edges[span]
+		default:
+			l.Funcs = append(l.Funcs, symtab.Func{Vaddr: edges[span], Size: edges[span+1] - edges[span], Name: p.Name})
+		}
+	}
+	return replaced
+}
+
+func (p *piece) sameAs(other *piece) bool { return p.Start == other.Start && p.Size == other.Size }
+
+// Place returns the address in Funcs of the code that was at pc at a time.
+func (l *Layout) Place(pc, time uint64) uint64 {
+	var current *piece
+	above := sort.Search(len(l.pieces), func(i int) bool { return l.pieces[i].Start > pc })
+	for i := above - 1; i >= 0 && l.pieces[i].reach > pc; i-- {
+		if p := &l.pieces[i]; pc < p.end() && p.Time <= time && (current == nil || p.order > current.order) {
+			current = p
+		}
+	}
+	switch {
+	case current == nil:
+		return nowhere
+	case current.attic != 0:
+		return current.attic + pc - current.Start
+	}
+	return pc
+}

@@ -1,0 +1,56 @@
+// Package jit reads the files in which language runtimes name the code that
+// they generate: perf-PID.map and jit-PID.dump.
+package jit
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/hextext"
+)
+
+// maxPieces is the limit of one file.
+const maxPieces = 20_000_000
+
+var errTooManyPieces = fmt.Errorf("it names more than the limit of %d pieces of code", maxPieces)
+
+// Code is one piece of generated code.
+type Code struct {
+	Start, Size uint64
+	Name        string
+	// Time is when it was loaded, on CLOCK_MONOTONIC, or 0 if that is not known.
+	Time uint64
+}
+
+// readMap reads lines of "START SIZE name". It returns the code that it could
+// read even with an error, which then says what was left out.
+func readMap(r io.Reader) ([]Code, error) {
+	var code []Code
+	var bad, firstBad int
+	lines := hextext.Lines(r)
+	for number := 1; lines.Scan(); number++ {
+		line := strings.TrimSpace(lines.Text())
+		if c, ok := parseMapLine(line); ok {
+			code = append(code, c)
+		} else if line != "" && line[0] != '#' {
+			if bad++; bad == 1 {
+				firstBad = number
+			}
+		}
+		if len(code) > maxPieces {
+			return nil, errTooManyPieces
+		}
+	}
+	if lines.Err() == nil && bad > 0 {
+		return code, fmt.Errorf("%d lines, the first being line %d, are not \"START SIZE name\" in hex and were skipped", bad, firstBad)
+	}
+	return code, lines.Err()
+}
+
+func parseMapLine(line string) (c Code, ok bool) {
+	var startOK, sizeOK bool
+	c.Start, line, startOK = hextext.Number(line)
+	c.Size, c.Name, sizeOK = hextext.Number(line)
+	return c, startOK && sizeOK && c.Name != ""
+}

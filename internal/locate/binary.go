@@ -1,0 +1,243 @@
+package locate
+
+import (
+	"bytes"
+	"hash/crc32"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+const debugRoot = "/usr/lib/debug"
+
+func (s *search) findBinary() {
+	doubtful := s.tableIDIsOfAnotherFile()
+	if doubtful && s.tryContainerFile() {
+		doubtful = false
+	}
+	s.findELF([]*index{s.search()}, []string{path.Base(s.Path)}, s.tryRecordedPath)
+	if doubtful && s.found.Status == profile.Verified && !s.supplied {
+		s.found.Status = profile.Unverified
+		s.warnf("the mapped file was not the one now at this path, though the log has that one's build ID; " +
+			"if it ran in a container, name the container's root with --sysroot")
+	}
+}
+
+// findELF goes through the places that every kind of ELF image shares.
+func (s *search) findELF(indexes []*index, names []string, tryRecordedPaths func()) {
+	s.tryIndexesByID(indexes)
+	for _, x := range indexes {
+		s.tryByName(x, names)
+	}
+	s.tryCache()
+	tryRecordedPaths()
+	// Without an ID in the log, only now is there one to find debug files by.
+	s.tryIndexesByID(indexes)
+	s.tryCache()
+	for _, id := range s.ids() {
+		for _, root := range slices.Compact([]string{s.root(), "/"}) {
+			s.try(under(root, path.Join(debugRoot, ".build-id", id[:2], id[2:]+".debug")), stored)
+		}
+	}
+	s.tryDebugLink(indexes)
+	s.tryDebuginfod()
+}
+
+// ids returns the spellings of the wanted IDs that a folder may be named by.
+func (s *search) ids() []string {
+	var ids []string
+	for _, id := range s.want {
+		if len(id) > 2 && isHex(id) {
+			ids = append(ids, unpadded(id), id, (id + "0000000000000000000000000000000000000000")[:40])
+		}
+	}
+	return slices.Compact(ids)
+}
+
+func isHex(id string) bool { return len(bytes.Trim([]byte(id), "0123456789abcdef")) == 0 }
+
+func (s *search) tryIndexesByID(indexes []*index) {
+	for _, x := range indexes {
+		for _, id := range s.want {
+			for _, file := range x.byID[idKey(id)] {
+				s.try(file, supplied)
+			}
+		}
+	}
+}
+
+func (s *search) tryByName(x *index, names []string) {
+	if s.found.Image != "" {
+		return
+	}
+	for _, warning := range x.warnings {
+		s.warnf("%s", warning)
+	}
+	for _, suffix := range []string{"", ".debug"} {
+		for _, name := range names {
+			files, ambiguous := x.named(name+suffix, s.recordedFile())
+			if ambiguous && len(s.want) == 0 {
+				s.warnf("%s and %s differ, and the log has no build ID to choose by; search only the right folder",
+					s.nameOf(files[0]), s.nameOf(files[len(files)-1]))
+				return
+			}
+			for _, file := range files {
+				s.try(file, supplied)
+			}
+		}
+	}
+	if len(x.places) > 0 && s.found.Image == "" {
+		s.tracef("%v: nothing usable by build ID or by name", x.places)
+	}
+}
+
+func (s *search) recordedFile() string {
+	if s.Kind == image.Binary {
+		return s.Path
+	}
+	return s.File
+}
+
+// cacheEntries returns where perf's cache would have a file of the given IDs.
+func (s *search) cacheEntries(ids []string, name string) []string {
+	var files []string
+	for _, id := range ids {
+		if s.options.BuildIDDir != "" && s.System == "linux" {
+			files = append(files, filepath.Join(s.options.BuildIDDir, ".build-id", id[:2], id[2:], name))
+		}
+	}
+	return files
+}
+
+func (s *search) tryCache() {
+	names := []string{"elf", "debug"}
+	if s.Kind == image.VDSO {
+		names[0] = "vdso"
+	}
+	for _, name := range names {
+		for _, file := range s.cacheEntries(s.ids(), name) {
+			if old := filepath.Dir(file); isRegular(old) { // old caches link to the file itself
+				file = old
+			}
+			s.try(file, stored)
+		}
+	}
+}
+
+func (s *search) tryRecordedPath() {
+	if s.options.Sysroot == "" {
+		if live, ok := s.liveProcess(); ok {
+			s.try(under(live.root(), s.Path), inPlace)
+		}
+	}
+	s.tryInRoot(s.Path)
+}
+
+func (s *search) tryInRoot(recorded string) {
+	switch {
+	case s.options.Sysroot != "":
+		s.try(under(s.options.Sysroot, recorded), supplied)
+	case s.root() == "":
+		s.tracef("%s: not looked for, since this machine does not run %s", recorded, s.System)
+	case !s.SuppliedOnly:
+		s.try(under(s.root(), recorded), inPlace)
+	}
+}
+
+// tableIDIsOfAnotherFile reports whether the header's ID may be wrong: perf reads
+// it after the run, from the host's file at a path that was in a container.
+func (s *search) tableIDIsOfAnotherFile() bool {
+	if s.Identity.BuildID != "" || len(s.want) == 0 || !path.IsAbs(s.Path) || !s.wasReplaced(s.Path) {
+		return false
+	}
+	f, err := image.Open(s.Path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return s.wants(f.BuildID)
+}
+
+// tryContainerFile takes the container's file, whatever ID the header has.
+func (s *search) tryContainerFile() bool {
+	file, from := under(s.options.Sysroot, s.Path), supplied
+	if live, ok := s.liveProcess(); ok && file == "" {
+		file, from = under(live.root(), s.Path), inPlace
+	}
+	want := s.want
+	s.want, s.proven = nil, false
+	s.try(file, from)
+	found := s.found.Image != ""
+	if s.want, want = want, s.want; !found {
+		s.proven = true
+		return false
+	}
+	if s.wants(s.found.BuildID) {
+		s.found.Status = profile.Verified
+	}
+	s.want = want
+	return true
+}
+
+// tryDebugLink follows .gnu_debuglink, which has a file name and its checksum.
+func (s *search) tryDebugLink(indexes []*index) {
+	if s.found.Image == "" || s.complete() {
+		return
+	}
+	name, checksum, ok := readDebugLink(s.found.Image)
+	if !ok {
+		return
+	}
+	var files []string
+	for _, x := range indexes {
+		files = append(files, x.byName[name]...)
+	}
+	folders := []string{path.Dir(s.recordedFile())}
+	if s.System == "freebsd" && s.Kind != image.Binary {
+		folders = append(folders, freeBSDKernelDirs...)
+	}
+	for _, folder := range folders {
+		for _, in := range []string{folder, folder + "/.debug", debugRoot + folder} {
+			files = append(files, under(s.root(), path.Join(in, name)))
+		}
+	}
+	for _, file := range files {
+		delete(s.tried, file) // a file without an ID was refused, but the checksum can prove it
+		if f, _ := s.open(file); f != nil {
+			s.takeLinked(f, file, checksum)
+		}
+	}
+}
+
+func (s *search) takeLinked(f *image.File, file string, checksum uint32) {
+	defer f.Close()
+	if file == s.found.Image || file == s.found.Symbols {
+		return
+	}
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, io.NewSectionReader(f, 0, f.Size())); err != nil || sum.Sum32() != checksum {
+		s.warnf("%s is not the debug file that the image links to: its checksum differs", s.nameOf(file))
+		return
+	}
+	s.take(f, file)
+	s.tracef("%s: used, by debug link", s.nameOf(file))
+}
+
+func readDebugLink(file string) (name string, checksum uint32, ok bool) {
+	f, err := image.Open(file)
+	if err != nil {
+		return "", 0, false
+	}
+	defer f.Close()
+	link, _ := elflayout.Data(f, f.ELF.Section(".gnu_debuglink")) // an unreadable link is none
+	text, _, _ := bytes.Cut(link, []byte{0})
+	if len(text) == 0 || len(link) < len(text)+5 {
+		return "", 0, false
+	}
+	return path.Base(string(text)), f.ELF.ByteOrder.Uint32(link[len(link)-4:]), true
+}

@@ -1,0 +1,177 @@
+package locate
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/decompress"
+)
+
+// An index lists the files in the places that the user named.
+type index struct {
+	places []string
+	byID   map[string][]string // by idKey
+	byName map[string][]string // by base name; modules also by "[name]"
+	// kallsyms has perf's copies, by the idKey of the folder that they are in.
+	// They are text, so unlike ELF files they cannot say whose they are.
+	kallsyms map[string]string
+	warnings []string
+
+	locator *Locator
+}
+
+var (
+	moduleFile = regexp.MustCompile(`\.ko(\.(gz|xz|zst))?$`)
+	jitFile    = regexp.MustCompile(`^(perf-\d+\.map|jit-\d+\.dump)$`)
+)
+
+func (l *Locator) newIndex(ctx context.Context, places []string) *index {
+	x := &index{places: places, byID: make(map[string][]string), byName: make(map[string][]string), kallsyms: make(map[string]string), locator: l}
+	for _, place := range places {
+		if err := x.addPlace(ctx, place); err != nil {
+			x.warnings = append(x.warnings, fmt.Sprintf("%s: %v", place, withoutPath(err)))
+		}
+	}
+	return x
+}
+
+func (x *index) addPlace(ctx context.Context, place string) error {
+	if isRegular(place) {
+		return x.addLoneFile(ctx, place)
+	}
+	// The separator makes the walk follow a link that the user named, and no other.
+	return filepath.WalkDir(place+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+		if entry != nil && !entry.IsDir() && isRegular(file) {
+			x.add(file, filepath.ToSlash(file))
+		}
+		if entry == nil {
+			return err
+		}
+		return context.Cause(ctx) // a folder that cannot be read holds nothing
+	})
+}
+
+func (x *index) addLoneFile(ctx context.Context, file string) error {
+	if x.add(file, filepath.ToSlash(file)) || jitFile.MatchString(filepath.Base(file)) || moduleFile.MatchString(file) {
+		return nil
+	}
+	f, err := OpenRegular(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := x.addTarball(ctx, f, file, true); err != nil {
+		return fmt.Errorf("not an ELF file or a whole tarball (%w)", err)
+	}
+	return nil
+}
+
+// add takes a file that goes by the given name, and reports whether it is ELF.
+func (x *index) add(file, name string) bool {
+	base := path.Base(name)
+	x.byName[base] = append(x.byName[base], file)
+	if moduleFile.MatchString(base) {
+		module := image.ModuleIdentity(base).Path
+		x.byName[module] = append(x.byName[module], file)
+	}
+	if base == "kallsyms" {
+		x.kallsyms[idKey(path.Base(path.Dir(name)))] = file
+	}
+	f, err := image.Open(file)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	if f.BuildID != "" {
+		x.byID[idKey(f.BuildID)] = append(x.byID[idKey(f.BuildID)], file)
+	}
+	return true
+}
+
+// addTarball unpacks members under names of its own, and follows no link.
+func (x *index) addTarball(ctx context.Context, source io.Reader, name string, outermost bool) error {
+	plain, err := decompress.Plain(source, x.locator.options.Limits)
+	if err != nil {
+		return err
+	}
+	for members := tar.NewReader(plain); ctx.Err() == nil; {
+		header, err := members.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		content := bufio.NewReader(members)
+		head, _ := content.Peek(len(elf.ELFMAG)) // a short member is not wanted
+		switch base := path.Base(header.Name); {
+		case header.Typeflag != tar.TypeReg:
+		case outermost && strings.HasPrefix(base, "perf.symbols.tar"): // from perf archive --all
+			err = x.addTarball(ctx, content, name, false)
+		case bytes.Equal(head, []byte(elf.ELFMAG)) || base == "kallsyms" || jitFile.MatchString(base) || moduleFile.MatchString(base):
+			var file string
+			if file, err = x.locator.scratch.put(name+":"+header.Name, content); err == nil {
+				x.add(file, header.Name)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// named returns the files of a name whose paths end most like the recorded one.
+// They are ambiguous if they are not all the same.
+func (x *index) named(name, recorded string) (files []string, ambiguous bool) {
+	best := 0
+	for _, file := range x.byName[name] {
+		likeness := sharedEnding(x.locator.nameOf(file), recorded)
+		if likeness > best {
+			best, files = likeness, nil
+		}
+		if likeness == best {
+			files = append(files, file)
+		}
+	}
+	return files, len(files) > 1 && slices.ContainsFunc(files[1:], func(other string) bool { return contentKey(other) != contentKey(files[0]) })
+}
+
+func sharedEnding(a, b string) int {
+	n := 0
+	for ; path.Base(a) == path.Base(b) && path.Dir(a) != a; n++ {
+		a, b = path.Dir(a), path.Dir(b)
+	}
+	return n
+}
+
+// contentKey is equal for two files of one build.
+func contentKey(file string) string {
+	if f, err := image.Open(file); err == nil {
+		defer f.Close()
+		if f.BuildID != "" {
+			return f.BuildID
+		}
+	}
+	digest, _ := blob.Blob(func() (io.ReadCloser, error) { return OpenRegular(file) }).Digest() // trying the file reports any error
+	return string(digest[:])
+}
+
+func isRegular(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular()
+}

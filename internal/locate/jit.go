@@ -1,0 +1,43 @@
+package locate
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+// findJIT prefers a jitdump file, which has times, to a map.
+func (s *search) findJIT() {
+	files := []string{s.options.JITMaps[s.PID]}
+	dump, perfMap := fmt.Sprintf("jit-%d.dump", s.PID), fmt.Sprintf("/tmp/perf-%d.map", s.PID)
+	if s.JITDump != "" {
+		dump = s.JITDump
+	}
+	live, isLive := s.liveProcess()
+	for _, recorded := range []string{dump, perfMap} {
+		files = append(files, s.search().byName[path.Base(recorded)]...)
+		if s.Log != "" {
+			files = append(files, filepath.Join(filepath.Dir(s.Log), path.Base(recorded)))
+		}
+		if isLive && s.options.Sysroot == "" {
+			own := recorded
+			if recorded == perfMap { // a container's runtime names it by the pid that it sees
+				own = fmt.Sprintf("/tmp/perf-%d.map", live.ownPID())
+			}
+			files = append(files, under(live.root(), own))
+		}
+		files = append(files, under(s.root(), recorded))
+	}
+	if i := slices.IndexFunc(files, s.exists); i >= 0 {
+		s.found.JIT, s.found.Status = files[i], profile.Unverified
+	}
+}
+
+// IsJITDump reports whether a mapped file is a runtime's jitdump file. It maps
+// that only so that the log has the path.
+func IsJITDump(recorded string) bool {
+	return path.Ext(recorded) == ".dump" && jitFile.MatchString(path.Base(recorded))
+}

@@ -1,0 +1,135 @@
+package locate
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+var freeBSDKernelDirs = []string{"/boot/kernel", "/boot/modules"}
+
+func (s *search) kernelIndexes() []*index { return []*index{s.kernel(), s.search()} }
+
+func (s *search) findKernel() {
+	if places := s.options.kernelPlaces(); len(places) > 0 && isRegular(places[0]) {
+		s.try(places[0], supplied)
+	}
+	if s.System == "freebsd" {
+		s.findELF(s.kernelIndexes(), []string{path.Base(s.File)}, s.tryFreeBSDPaths)
+		return
+	}
+	if s.options.Kallsyms == "" || s.found.Image != "" {
+		s.findELF(s.kernelIndexes(), []string{"vmlinux-" + s.Release, "vmlinux"}, s.tryVmlinuxPaths)
+	}
+	if s.found.Symbols != "" {
+		return
+	}
+	if file, status := s.findKallsyms(); file != "" {
+		s.found.Files, s.found.Status = Files{Kallsyms: file}, status
+		if s.found.BuildID == "" && file == s.runningKallsyms() {
+			s.found.BuildID = s.runningID("/sys/kernel/notes")
+		}
+	}
+}
+
+func (s *search) tryVmlinuxPaths() {
+	if s.Release == "" {
+		return
+	}
+	for _, pattern := range []string{"/boot/vmlinux-*", debugRoot + "/boot/vmlinux-*", "/lib/modules/*/build/vmlinux", debugRoot + "/lib/modules/*/vmlinux"} {
+		s.tryInRoot(strings.Replace(pattern, "*", s.Release, 1))
+	}
+}
+
+// tryFreeBSDPaths deals with bare names, which are all that logs before version 10 have.
+func (s *search) tryFreeBSDPaths() {
+	if path.IsAbs(s.File) {
+		s.tryInRoot(s.File)
+		return
+	}
+	for _, dir := range freeBSDKernelDirs {
+		s.tryInRoot(path.Join(dir, s.File))
+	}
+}
+
+func (s *search) findModule() {
+	if s.System == "freebsd" {
+		if places := s.options.kernelPlaces(); len(places) > 0 && isRegular(places[0]) { // its modules lie beside a kernel
+			s.try(filepath.Join(filepath.Dir(places[0]), path.Base(s.File)), supplied)
+		}
+		s.findELF(s.kernelIndexes(), []string{s.Path}, s.tryFreeBSDPaths)
+		return
+	}
+	var loadedID string
+	if name := strings.Trim(s.Path, "[]"); s.isRunningKernel() && !strings.Contains(name, "/") {
+		loadedID = s.runningID("/sys/module/" + name + "/notes/.note.gnu.build-id")
+	}
+	if len(s.want) == 0 && loadedID != "" {
+		s.want, s.found.BuildID = []string{loadedID}, loadedID
+		s.tracef("build ID %s, from the loaded module", loadedID)
+	}
+	s.findELF(s.kernelIndexes(), []string{s.Path}, func() { s.tryInRoot(s.File) })
+	if s.found.Symbols != "" {
+		return
+	}
+	// kallsyms has whichever build of the module was loaded when it was read.
+	file, _ := s.findKallsyms()
+	switch isRunning := file == s.runningKallsyms(); {
+	case file == "":
+	case isRunning && loadedID != "" && !s.wants(loadedID):
+		s.found.Status = profile.Mismatch
+		s.tracef("the loaded module is another build (ID %s)", loadedID)
+	case isRunning && s.proven && s.wants(loadedID):
+		s.found.Files, s.found.Status = Files{Kallsyms: file}, profile.Verified
+	default:
+		s.found.Files, s.found.Status = Files{Kallsyms: file}, profile.Unverified
+	}
+}
+
+// findKallsyms returns a list of the recorded kernel's symbols, or "".
+func (s *search) findKallsyms() (string, profile.Status) {
+	if s.options.Kallsyms != "" {
+		s.tracef("%s: used", s.options.Kallsyms)
+		return s.options.Kallsyms, profile.Unverified
+	}
+	if id := s.KernelID; len(id) > 2 && isHex(id) {
+		files := []string{s.kernel().kallsyms[idKey(id)], s.search().kallsyms[idKey(id)]}
+		files = append(files, s.cacheEntries([]string{id}, "kallsyms")...)
+		if i := slices.IndexFunc(files, s.exists); i >= 0 {
+			return files[i], profile.Verified
+		}
+	}
+	if copied := filepath.Join(s.Log, "kcore_dir", "kallsyms"); s.Log != "" && isRegular(copied) && s.exists(copied) {
+		return copied, profile.Verified // perf record --kcore made it
+	}
+	switch {
+	case !s.isRunningKernel():
+		s.tracef("%s: not used, since nothing shows that the running kernel is the recorded one", s.runningKallsyms())
+	case !s.exists(s.runningKallsyms()):
+	case s.KernelID != "":
+		return s.runningKallsyms(), profile.Verified
+	default:
+		return s.runningKallsyms(), profile.Unverified
+	}
+	return "", profile.Missing
+}
+
+func (s *search) findVDSO() {
+	s.findELF([]*index{s.search()}, nil, func() {
+		// Without an ID, only the same kernel shows that it is the same code.
+		if s.found.Image != "" || len(s.want) == 0 && (s.File != "" || !s.isRunningKernel()) {
+			return
+		}
+		file, err := s.ownVDSO()
+		if err != nil {
+			s.tracef("this machine's vdso: %v", err)
+		}
+		status := s.found.Status
+		if s.try(file, stored); s.found.Image == "" {
+			s.found.Status = status // it was never likely to be the one
+		}
+	})
+}

@@ -1,0 +1,212 @@
+// Package locate finds the files that hold an image's names, and judges whether
+// they are the recorded ones. docs/symbols.md gives the order of the search.
+package locate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/limit"
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+// Options are the places that the user named.
+type Options struct {
+	Sysroot    string
+	Search     []string // folders, files and perf archive tarballs
+	BuildIDDir string
+	Kernel     string
+	Kallsyms   string
+	JITMaps    map[int32]string // by pid
+	Debuginfod *Debuginfod
+	Limits     limit.Set
+	// hostRoot replaces / for the running kernel's files, in tests.
+	hostRoot string
+}
+
+// An Origin is what a log says of the machine that recorded it.
+type Origin struct {
+	System, Arch, Host, Release string
+	KernelID, KernelRef         string
+	KernelRefAddr               uint64
+	// Log is the path of the log, or "".
+	Log string
+}
+
+// A Request is all that is known of an image.
+type Request struct {
+	image.Identity
+	Origin
+	// TableIDs are the build IDs that the log's header has for the path.
+	TableIDs []string
+	// Processes mapped the image, and may still be running.
+	Processes []Process
+	// JITDump is the recorded path of the process's jitdump file, if it had one.
+	JITDump string
+	// SuppliedOnly rules out the file at the recorded path on this machine.
+	SuppliedOnly bool
+}
+
+// Files are the paths of an image's files on this machine. Any may be "".
+type Files struct {
+	// Image has the code, or is a debug file if nothing better was found.
+	Image string
+	// Symbols has a full symbol table, and DWARF the source lines.
+	Symbols, DWARF string
+	Kallsyms       string
+	JIT            string
+}
+
+// Found is the result of a search.
+type Found struct {
+	Files
+	Status  profile.Status
+	BuildID string
+	// Warnings are for the user. Trace says what each place gave.
+	Warnings, Trace []string
+}
+
+// A Locator searches for images. It is safe for concurrent use.
+type Locator struct {
+	options  Options
+	hostname string
+	scratch  scratch
+	search   func() *index
+	kernel   func() *index
+	ownVDSO  func() (string, error)
+}
+
+// New checks that the places exist. It reads them when it first needs to.
+func New(ctx context.Context, options Options) (*Locator, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	l := &Locator{options: options}
+	l.hostname, _ = os.Hostname() // without one, no log is taken for this host's
+	l.search = sync.OnceValue(func() *index { return l.newIndex(ctx, options.Search) })
+	l.kernel = sync.OnceValue(func() *index { return l.newIndex(ctx, options.kernelPlaces()) })
+	l.ownVDSO = sync.OnceValues(l.copyVDSO)
+	return l, nil
+}
+
+func (o *Options) check() error {
+	named := [][2]string{{"sysroot", o.Sysroot}, {"kallsyms", o.Kallsyms}}
+	if len(o.kernelPlaces()) == 0 {
+		named = append(named, [2]string{"kernel", o.Kernel})
+	}
+	for _, place := range o.Search {
+		named = append(named, [2]string{"search", place})
+	}
+	for _, file := range o.JITMaps {
+		named = append(named, [2]string{"jit-map", file})
+	}
+	for _, n := range named {
+		info, err := os.Stat(n[1])
+		switch flag, place := n[0], n[1]; {
+		case place == "":
+		case err != nil:
+			return fmt.Errorf("--%s %s: %w; check the path", flag, place, withoutPath(err))
+		case flag == "sysroot" && !info.IsDir():
+			return fmt.Errorf("--sysroot %s is not a directory; name the recording machine's root, or use --search", place)
+		}
+	}
+	return nil
+}
+
+// kernelPlaces takes the path as it is and, as pmcstat does, under the root.
+func (o *Options) kernelPlaces() []string {
+	if o.Kernel == "" {
+		return nil
+	}
+	for _, place := range []string{under(o.Sysroot, path.Join("/", o.Kernel)), o.Kernel} {
+		if _, err := os.Stat(place); err == nil {
+			return []string{place}
+		}
+	}
+	return nil
+}
+
+// Close removes the files that were unpacked.
+func (l *Locator) Close() { l.scratch.close() }
+
+// Find searches for an image. It does not fail: what goes wrong is a warning.
+func (l *Locator) Find(ctx context.Context, request Request) Found {
+	s := &search{Locator: l, ctx: ctx, Request: request, tried: make(map[string]bool)}
+	if s.want = request.TableIDs; request.BuildID != "" {
+		s.want = []string{request.BuildID}
+	}
+	if s.proven = len(s.want) > 0; len(s.want) == 1 {
+		s.found.BuildID = unpadded(s.want[0])
+	}
+	switch request.Kind {
+	case image.Binary:
+		s.findBinary()
+	case image.Kernel:
+		s.findKernel()
+	case image.Module:
+		s.findModule()
+	case image.VDSO:
+		s.findVDSO()
+	case image.JIT:
+		s.findJIT()
+	case image.BPF:
+		s.found.Status = profile.Verified
+		s.tracef("named by the log")
+	case image.Memory:
+		s.tracef("memory that has no file")
+	}
+	return s.found
+}
+
+// root returns what stands for the recording machine's /, or "" if nothing does.
+func (s *search) root() string {
+	if s.options.Sysroot == "" && s.System == runtime.GOOS {
+		return "/"
+	}
+	return s.options.Sysroot
+}
+
+// under returns where a recorded path is below root, or "". Neither ".." nor a
+// link leads out: an absolute link starts again at root.
+func under(root, recorded string) string {
+	if root == "" || !path.IsAbs(recorded) {
+		return ""
+	}
+	if root == "/" {
+		return recorded
+	}
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return ""
+	}
+	joined, _ := securejoin.SecureJoin(root, recorded) // "" for a loop of links
+	return joined
+}
+
+// idKey is equal for two spellings of one build ID. perf keeps 20 bytes of a
+// longer ID, and old versions pad a shorter one with zeros.
+func idKey(id string) string { return strings.TrimRight(id[:min(len(id), 40)], "0") }
+
+// unpadded undoes that padding for the lengths that linkers use.
+func unpadded(id string) string {
+	for _, digits := range []int{16, 32} {
+		if len(id) == 40 && len(idKey(id)) <= digits {
+			return id[:digits]
+		}
+	}
+	return id
+}
+
+func (l *Locator) hostFile(name string) string {
+	return filepath.Join(cmp.Or(l.options.hostRoot, "/"), name)
+}

@@ -1,0 +1,101 @@
+package locate
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/decompress"
+	"github.com/mkgmon/mkgmon/internal/stage"
+)
+
+// maxUnpacked is the most bytes of one file that is unpacked or downloaded.
+const maxUnpacked = 4 << 30
+
+// A scratch holds files that have to be unpacked before they can be mapped.
+type scratch struct {
+	mu      sync.Mutex
+	dir     string
+	remove  func()
+	origins map[string]string
+}
+
+// put stores a file, and returns its path. origin is what messages call it.
+func (s *scratch) put(origin string, content io.Reader) (string, error) {
+	file, err := s.newPath(origin)
+	if err != nil {
+		return "", err
+	}
+	out, err := os.Create(file)
+	if err != nil {
+		return "", err
+	}
+	return file, cmp.Or(copyAtMost(out, content, maxUnpacked), out.Close())
+}
+
+func copyAtMost(to io.Writer, from io.Reader, most int64) error {
+	n, err := io.Copy(to, io.LimitReader(from, most+1))
+	if n > most {
+		return fmt.Errorf("larger than the limit of %d bytes", most)
+	}
+	return err
+}
+
+func (s *scratch) newPath(origin string) (_ string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir == "" {
+		if s.dir, s.remove, err = stage.Scratch(); err != nil {
+			return "", err
+		}
+		s.origins = make(map[string]string)
+	}
+	file := filepath.Join(s.dir, strconv.Itoa(len(s.origins)))
+	s.origins[file] = origin
+	return file, nil
+}
+
+func (s *scratch) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir != "" {
+		s.remove()
+	}
+}
+
+// nameOf returns what to call a file in a message.
+func (l *Locator) nameOf(file string) string {
+	l.scratch.mu.Lock()
+	defer l.scratch.mu.Unlock()
+	return cmp.Or(l.scratch.origins[file], file)
+}
+
+// unpackModule returns the path of a module's plain content. perf's cache keeps
+// a compressed one under the name "elf", so only the content tells.
+func (s *search) unpackModule(file string) (string, error) {
+	if s.Kind != image.Module || strings.HasSuffix(file, ".ko") {
+		return file, nil
+	}
+	f, err := OpenRegular(file)
+	if err != nil {
+		return file, err
+	}
+	defer f.Close()
+	head := make([]byte, decompress.MagicSize)
+	n, _ := f.ReadAt(head, 0) // a short file is not compressed
+	method := decompress.Of(head[:n])
+	if method == nil {
+		return file, nil
+	}
+	plain, err := method.Open(f, s.options.Limits)
+	if err != nil {
+		return file, err
+	}
+	return s.scratch.put(file, plain)
+}

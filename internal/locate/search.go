@@ -1,0 +1,216 @@
+package locate
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+// A search is the state of one call of Find.
+type search struct {
+	*Locator
+	Request
+	ctx   context.Context
+	found Found
+	tried map[string]bool
+
+	// want has the build IDs that a file may have, or none if any will do.
+	want []string
+	// proven reports that those come from the log.
+	proven   bool
+	hasCode  bool
+	supplied bool // the user named the place of the first file that was taken
+}
+
+// A source is the kind of place that a file is in.
+type source uint8
+
+const (
+	supplied source = iota // named by the user
+	stored                 // a cache, or a tree of debug files
+	inPlace                // the recorded path, where the file may have been replaced
+)
+
+func (s *search) tracef(format string, args ...any) {
+	s.found.Trace = append(s.found.Trace, fmt.Sprintf(format, args...))
+}
+
+func (s *search) warnf(format string, args ...any) {
+	s.tracef(format, args...)
+	s.found.Warnings = append(s.found.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (s *search) complete() bool { return s.hasCode && s.found.Symbols != "" && s.found.DWARF != "" }
+
+func (s *search) wants(id string) bool {
+	return id != "" && slices.ContainsFunc(s.want, func(wanted string) bool { return idKey(wanted) == idKey(id) })
+}
+
+// try takes the file at path for whatever it has that is still lacking, if it
+// can be a file of the image.
+func (s *search) try(path string, from source) {
+	f, readable := s.open(path)
+	if f == nil {
+		return
+	}
+	defer f.Close()
+	if objection := s.objection(f, path, from); objection != "" {
+		s.found.Status = max(s.found.Status, profile.Mismatch)
+		s.tracef("%s: %s", s.nameOf(path), objection)
+		return
+	}
+	if s.found.Image == "" {
+		s.supplied, s.found.Status, s.found.BuildID = from == supplied, profile.Unverified, f.BuildID
+		if s.proven {
+			s.found.Status = profile.Verified
+		}
+		s.want = []string{f.BuildID}
+	}
+	s.take(f, readable)
+	s.tracef("%s: used", s.nameOf(path))
+}
+
+func (s *search) take(f *image.File, path string) {
+	if hasCode := !elflayout.IsDebugOnly(f.ELF); s.found.Image == "" || hasCode && !s.hasCode {
+		s.found.Image, s.hasCode = path, hasCode
+	}
+	if f.ELF.SectionByType(elf.SHT_SYMTAB) != nil {
+		s.found.Symbols = cmp.Or(s.found.Symbols, path)
+	}
+	if elflayout.HasDWARF(f.ELF) {
+		s.found.DWARF = cmp.Or(s.found.DWARF, path)
+	}
+}
+
+// open returns the ELF file at path, and the path that it can be opened by
+// again, or nil.
+func (s *search) open(path string) (*image.File, string) {
+	if path == "" || s.tried[path] || s.complete() {
+		return nil, ""
+	}
+	s.tried[path] = true
+	readable, err := s.unpackModule(path)
+	var f *image.File
+	if err == nil {
+		f, err = image.Open(readable)
+	}
+	if err == nil {
+		if err = elflayout.CheckWhole(f); err == nil {
+			return f, readable
+		}
+		_ = f.Close() // it was only read
+	}
+	switch {
+	case isAbsent(err):
+		s.tracef("%s: not there", path)
+	case isAOut(path):
+		s.warnf("%s is an a.out file, whose symbols mkgmon does not read", s.nameOf(path))
+	default:
+		s.warnf("%s: %s", s.nameOf(path), strings.TrimPrefix(withoutPath(err).Error(), readable+": "))
+	}
+	return nil, ""
+}
+
+// objection says why a file is not the recorded one, or returns "".
+func (s *search) objection(f *image.File, path string, from source) string {
+	switch {
+	case len(s.want) > 0 && !s.wants(f.BuildID):
+		return "another build (ID " + cmp.Or(f.BuildID, "none") + ")"
+	case len(s.want) == 0 && !runsOn(f.ELF.Machine, s.Arch):
+		s.warnf("%s is built for %s, but the log is from %s", path, f.ELF.Machine, s.Arch)
+		return "another architecture"
+	case from == inPlace && len(s.want) != 1 && s.wasReplaced(path):
+		return "replaced since the recording"
+	case len(s.want) > 1 && from != inPlace && s.Inode != 0:
+		return "one of the path's several builds, but the log does not say which mapping had it"
+	}
+	return ""
+}
+
+// wasReplaced reports whether the file at path is known not to be the mapped one.
+func (s *search) wasReplaced(path string) bool {
+	return s.Deleted || s.onRecordingHost() && isAnotherFile(path, s.Identity)
+}
+
+// onRecordingHost includes logs that name no host: a wrong name is worse than none.
+func (s *search) onRecordingHost() bool { return s.Host == "" || s.Host == s.hostname }
+
+// machines has what each kernel can run, by the start of its name.
+var machines = map[string][]elf.Machine{
+	"x86_64": {elf.EM_X86_64, elf.EM_386}, "i686": {elf.EM_386}, "i386": {elf.EM_386},
+	"aarch64": {elf.EM_AARCH64, elf.EM_ARM}, "arm": {elf.EM_AARCH64, elf.EM_ARM},
+	"ppc": {elf.EM_PPC64, elf.EM_PPC}, "riscv": {elf.EM_RISCV}, "s390": {elf.EM_S390}, "mips": {elf.EM_MIPS},
+}
+
+func runsOn(machine elf.Machine, arch string) bool {
+	for prefix, known := range machines {
+		if strings.HasPrefix(arch, prefix) {
+			return slices.Contains(known, machine)
+		}
+	}
+	return true
+}
+
+func isAOut(path string) bool {
+	const impure, pure, paged, compact = 0o407, 0o410, 0o413, 0o314
+	f, err := OpenRegular(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var head [4]byte
+	_, err = io.ReadFull(f, head[:])
+	magics := []int{impure, pure, paged, compact}
+	return err == nil && (slices.Contains(magics, int(head[1])<<8|int(head[0])) || slices.Contains(magics, int(head[2])<<8|int(head[3])))
+}
+
+// OpenRegular opens a file that is not a FIFO or a device, which could block.
+func OpenRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: not a regular file", path)
+	}
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// exists reports whether there is a regular file at path, and traces the answer.
+func (s *search) exists(path string) bool {
+	if path == "" {
+		return false
+	}
+	f, err := OpenRegular(path)
+	switch {
+	case err == nil:
+		s.tracef("%s: used", s.nameOf(path))
+		return f.Close() == nil
+	case isAbsent(err):
+		s.tracef("%s: not there", path)
+	default:
+		s.warnf("%v", err)
+	}
+	return false
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

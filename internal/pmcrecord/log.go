@@ -1,0 +1,184 @@
+package pmcrecord
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/mkgmon/mkgmon/internal/endian"
+	"github.com/mkgmon/mkgmon/internal/timeorder"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// A Log is an hwpmc log whose format is known.
+type Log struct {
+	Format
+	// Init is the first record.
+	Init Record
+	// EventNames are those that a pmc record wrapper lists.
+	EventNames []string
+
+	file  *io.SectionReader
+	start int64
+}
+
+// Sniff reports whether head is the start of an hwpmc log.
+func Sniff(head []byte) bool {
+	_, isWrapped := wrapperOrder(head)
+	_, _, isPlain := framing(head)
+	return isWrapped || isPlain
+}
+
+func wrapperOrder(head []byte) (endian.Order, bool) {
+	big := bytes.HasPrefix(head, []byte("PMCL"))
+	return endian.Order{Big: big}, big || bytes.HasPrefix(head, []byte("LCMP"))
+}
+
+// framing recognises an INITIALIZE record, and says where its version is.
+func framing(head []byte) (order endian.Order, versionAt int, ok bool) {
+	for _, order := range []endian.Order{{}, {Big: true}} {
+		if len(head) >= 4 && order.U32(head)&0xffff < 1024 {
+			switch order.U32(head) >> 16 {
+			case Magic<<8 | 2:
+				return order, 12, true
+			case Magic<<8 | 3:
+				return order, 16, true
+			}
+		}
+	}
+	return endian.Order{}, 0, false
+}
+
+var errHeaderCut = errors.New("the log is cut short within its first record; copy it again")
+
+// Open reads the start of a log. A major version or word size that is not 0
+// replaces the inferred one.
+func Open(file *io.SectionReader, major, wordSize int) (*Log, error) {
+	l := &Log{file: file}
+	w := timeorder.NewWindow(nil, l.From(0), 0)
+	if err := l.readWrapper(w); err != nil {
+		return nil, cmp.Or(w.Err(), err)
+	}
+	l.start = w.Offset()
+	order, versionAt, ok := framing(w.Peek(4))
+	if !ok {
+		return nil, cmp.Or(w.Err(), fmt.Errorf("offset %#x: no INITIALIZE record; give the file that pmcstat -O wrote", l.start))
+	}
+	size := int(order.U32(w.Peek(4)) & 0xffff)
+	first := bytes.Clone(w.Peek(size))
+	if len(first) < max(size, versionAt+8) {
+		return nil, cmp.Or(w.Err(), errHeaderCut)
+	}
+	version := order.U32(first[versionAt:])
+	l.Format = Format{order, cmp.Or(major, int(version>>24)), wordSize}
+	if err := l.checkVersion(version, versionAt); err != nil {
+		return nil, err
+	}
+	if l.WordSize == 0 {
+		l.WordSize = l.inferWordSize(size)
+	}
+	if !l.Decode(first, &l.Init) {
+		return nil, errHeaderCut
+	}
+	return l, nil
+}
+
+func (l *Log) checkVersion(version uint32, versionAt int) error {
+	if l.Major < 1 || l.Major > 3 && l.Major < 9 || l.Major > 10 {
+		return fmt.Errorf("hwpmc log version %d (%#08x) is not one that mkgmon knows (1 to 3, 9 and 10); "+
+			"if its records are like one of those, name it with --pmc-version", l.Major, version)
+	}
+	if l.HeaderSize() != versionAt {
+		return fmt.Errorf("the records are not framed as in hwpmc log version %d; name the right one with --pmc-version", l.Major)
+	}
+	return nil
+}
+
+// readWrapper skips the blocks that pmc record puts first, if there are any.
+func (l *Log) readWrapper(w *timeorder.Window) error {
+	const headSize, lastBlock, eventBlock, rateSize = 8, 0, 2, 8
+	order, ok := wrapperOrder(w.Peek(4))
+	if !ok {
+		return nil
+	}
+	for w.Skip(headSize); len(w.Peek(headSize)) == headSize; {
+		size := headSize + int(order.U16(w.Peek(headSize)[2:]))
+		block := w.Peek(size)
+		if len(block) < size {
+			break
+		}
+		if w.Advance(size); block[0] == lastBlock {
+			return nil
+		}
+		if block[0] == eventBlock && size > headSize+rateSize {
+			name, _, _ := bytes.Cut(block[headSize+rateSize:], []byte{0})
+			l.EventNames = append(l.EventNames, string(name))
+		}
+	}
+	return errHeaderCut
+}
+
+// From returns the log's bytes from offset on.
+func (l *Log) From(offset int64) *io.SectionReader {
+	return io.NewSectionReader(l.file, offset, l.file.Size()-offset)
+}
+
+// An Item is a record, and where it was found.
+type Item struct {
+	Record
+	Data   []byte
+	Offset int64
+}
+
+// Scan calls visit for each record in file order. The item is valid during the
+// call. With a queue, which may be nil, its data can be delivered to that. The
+// result is visit's error, a read error, or a *process.DamageError.
+func (l *Log) Scan(queue *timeorder.Queue, visit func(*Item) error) error {
+	var item Item
+	return l.frames(queue, func(data []byte, offset int64) (string, error) {
+		if item.Data, item.Offset = data, offset; !l.Decode(data, &item.Record) {
+			return fmt.Sprintf("%s record of impossible length %d", item.Type, len(data)), nil
+		}
+		return "", visit(&item)
+	})
+}
+
+// frames calls visit for each whole record, until it returns damage or an error.
+func (l *Log) frames(queue *timeorder.Queue, visit func(data []byte, offset int64) (damage string, err error)) error {
+	w := timeorder.NewWindow(queue, l.From(l.start), l.start)
+	defer w.Close()
+	for count := int64(1); len(w.Peek(1)) > 0; count++ {
+		data, damage := l.Frame(w)
+		var err error
+		if damage == "" {
+			damage, err = visit(data, w.Offset())
+		}
+		if damage != "" {
+			err = cmp.Or[error](w.Err(), &process.DamageError{Record: count, Offset: w.Offset(), Cause: damage})
+		}
+		if err != nil {
+			return err
+		}
+		w.Advance(len(data))
+	}
+	return w.Err()
+}
+
+// Frame returns the record at the window, or says why there is none.
+func (l *Log) Frame(w *timeorder.Window) (data []byte, damage string) {
+	const cut = "the log is cut short"
+	head := w.Peek(4)
+	if len(head) < 4 {
+		return nil, cut
+	}
+	size := int(l.U32(head) & 0xffff)
+	if l.U32(head)>>24 != Magic || size < l.HeaderSize() || size%4 != 0 {
+		return nil, fmt.Sprintf("not a record (header %#08x)", l.U32(head))
+	}
+	if data = w.Peek(size); len(data) < size {
+		return nil, cut
+	}
+	return data, ""
+}

@@ -1,0 +1,65 @@
+package pmcrecord
+
+import (
+	"fmt"
+	"slices"
+)
+
+var fixedEvents = map[uint64]string{
+	0x1000: "TSC", 0x10000: "INSTR_RETIRED_ANY", 0x10001: "CPU_CLK_UNHALTED_CORE", 0x10002: "CPU_CLK_UNHALTED_REF",
+
+	0x14100: "SW_INCR", 0x14101: "L1I_CACHE_REFILL", 0x14102: "L1I_TLB_REFILL", 0x14103: "L1D_CACHE_REFILL",
+	0x14104: "L1D_CACHE", 0x14105: "L1D_TLB_REFILL", 0x14108: "INST_RETIRED", 0x14109: "EXC_TAKEN", 0x14110: "BR_MIS_PRED",
+	0x14111: "CPU_CYCLES", 0x14112: "BR_PRED", 0x14113: "MEM_ACCESS", 0x14114: "L1I_CACHE", 0x14116: "L2D_CACHE",
+	0x14117: "L2D_CACHE_REFILL", 0x14119: "BUS_ACCESS", 0x1411D: "BUS_CYCLES",
+}
+
+// EventName names the event of an Allocate or AllocateDynamic record, and
+// reports whether the name is a real one. A row of a vendor's table is never
+// looked up, since rows move whenever FreeBSD updates its tables.
+func (f *Format) EventName(r *Record) (name string, known bool) {
+	const flagTableRow, firstFixed = 0x200, 0x1000
+	event := r.Values[Event]
+	switch {
+	case r.Type == AllocateDynamic && len(r.Text) > 0:
+		return string(r.Text), true
+	case f.Major == 10 && r.Values[Flags]&flagTableRow != 0, f.Major == 9 && event < firstFixed:
+		return fmt.Sprintf("event-row-%#x", event), false
+	case f.Major > 1 && fixedEvents[event] != "":
+		return fixedEvents[event], true
+	}
+	return fmt.Sprintf("event-%#x", event), false
+}
+
+var (
+	amdCPUs   = []string{"AMD_K7", "AMD_K8"}
+	intelCPUs = []string{
+		"P5", "P6", "CL", "PII", "PIII", "PM", "PIV", "CORE", "CORE2", "CORE2EXTREME", "ATOM", "COREI7", "WESTMERE",
+		"SANDYBRIDGE", "IVYBRIDGE", "SANDYBRIDGE_XEON", "IVYBRIDGE_XEON", "HASWELL", "ATOM_SILVERMONT", "NEHALEM_EX",
+		"WESTMERE_EX", "HASWELL_XEON", "BROADWELL", "BROADWELL_XEON", "SKYLAKE", "SKYLAKE_XEON", "ATOM_GOLDMONT", "ICELAKE",
+		"ICELAKE_XEON", "ALDERLAKE", "ATOM_GOLDMONT_P", "ATOM_TREMONT", "EMERALD_RAPIDS",
+	}
+	cpuFamilies = []string{1: "INTEL_XSCALE", "MIPS", "PPC", "GENERIC", "ARMV7", "ARMV8"}
+)
+
+// CPUName names an Initialize record's CPUType. Off x86 it gives the family.
+func (f *Format) CPUName(cpuType uint64) string {
+	firstIntel := uint64(0x80)
+	if f.Major == 1 {
+		firstIntel = uint64(len(amdCPUs))
+	}
+	switch family := cpuType >> 8; {
+	case cpuType < uint64(len(amdCPUs)):
+		return amdCPUs[cpuType]
+	case cpuType-firstIntel < uint64(len(intelCPUs)):
+		return "INTEL_" + intelCPUs[cpuType-firstIntel]
+	case family > 0 && family < uint64(len(cpuFamilies)):
+		return cpuFamilies[family]
+	}
+	return fmt.Sprintf("%#x", cpuType)
+}
+
+// IsPowerPC reports whether the log was recorded on one.
+func (l *Log) IsPowerPC() bool {
+	return l.Init.Values[CPUType]>>8 == uint64(slices.Index(cpuFamilies, "PPC"))
+}

@@ -1,0 +1,140 @@
+package pmcrecord
+
+import (
+	"bytes"
+
+	"github.com/mkgmon/mkgmon/internal/endian"
+)
+
+// Magic is the top byte of every record's first word.
+const Magic = 0xEE
+
+// The bits of a call chain's CPUFlags. The CPU is in the top half.
+const (
+	ChainUserMode  = 1
+	chainMultipart = 2
+)
+
+const cpuidSize = 64
+
+// A Format is what must be known of a log to decode its records.
+type Format struct {
+	endian.Order
+	// Major is the generation: 1 to 3, 9 or 10.
+	Major int
+	// WordSize is that of the kernel, 4 or 8.
+	WordSize int
+}
+
+// Stamped reports whether records have cycle counts that put them in order.
+func (f *Format) Stamped() bool { return f.Major >= 9 }
+
+// HeaderSize returns the bytes before a record's fields.
+func (f *Format) HeaderSize() int {
+	if f.Stamped() {
+		return 16
+	}
+	return 12
+}
+
+// Stamp returns the cycle count of a record in a Stamped log.
+func (f *Format) Stamp(record []byte) uint64 { return f.U64(record[8:]) }
+
+// Written returns the wall-clock time of a record in a log that is not Stamped.
+// The kernel keeps only 28 bits of the nanoseconds.
+func (f *Format) Written(record []byte) (seconds, nanos uint32) {
+	return f.U32(record[4:]), f.U32(record[8:])
+}
+
+// Uint reads an integer of 4 or 8 bytes. The kernel writes the low half of a
+// long one first, whatever its byte order.
+func (f *Format) Uint(b []byte, size int) uint64 {
+	if size == 4 {
+		return uint64(f.U32(b))
+	}
+	return uint64(f.U32(b)) | uint64(f.U32(b[4:]))<<32
+}
+
+// A Record is a decoded record. Only what its Layout lists is set, and its
+// slices point into the data that it was decoded from.
+type Record struct {
+	Type Type
+	// Number is the type as the log has it.
+	Number         uint8
+	Layout         []Field
+	Values         [Pad + 1]uint64
+	Seconds, Nanos int64
+	Text           []byte
+	// Chain is every address slot of a call chain; see Format.Frames.
+	Chain []byte
+}
+
+// Int returns a signed field, such as a pid.
+func (r *Record) Int(field Field) int32 { return int32(r.Values[field]) }
+
+// Decode fills r from a whole record. It reports false if that is too short.
+func (f *Format) Decode(data []byte, r *Record) bool {
+	r.Number = uint8(f.U32(data) >> 16)
+	r.Type = f.typeOf(r.Number)
+	r.Layout = f.Layout(r.Type)
+	if r.Type == AllocateDynamic && f.Stamped() && len(data) >= 40 && f.U32(data[36:]) != 0 {
+		r.Layout = dynamicWithoutRate
+	}
+	rest := data[f.HeaderSize():]
+	for _, field := range r.Layout {
+		switch size := f.Size(field); {
+		case len(rest) < size:
+			return field == Pad
+		case size > 0:
+			r.Values[field], rest = f.Uint(rest, size), rest[size:]
+		case field == Chain:
+			r.Chain = rest
+			return len(rest)%f.WordSize == 0
+		case field == WallClock:
+			if len(rest) < 8+cpuidSize {
+				return false
+			}
+			r.Seconds, r.Nanos = f.timespec(rest[:len(rest)-cpuidSize])
+			rest = rest[len(rest)-cpuidSize:]
+		default:
+			r.Text, _, _ = bytes.Cut(rest, []byte{0}) // stale bytes follow the NUL
+		}
+	}
+	return true
+}
+
+// timespec reads the C struct, whose layout depends on the machine.
+func (f *Format) timespec(b []byte) (seconds, nanos int64) {
+	if len(b) < 16 {
+		return int64(int32(f.U32(b))), int64(f.U32(b[4:]))
+	}
+	return int64(f.U64(b)), int64(f.Word(b[8:], f.WordSize))
+}
+
+// Frames returns the slots of a call chain that are addresses. A multipart
+// sample has a descriptor and the hardware's own data before them.
+func (f *Format) Frames(r *Record) []byte {
+	const descriptorSize, partEnd, partChain = 8, 0, 1
+	if r.Values[CPUFlags]&chainMultipart == 0 {
+		return r.Chain
+	}
+	if len(r.Chain) < descriptorSize {
+		return nil
+	}
+	skip := descriptorSize
+	for i := 0; i < descriptorSize && r.Chain[i] != partEnd && r.Chain[i] != partChain; i += 2 {
+		skip += int(r.Chain[i+1]) * f.WordSize
+	}
+	return r.Chain[min(skip, len(r.Chain)):]
+}
+
+// AppendAddresses decodes the slots of a call chain.
+func (f *Format) AppendAddresses(addrs []uint64, slots []byte) []uint64 {
+	if f.WordSize == 8 && !f.Big {
+		return f.AppendU64s(addrs, slots)
+	}
+	for ; len(slots) >= f.WordSize; slots = slots[f.WordSize:] {
+		addrs = append(addrs, f.Uint(slots, f.WordSize))
+	}
+	return addrs
+}

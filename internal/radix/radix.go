@@ -1,0 +1,45 @@
+// Package radix sorts by address, several times as fast as a comparison sort
+// does for the hundred thousand symbols of a kernel.
+package radix
+
+// An Item is a key, and the position of what it stands for.
+type Item struct {
+	Key   uint64
+	Index int
+}
+
+// Sort returns the items in order of Key, and equal ones in their given order.
+// It uses items as scratch space.
+func Sort(items []Item) []Item {
+	const digitBits, digitMask = 8, 1<<8 - 1
+	var varying uint64
+	sorted := true
+	for i := 1; i < len(items); i++ {
+		varying |= items[i].Key ^ items[0].Key
+		sorted = sorted && items[i-1].Key <= items[i].Key
+	}
+	if sorted {
+		return items
+	}
+	spare := make([]Item, len(items))
+	for shift := 0; shift < 64; shift += digitBits {
+		if varying>>shift&digitMask == 0 {
+			continue
+		}
+		var next [digitMask + 1]int
+		for _, item := range items {
+			next[item.Key>>shift&digitMask]++
+		}
+		start := 0
+		for digit, count := range next {
+			next[digit], start = start, start+count
+		}
+		for _, item := range items {
+			place := &next[item.Key>>shift&digitMask]
+			spare[*place] = item
+			*place++
+		}
+		items, spare = spare, items
+	}
+	return items
+}

@@ -1,0 +1,98 @@
+package symbol
+
+import (
+	"cmp"
+	"debug/elf"
+	"math"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/radix"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+)
+
+// A candidate is a symbol that may name some code. It may have no size, and
+// may overlap others.
+type candidate struct {
+	vaddr, size uint64
+	limit       uint64 // the end of its section
+	name        string
+	bind        elf.SymBind
+}
+
+type candidates []candidate
+
+// beats follows perf's choice among the names of one address, so that both show the same.
+func (c *candidate) beats(other *candidate) bool {
+	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
+	return cmp.Or(
+		compareBool(c.size > 0, other.size > 0),
+		compareBool(c.bind != elf.STB_WEAK, other.bind != elf.STB_WEAK),
+		compareBool(c.bind == elf.STB_GLOBAL, other.bind == elf.STB_GLOBAL),
+		underscores(other.name)-underscores(c.name),
+		len(c.name)-len(other.name),
+	) > 0
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+func (list candidates) byAddress() []radix.Item {
+	order := make([]radix.Item, len(list))
+	for i := range list {
+		order[i] = radix.Item{Key: list[i].vaddr, Index: i}
+	}
+	return radix.Sort(order)
+}
+
+// funcs gives each address at most one name. A symbol without a size reaches
+// the next one, unless it is only a label inside a function. A function inside
+// another takes its own bytes and no more.
+func (list candidates) funcs() []symtab.Func {
+	order := list.byAddress()
+	funcs := make([]symtab.Func, 0, len(list))
+	var open []symtab.Func // the functions around the current address, the innermost last
+	var done uint64
+	finishBelow := func(next uint64) {
+		for len(open) > 0 {
+			f := open[len(open)-1]
+			end := f.Vaddr + f.Size
+			if stop := min(end, next); stop > done {
+				funcs, done = append(funcs, symtab.Func{Vaddr: done, Size: stop - done, Name: f.Name}), stop
+			}
+			if end > next {
+				return
+			}
+			open = open[:len(open)-1]
+		}
+	}
+	for i := 0; i < len(order); {
+		best := &list[order[i].Index]
+		for i++; i < len(order) && order[i].Key == best.vaddr; i++ {
+			if alias := &list[order[i].Index]; alias.beats(best) {
+				best = alias
+			}
+		}
+		f := symtab.Func{Vaddr: best.vaddr, Size: min(best.size, math.MaxUint64-best.vaddr), Name: best.name}
+		if f.Size == 0 {
+			if n := len(open); n > 0 && f.Vaddr < open[n-1].Vaddr+open[n-1].Size {
+				continue
+			}
+			end := best.limit
+			if i < len(order) {
+				end = min(end, order[i].Key)
+			}
+			f.Size = end - min(end, f.Vaddr)
+		}
+		finishBelow(f.Vaddr)
+		open, done = append(open, f), f.Vaddr
+	}
+	finishBelow(math.MaxUint64)
+	return funcs
+}

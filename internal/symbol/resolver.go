@@ -1,0 +1,240 @@
+// Package symbol gives images their names: it has locate find the files, and
+// reads function tables and source lines from them.
+package symbol
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/jit"
+	"github.com/mkgmon/mkgmon/internal/locate"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+)
+
+// MaxKernelOffset is more than any kernel's text spans. An address further from
+// its anchor is in other code, and its offset would give away the kernel's place.
+const MaxKernelOffset = 256 << 20
+
+// The bounds of the cache of mapped files. A mapping needs no file descriptor.
+const (
+	maxOpenFiles = 32
+	maxOpenBytes = 16 << 20
+)
+
+// A Resolver names images. It is safe for concurrent use.
+type Resolver struct {
+	*locate.Locator
+	files    *image.Cache[string, *image.File]
+	spool    blob.Spool
+	tables   memo[tableKey, loadedTable]
+	kallsyms memo[string, kallsyms]
+	jit      memo[string, loadedJIT]
+}
+
+// NewResolver returns a Resolver that looks in the given places.
+func NewResolver(ctx context.Context, options locate.Options) (*Resolver, error) {
+	locator, err := locate.New(ctx, options)
+	return &Resolver{Locator: locator, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes)}, err
+}
+
+// Close frees what the Resolver has mapped and unpacked. The images that it
+// has named stay valid.
+func (r *Resolver) Close() {
+	r.files.Clear()
+	r.Locator.Close()
+}
+
+// Open returns the ELF file at path, which is valid until release is called.
+func (r *Resolver) Open(path string) (f *image.File, release func(), err error) {
+	return r.files.Get(path, func() (*image.File, error) { return image.Open(path) })
+}
+
+// A Note is what the user should know of how an image got its names.
+type Note struct {
+	Path     string
+	Warnings []string
+	Trace    []string
+	// Stripped reports that only the exported functions have names.
+	Stripped bool
+}
+
+// A tableKey has all that a table depends on, so that many logs share one.
+type tableKey struct {
+	locate.Files
+	kind         image.Kind
+	path, system string
+	size         uint32
+}
+
+type loadedTable struct {
+	companion blob.Blob
+	layout    symtab.Table // without its functions
+	absent    bool
+	stripped  bool
+	warnings  []string
+}
+
+// Name returns the image that request describes. It sets the Lines of the
+// image's locations, if any are given.
+func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool, locations []*profile.Location) (*profile.Image, Note, error) {
+	found := r.Find(ctx, request)
+	key := tableKey{found.Files, request.Kind, request.Path, request.System, request.Size}
+	table, err := r.tables.get(key, func() (loadedTable, error) { return r.loadTable(key) })
+	if err != nil {
+		return nil, Note{}, err
+	}
+	img := &profile.Image{
+		Kind: request.Kind, Path: request.Path, File: request.File, System: request.System,
+		BuildID: found.BuildID, Status: found.Status, Companion: table.companion,
+	}
+	note := Note{request.Path, append(found.Warnings, table.warnings...), found.Trace, table.stripped}
+	if table.absent && img.Status.Found() {
+		img.Status = profile.Missing
+	}
+	if found.JIT != "" {
+		note.Warnings = append(note.Warnings, r.jitWarnings(found.JIT, timed)...)
+	}
+	if !table.absent && found.Image != "" && request.Kind != image.Module && len(locations) > 0 {
+		if err := guard(func() error { return r.addLines(found.Files, &table.layout, locations) }); err != nil {
+			note.Warnings = append(note.Warnings, fmt.Sprintf("no source lines, since its debug data is damaged: %v", err))
+		}
+	}
+	return img, note, context.Cause(ctx)
+}
+
+func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
+	var loaded loadedTable
+	var table *symtab.Table
+	err := guard(func() (err error) {
+		table, err = r.readTable(key, &loaded)
+		return err
+	})
+	if err != nil {
+		loaded.warnings = append(loaded.warnings, fmt.Sprintf("%s cannot be used: %v", cmp.Or(key.Kallsyms, key.Symbols, key.Image), err))
+	}
+	if loaded.absent = err != nil || table == nil; loaded.absent {
+		table = symtab.Nameless()
+	}
+	loaded.layout = symtab.Table{Segments: table.Segments, Anchors: table.Anchors}
+	loaded.companion, err = r.spool.Put(table.Companion())
+	return loaded, err
+}
+
+// readTable returns nil if there is nothing to read.
+func (r *Resolver) readTable(key tableKey, loaded *loadedTable) (*symtab.Table, error) {
+	switch {
+	case key.kind == image.BPF:
+		return &symtab.Table{Target: symtab.DefaultTarget, Funcs: []symtab.Func{{Size: uint64(max(key.size, 1)), Name: key.path}}}, nil
+	case key.JIT != "":
+		if layout := r.JITLayout(key.JIT); len(layout.Funcs) > 0 {
+			return &symtab.Table{Target: symtab.DefaultTarget, Funcs: layout.Funcs}, nil
+		}
+	case key.Kallsyms != "":
+		all, err := r.kallsyms.get(key.Kallsyms, func() (kallsyms, error) { return readFile(key.Kallsyms, readKallsyms) })
+		if err != nil {
+			return nil, err
+		}
+		return all.table(key.path)
+	case key.Image != "":
+		return r.readELFTable(key, loaded)
+	}
+	return nil, nil
+}
+
+func (r *Resolver) readELFTable(key tableKey, loaded *loadedTable) (table *symtab.Table, err error) {
+	code, release, err := r.Open(key.Image)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	var symbols *image.File
+	if key.Symbols != "" {
+		if symbols, release, err = r.Open(key.Symbols); err != nil {
+			return nil, err
+		}
+		defer release()
+	}
+	if elflayout.IsDebugOnly(code.ELF) && key.kind == image.Binary && key.system == "linux" {
+		loaded.warnings = append(loaded.warnings, "only its debug file was found, so the places of its segments are inferred; supply the image too")
+	}
+	table, loaded.stripped, err = elfTable(code, symbols, key.kind, key.system)
+	return table, err
+}
+
+type loadedJIT struct {
+	layout *jit.Layout
+	fault  error
+}
+
+// JITLayout returns the code that a map or jitdump file names.
+func (r *Resolver) JITLayout(path string) *jit.Layout { return r.loadJIT(path).layout }
+
+func (r *Resolver) loadJIT(path string) loadedJIT {
+	loaded, _ := r.jit.get(path, func() (loadedJIT, error) {
+		code, err := readFile(path, jit.Read)
+		return loadedJIT{jit.NewLayout(code), err}, nil
+	})
+	return loaded
+}
+
+// jitWarnings takes whether the samples were placed by their times.
+func (r *Resolver) jitWarnings(path string, timed bool) []string {
+	var warnings []string
+	loaded := r.loadJIT(path)
+	if loaded.fault != nil {
+		warnings = append(warnings, fmt.Sprintf("%s: %v", path, loaded.fault))
+	}
+	if n := loaded.layout.Replaced; n > 0 && !timed {
+		warnings = append(warnings, fmt.Sprintf("%s is ambiguous: %d of its functions overlap later ones, and the last wins; "+
+			"a jitdump file and perf record -k mono tell them apart", path, n))
+	}
+	return warnings
+}
+
+// guard turns a panic into an error. debug/elf, debug/dwarf and debug/gosym all
+// document that malformed input can make them panic.
+func guard(read func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("malformed data: %v", cause)
+		}
+	}()
+	return read()
+}
+
+// A memo computes each value once, even when several goroutines want it.
+type memo[K comparable, V loadedTable | loadedJIT | kallsyms] struct {
+	mu     sync.Mutex
+	values map[K]func() (V, error)
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	if m.values == nil {
+		m.values = make(map[K]func() (V, error))
+	}
+	if m.values[key] == nil {
+		m.values[key] = sync.OnceValues(compute)
+	}
+	value := m.values[key]
+	m.mu.Unlock()
+	return value()
+}
+
+// readFile accepts a pipe too, since only the user can have named one.
+func readFile[T kallsyms | []jit.Code](path string, read func(io.Reader) (T, error)) (T, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return read(f)
+}

@@ -1,0 +1,178 @@
+package unwind
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+)
+
+// frames is an .eh_frame or .debug_frame section with an index of its entries.
+// Only the entries of sampled code are ever decoded further, which is what a
+// general DWARF library cannot offer.
+type frames struct {
+	data  []byte
+	addr  uint64 // of the section, which pointers can be relative to
+	isEH  bool
+	index []span
+	cies  map[uint64]*cie // by offset; nil for a malformed one
+}
+
+// A span is the code that the entry at an offset describes.
+type span struct {
+	start        uint64
+	size, offset uint32
+}
+
+// A cie is what many entries have in common.
+type cie struct {
+	codeAlign     uint64
+	dataAlign     int64
+	returnColumn  uint64
+	encoding      uint64
+	augmented     bool
+	isSignalFrame bool
+	initial       []byte
+}
+
+// An fde describes one function.
+type fde struct {
+	*cie
+	start, size  uint64
+	instructions []byte
+}
+
+// newFrames indexes the entries up to any that is malformed.
+func newFrames(data []byte, addr uint64, isEH bool) *frames {
+	f := &frames{data: data, addr: addr, isEH: isEH, cies: make(map[uint64]*cie)}
+	for offset := uint64(0); offset < uint64(len(data)); {
+		_, _, _, next := f.entryAt(offset)
+		if next == 0 {
+			break
+		}
+		// The linker leaves the entries of dropped code at address 0.
+		if e, ok := f.fdeAt(offset); ok && e.start != 0 && e.size > 0 && e.size <= math.MaxUint32 {
+			f.index = append(f.index, span{e.start, uint32(e.size), uint32(offset)})
+		}
+		offset = next
+	}
+	slices.SortFunc(f.index, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	return f
+}
+
+func (f *frames) find(vaddr uint64) (fde, bool) {
+	i := sort.Search(len(f.index), func(i int) bool { return f.index[i].start > vaddr }) - 1
+	if i < 0 || vaddr-f.index[i].start >= uint64(f.index[i].size) {
+		return fde{}, false
+	}
+	return f.fdeAt(uint64(f.index[i].offset))
+}
+
+// entryAt returns the rest of an entry, the offset of its CIE, and that of the
+// next entry, which is 0 if this one is malformed.
+func (f *frames) entryAt(offset uint64) (body cursor, cieOffset uint64, isCIE bool, next uint64) {
+	c := cursor{rest: f.data[min(offset, uint64(len(f.data))):]}
+	length, idSize := c.uint(4), uint64(4)
+	if length == math.MaxUint32 {
+		if length = c.uint(8); !f.isEH {
+			idSize = 8
+		}
+	}
+	idAt := uint64(len(f.data) - len(c.rest))
+	if body = (cursor{rest: c.take(length)}); c.bad {
+		return cursor{bad: true}, 0, false, 0
+	}
+	id := body.uint(idSize)
+	if f.isEH {
+		return body, idAt - id, id == 0, idAt + length
+	}
+	return body, id, id == math.MaxUint64>>(64-8*idSize), idAt + length
+}
+
+func (f *frames) fdeAt(offset uint64) (fde, bool) {
+	c, cieOffset, isCIE, end := f.entryAt(offset)
+	if isCIE || c.bad {
+		return fde{}, false
+	}
+	common, seen := f.cies[cieOffset]
+	if !seen {
+		common = f.cieAt(cieOffset)
+		f.cies[cieOffset] = common
+	}
+	if common == nil {
+		return fde{}, false
+	}
+	e := fde{cie: common}
+	e.start = c.pointer(common.encoding, f.addr+end-uint64(len(c.rest)))
+	if e.size = c.pointer(common.encoding&pointerFormat, 0); common.augmented {
+		c.block()
+	}
+	e.instructions = c.rest
+	return e, !c.bad
+}
+
+func (f *frames) cieAt(offset uint64) *cie {
+	c, _, isCIE, _ := f.entryAt(offset)
+	version, augmentation := c.uint(1), c.cString()
+	if version >= 4 {
+		c.take(2) // the sizes of an address and a segment
+	}
+	common := &cie{codeAlign: c.uleb(), dataAlign: c.sleb(), augmented: len(augmentation) > 0}
+	if version == 1 {
+		common.returnColumn = c.uint(1)
+	} else {
+		common.returnColumn = c.uleb()
+	}
+	var extra cursor
+	for i, letter := range augmentation {
+		switch {
+		case i == 0 && letter != 'z':
+			return nil
+		case letter == 'z':
+			extra.rest = c.block()
+		case letter == 'R':
+			common.encoding = extra.uint(1)
+		case letter == 'P':
+			extra.pointer(extra.uint(1)&pointerFormat, 0)
+		case letter == 'L':
+			extra.take(1)
+		case letter == 'S':
+			common.isSignalFrame = true
+		}
+	}
+	if common.initial = c.rest; !isCIE || c.bad || extra.bad || common.returnColumn >= maxRegisters {
+		return nil
+	}
+	return common
+}
+
+// The parts of a pointer's encoding.
+const (
+	pointerFormat   = 0x0f
+	pointerSigned   = 0x08
+	pointerRelative = 0x10
+)
+
+// pointer reads an address that itself stands at the address here.
+func (c *cursor) pointer(encoding, here uint64) (value uint64) {
+	const native, leb = 0, 1
+	switch size, signed := encoding&pointerFormat&^pointerSigned, encoding&pointerSigned != 0; {
+	case size == native:
+		value = c.uint(8)
+	case size == leb && signed:
+		value = uint64(c.sleb())
+	case size == leb:
+		value = c.uleb()
+	case size > 4:
+		c.bad = true
+	case signed:
+		value = uint64(c.int(1 << (size - 1)))
+	default:
+		value = c.uint(1 << (size - 1))
+	}
+	if encoding&^pointerFormat == pointerRelative {
+		return value + here
+	}
+	c.bad = c.bad || encoding&^pointerFormat != 0
+	return value
+}

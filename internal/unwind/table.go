@@ -1,0 +1,87 @@
+package unwind
+
+import (
+	"debug/elf"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+)
+
+const (
+	maxCachedRows = 1 << 17
+	rowBytes      = 256
+	spanBytes     = 16
+)
+
+// A table has the unwind data of one image, and the rows worked out so far.
+type table struct {
+	layout   symtab.Table
+	sections []*frames
+	rows     map[uint64]*row // by link-time address; nil where there is no data
+}
+
+// readTable takes the image, and its debug file or "". A section that cannot
+// be read is left out: stacks then end there, and are counted.
+func readTable(imagePath, debugPath string) (*table, error) {
+	t := &table{rows: make(map[uint64]*row)}
+	for _, path := range []string{imagePath, debugPath} {
+		if path == "" {
+			continue
+		}
+		f, err := image.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		if path == imagePath {
+			t.layout = symtab.Table{Segments: elflayout.Segments(f.ELF), Anchors: elflayout.Anchors(f.ELF)}
+			t.addSection(f, f.ELF.Section(".eh_frame"), true)
+		}
+		t.addSection(f, elflayout.DebugSection(f.ELF, "frame"), false)
+		if err := f.Close(); err != nil || debugPath == imagePath {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func (t *table) addSection(f *image.File, s *elf.Section, isEH bool) {
+	if data, _ := elflayout.Data(f, s); len(data) > 0 {
+		t.sections = append(t.sections, newFrames(data, s.Addr, isEH))
+	}
+}
+
+// rowAt returns nil if the image does not describe the instruction.
+func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
+	vaddr, ok := t.layout.Vaddr(anchor, offset)
+	if !ok {
+		return nil
+	}
+	r, seen := t.rows[vaddr]
+	if seen {
+		return r
+	}
+	for _, section := range t.sections {
+		if e, ok := section.find(vaddr); ok {
+			r = e.rowAt(vaddr)
+			break
+		}
+	}
+	if len(t.rows) >= maxCachedRows {
+		clear(t.rows)
+	}
+	t.rows[vaddr] = r
+	return r
+}
+
+// Size implements image.Resource.
+func (t *table) Size() int64 {
+	size := len(t.rows) * rowBytes
+	for _, section := range t.sections {
+		size += len(section.data) + len(section.index)*spanBytes
+	}
+	return int64(size)
+}
+
+// Close implements image.Resource.
+func (*table) Close() error { return nil }

@@ -1,0 +1,74 @@
+package pmclog
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/pmcrecord"
+	"github.com/mkgmon/mkgmon/internal/timeorder"
+)
+
+// Each CPU fills a buffer of its own, and an idle one may flush it only when
+// the recording ends. Nothing in the log says how late a record can be. So a
+// first pass notes the oldest stamp in each chunk of the file, and the second
+// reads the chunks in that order: a record's turn has come once it is older
+// than every chunk not yet read.
+
+const chunkBytes = 64 << 10
+
+var errChanged = errors.New("the file changed while it was being read; run again when nothing is writing it")
+
+type chunk struct {
+	start, end int64
+	oldest     uint64
+}
+
+// indexChunks returns the chunks that precede any fault, the oldest first.
+func indexChunks(log *pmcrecord.Log, allocate func(*pmcrecord.Record) error) ([]chunk, error) {
+	var chunks []chunk
+	err := log.Scan(nil, func(item *pmcrecord.Item) error {
+		stamp := log.Stamp(item.Data)
+		if len(chunks) == 0 || item.Offset-chunks[len(chunks)-1].start >= chunkBytes {
+			chunks = append(chunks, chunk{start: item.Offset, oldest: stamp})
+		}
+		last := &chunks[len(chunks)-1]
+		last.end, last.oldest = item.Offset+int64(len(item.Data)), min(last.oldest, stamp)
+		if item.Type == pmcrecord.Allocate || item.Type == pmcrecord.AllocateDynamic {
+			return allocate(&item.Record)
+		}
+		return nil
+	})
+	slices.SortStableFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.oldest, b.oldest) })
+	return chunks, err
+}
+
+// inTimeOrder ends with fault, which is what ended the first pass.
+func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fault error) error {
+	w := timeorder.NewWindow(queue, nil, 0)
+	defer w.Close()
+	for _, c := range chunks {
+		if c.oldest > 0 {
+			queue.Release(c.oldest - 1)
+		}
+		w.Reset(io.LimitReader(log.From(c.start), c.end-c.start), c.start)
+		for w.Offset() < c.end && queue.Err() == nil {
+			data, damage := log.Frame(w)
+			if damage != "" {
+				return cmp.Or(w.Err(), errChanged)
+			}
+			queue.Add(w, timeorder.Record{Data: data, Time: log.Stamp(data), Seq: w.Offset()})
+			w.Advance(len(data))
+		}
+	}
+	return fault
+}
+
+// inFileOrder serves the old logs, whose clock runs backwards several times a second.
+func inFileOrder(log *pmcrecord.Log, queue *timeorder.Queue) error {
+	return log.Scan(queue, func(item *pmcrecord.Item) error {
+		queue.Deliver(timeorder.Record{Data: item.Data})
+		return queue.Err()
+	})
+}

@@ -1,0 +1,123 @@
+// Package pmclog reads the logs of FreeBSD's hwpmc, which pmcstat -O and pmc
+// record write, as [process.Event] values.
+//
+// It reads every released generation, from FreeBSD 6 on, of either word size
+// and byte order, on any machine. Memory does not grow with the log.
+package pmclog
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/limit"
+	"github.com/mkgmon/mkgmon/internal/pmcrecord"
+	"github.com/mkgmon/mkgmon/internal/timeorder"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// Options changes what a Reader does. The zero value reads everything.
+type Options struct {
+	// SkipChains leaves out call chains.
+	SkipChains bool
+	// Version (1 to 3, 9 or 10) and WordSize (4 or 8) replace what is inferred
+	// from the log, unless they are 0.
+	Version, WordSize int
+	// MaxEvents limits the events that a log may declare. Zero means a default
+	// that real logs do not reach.
+	MaxEvents int64
+	// Locate returns the path of an image's ELF file on this machine, or "". The
+	// log says only where a mapping starts: without its file, a mapping reaches
+	// the next one, and the run-time linker of an executable is not known.
+	Locate func(image.Identity) string
+}
+
+// A Reader reads one log. It reads ahead on a goroutine of its own, which
+// Close ends. It is not safe for concurrent use.
+type Reader struct {
+	options   Options
+	log       *pmcrecord.Log
+	stream    *timeorder.Stream
+	recording process.Recording
+	counters  counters
+	placer    placer
+
+	record  pmcrecord.Record
+	chain   []uint64
+	pending []process.Event // the rest of those that one record stands for
+}
+
+// NewReader starts to read a log of size bytes. Events come in the order of
+// their time stamps from version 9 on, and in file order before.
+func NewReader(file io.ReaderAt, size int64, options Options) (*Reader, error) {
+	if w := options.WordSize; w != 0 && w != 4 && w != 8 {
+		return nil, fmt.Errorf("word size %d is neither 4 nor 8", w)
+	}
+	log, err := pmcrecord.Open(io.NewSectionReader(file, 0, size), options.Version, options.WordSize)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{options: options, log: log}
+	r.recording = process.Recording{System: "freebsd", LibrariesNotLogged: log.Major == 1}
+	r.counters = counters{log: log, limits: limit.Set{limit.Events: options.MaxEvents}}
+	r.placer = placer{log: log, locate: options.Locate, recording: &r.recording}
+	if log.Major == 1 {
+		r.pending = append(r.pending, r.placer.mapIn(kernelPID, 0, "kernel"))
+	}
+	if !log.Stamped() {
+		r.stream = timeorder.Start(func(queue *timeorder.Queue) error { return inFileOrder(log, queue) })
+		return r, nil
+	}
+	r.setStart(log.Init.Seconds, log.Init.Nanos)
+	// A sample's stamp can be older than that of its counter's allocation.
+	chunks, err := indexChunks(log, r.counters.allocateFirst)
+	r.stream = timeorder.Start(func(queue *timeorder.Queue) error { return inTimeOrder(log, queue, chunks, err) })
+	return r, nil
+}
+
+func (r *Reader) setStart(seconds, nanos int64) {
+	const year2200 = 7_258_118_400
+	if seconds > 0 && seconds < year2200 && r.recording.Start.IsZero() {
+		r.recording.Start = time.Unix(seconds, nanos%int64(time.Second)).UTC()
+	}
+}
+
+// Next stores the next event in e. It returns io.EOF after the last one, or a
+// *[process.DamageError] if the log is cut short or damaged. Slices in e are
+// valid only until the following call.
+func (r *Reader) Next(e *process.Event) error {
+	for len(r.pending) == 0 {
+		queued, err := r.stream.Next()
+		if err != nil {
+			return err
+		}
+		if !r.log.Decode(queued.Data, &r.record) {
+			return errChanged
+		}
+		if t := r.record.Type; t == pmcrecord.CallChain || t == pmcrecord.PCSample {
+			e.Time = queued.Time
+			return r.decodeSample(e)
+		}
+		if err := r.decode(queued.Data); err != nil {
+			return err
+		}
+		for i := range r.pending {
+			r.pending[i].Time = queued.Time
+		}
+	}
+	*e, r.pending = r.pending[0], r.pending[1:]
+	return nil
+}
+
+// Recording returns what the log has said about itself so far.
+func (r *Reader) Recording() *process.Recording {
+	r.recording.Counters = r.counters.named()
+	return &r.recording
+}
+
+// Close stops reading. It does not close the log's file.
+func (r *Reader) Close() error {
+	r.stream.Close()
+	return nil
+}
