@@ -13,7 +13,6 @@ const maxCommLen = 19
 
 // decode takes in a record other than a sample, and adds its events to pending.
 func (r *Reader) decode(data []byte) error {
-	const changeInsert = 1
 	record := &r.record
 	pid, start, end := record.Int(pmcrecord.PID), record.Values[pmcrecord.Start], record.Values[pmcrecord.End]
 	switch record.Type {
@@ -29,7 +28,7 @@ func (r *Reader) decode(data []byte) error {
 	case pmcrecord.MapOut:
 		r.add(unmap(pid, start, end))
 	case pmcrecord.MappingChange:
-		if record.Values[pmcrecord.ChangeKind] != changeInsert {
+		if record.Values[pmcrecord.ChangeKind] != pmcrecord.ChangeInsert {
 			r.add(unmap(pid, start, end))
 		} else if end > start {
 			r.add(r.placer.mapRange(pid, start, end, string(record.Text)))

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"syscall"
 )
 
 // A Blob opens its bytes for reading, as often as it is called.
@@ -112,3 +114,32 @@ func TempFile() (*os.File, error) {
 	}
 	return f, nil
 }
+
+// Copy is WriteTo without the count.
+func (b Blob) Copy(w io.Writer) error {
+	_, err := b.WriteTo(w)
+	return err
+}
+
+// In returns a Blob of a regular file in dir. Its name has slashes. Neither
+// ".." nor a link leads out of dir.
+func In(dir, name string) Blob {
+	return func() (io.ReadCloser, error) {
+		root, err := os.OpenRoot(dir + string(filepath.Separator)) // the separator keeps a FIFO from blocking
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		file, err := root.OpenFile(filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return nil, err
+		}
+		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+			return nil, errors.Join(fmt.Errorf("%s is not a regular file", name), file.Close())
+		}
+		return file, nil
+	}
+}
+
+// WithoutBOM removes the byte order mark that some editors add.
+func WithoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }

@@ -56,17 +56,3 @@ func takesValue(command *cli.Command, name string) bool {
 	}
 	return slices.ContainsFunc(command.Subcommands, func(sub *cli.Command) bool { return takesValue(sub, name) })
 }
-
-// operands returns the command's file names, of which there must be between
-// least and most; a negative most means any number.
-func operands(c *cli.Context, least, most int) ([]string, error) {
-	args := c.Args().Slice()
-	if len(args) < least || most >= 0 && len(args) > most {
-		problem := "too few"
-		if len(args) >= least {
-			problem = "too many"
-		}
-		return nil, usagef("%s arguments; usage: %s [options] %s", problem, c.Command.HelpName, c.Command.ArgsUsage)
-	}
-	return args, nil
-}

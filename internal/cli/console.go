@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +34,12 @@ func (con *console) errorf(format string, args ...any) { con.printf("mkgmon: "+f
 
 func (con *console) warnf(format string, args ...any) { con.infof("warning: "+format, args...) }
 
+func (con *console) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		con.warnf("%s", warning)
+	}
+}
+
 func (con *console) infof(format string, args ...any) {
 	if !con.quiet {
 		con.printf(format, args...)
@@ -51,11 +58,19 @@ func (con *console) printf(format string, args ...any) {
 	fmt.Fprintln(con.stderr, safetext.Line(fmt.Sprintf(format, args...)))
 }
 
+func isTerminal(r io.Reader) bool {
+	f, ok := r.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// defaultWidth serves a terminal that does not know its own.
+const defaultWidth = 80
+
 // terminalWidth returns the columns of w, or 0 if it is not a terminal.
 func terminalWidth(w io.Writer) int {
 	if f, ok := w.(*os.File); ok {
 		if width, _, err := term.GetSize(int(f.Fd())); err == nil {
-			return width
+			return cmp.Or(width, defaultWidth)
 		}
 	}
 	return 0

@@ -14,12 +14,6 @@ type Filter struct {
 	PIDs, TIDs, CPUs []int32
 }
 
-func (f *Filter) keepsEvent(names ...string) bool {
-	return len(f.Events) == 0 || slices.ContainsFunc(f.Events, func(wanted string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return profile.EventMatches(wanted, name) })
-	})
-}
-
 func (f *Filter) selectsTasks() bool { return len(f.Comms)+len(f.PIDs)+len(f.TIDs)+len(f.CPUs) > 0 }
 
 func (f *Filter) keepsTask(e *process.Event, names *intern.Table, comm intern.ID) bool {

@@ -109,14 +109,14 @@ func (f *framer) appendChain(frames []frame, space *process.Space, chain []uint6
 	var w window
 	var lower uint64
 	for _, pc := range chain {
-		if pc -= lower; pc-w.start >= w.size {
+		if pc, lower = pc-lower, back; pc-w.start >= w.size {
 			w = f.locate(space, pc, time, unmapped)
 			// A broken chain goes on for a hundred frames that say nothing.
 			if pc+w.delta == unmapped && len(frames) > 0 && frames[len(frames)-1] == unmapped {
 				continue
 			}
 		}
-		frames, lower = append(frames, pc+w.delta), back
+		frames = append(frames, pc+w.delta)
 	}
 	return frames
 }

@@ -113,7 +113,7 @@ func (p *pass) tally(counter int) *tally {
 	p.tallies[counter] = &tally{}
 	if len(p.Filter.Events) > 0 {
 		name := p.reader.Recording().Counters[counter].Name
-		p.tallies[counter].excluded = !p.Filter.keepsEvent(name, p.eventName(name))
+		p.tallies[counter].excluded = !profile.EventMatches(p.Filter.Events, name) && !profile.EventMatches(p.Filter.Events, p.eventName(name))
 	}
 	return p.tallies[counter]
 }

@@ -15,6 +15,9 @@ const (
 	chainMultipart = 2
 )
 
+// ChangeInsert is the ChangeKind that adds a mapping.
+const ChangeInsert = 1
+
 const cpuidSize = 64
 
 // A Format is what must be known of a log to decode its records.

@@ -1,15 +1,10 @@
 package profdir
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"syscall"
 
 	"github.com/mkgmon/mkgmon/internal/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -19,12 +14,12 @@ const maxManifestBytes = 1 << 30
 
 // Is reports whether path is a profile directory, of any format version.
 func Is(path string) bool {
-	text, err := filesIn(path)(manifestName).ReadAll(maxManifestBytes)
+	text, err := filesIn(path)(ManifestName).ReadAll(maxManifestBytes)
 	var m struct {
 		Format       int
 		Logs, Events []json.RawMessage
 	}
-	return err == nil && json.Unmarshal(withoutBOM(text), &m) == nil && m.Format > 0 && m.Logs != nil && m.Events != nil
+	return err == nil && json.Unmarshal(blob.WithoutBOM(text), &m) == nil && m.Format > 0 && m.Logs != nil && m.Events != nil
 }
 
 // Open reads the profile directory at path.
@@ -36,43 +31,26 @@ func Open(path string) (Dir, error) {
 	return d, nil
 }
 
-// filesIn opens regular files only, and follows no link out of dir.
 func filesIn(dir string) func(string) blob.Blob {
-	return func(name string) blob.Blob {
-		return func() (io.ReadCloser, error) {
-			root, err := os.OpenRoot(dir + string(filepath.Separator))
-			if err != nil {
-				return nil, err
-			}
-			defer root.Close()
-			file, err := root.OpenFile(filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-			if err != nil {
-				return nil, err
-			}
-			if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-				return nil, errors.Join(fmt.Errorf("%s is not a regular file", name), file.Close())
-			}
-			return file, nil
-		}
-	}
+	return func(name string) blob.Blob { return blob.In(dir, name) }
 }
 
 // Load reads a profile from the files that Dir.Sources returned, wherever they are kept.
 func Load(open func(name string) blob.Blob) (Dir, error) {
-	m, err := readManifest(open(manifestName))
+	m, err := readManifest(open(ManifestName))
 	if err != nil {
 		return Dir{}, err
 	}
 	s := &stored{options: m.Gmon.options()}
 	source := func(name string) blob.Blob {
 		if !fs.ValidPath(name) || name == "." {
-			err = fmt.Errorf("%s names the file %q, which is outside the profile", manifestName, name)
+			err = fmt.Errorf("%s names the file %q, which is outside the profile", ManifestName, name)
 			return nil
 		}
 		s.files = append(s.files, File{name, open(name)})
 		return open(name)
 	}
-	source(manifestName)
+	source(ManifestName)
 	encoded := profile.Encoded{Index: source(indexName), Lines: source(linesName), Stacks: make([]blob.Blob, len(m.Events))}
 	for _, img := range m.Images {
 		encoded.Companions = append(encoded.Companions, source(img.Symbols))
@@ -101,26 +79,24 @@ func readManifest(file blob.Blob) (Manifest, error) {
 	}
 	// The version comes first, since a newer manifest may not fit today's types.
 	var version struct{ Format int }
-	if json.Unmarshal(withoutBOM(text), &version) == nil && version.Format > FormatVersion {
+	if json.Unmarshal(blob.WithoutBOM(text), &version) == nil && version.Format > FormatVersion {
 		return Manifest{}, fmt.Errorf("the profile has format version %d, and this mkgmon reads up to %d; upgrade it", version.Format, FormatVersion)
 	}
 	var m Manifest
-	if err = json.Unmarshal(withoutBOM(text), &m); err == nil && m.Format < 1 {
+	if err = json.Unmarshal(blob.WithoutBOM(text), &m); err == nil && m.Format < 1 {
 		err = errors.New("it has no format version")
 	}
 	if err != nil {
-		return Manifest{}, fmt.Errorf("%s is damaged (%w); convert its logs again, or restore a copy", manifestName, err)
+		return Manifest{}, fmt.Errorf("%s is damaged (%w); convert its logs again, or restore a copy", ManifestName, err)
 	}
 	return m, nil
 }
-
-func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 // checkTotals catches a file of stacks that was cut between two blocks.
 func (m Manifest) checkTotals(p *profile.Profile) error {
 	for i, e := range p.Events {
 		if total := e.Total(); total != (profile.Cost{Samples: m.Events[i].Samples, Weight: m.Events[i].Weight}) {
-			return fmt.Errorf("event %s has %d samples, but %s says %d", e.Name, total.Samples, manifestName, m.Events[i].Samples)
+			return fmt.Errorf("event %s has %d samples, but %s says %d", e.Name, total.Samples, ManifestName, m.Events[i].Samples)
 		}
 	}
 	return nil

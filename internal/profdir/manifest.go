@@ -130,3 +130,14 @@ func (o Options) spelled() GmonOptions {
 func (g GmonOptions) options() Options {
 	return Options{CountSamples: g.Unit == "samples", BSD: g.Format == "bsd", WideCounters: g.WideCounters}
 }
+
+// Kept returns the samples that were not filtered out.
+func (e *ManifestEvent) Kept() uint64 { return e.Samples - e.Unattributed[profile.Filtered] }
+
+// Mapped returns the samples that fall in an image.
+func (e *ManifestEvent) Mapped() (samples uint64) {
+	for _, img := range e.Images {
+		samples += img.Samples
+	}
+	return samples
+}

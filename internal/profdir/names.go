@@ -10,12 +10,14 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
+// ManifestName is the name of the manifest.
+const ManifestName = "manifest.json"
+
 const (
-	manifestName = "manifest.json"
-	symbolsDir   = "symbols"
-	dataDir      = "data"
-	indexName    = dataDir + "/index"
-	linesName    = dataDir + "/lines"
+	symbolsDir = "symbols"
+	dataDir    = "data"
+	indexName  = dataDir + "/index"
+	linesName  = dataDir + "/lines"
 
 	maxNameBytes = 80
 )
@@ -35,7 +37,7 @@ func (n names) gmon(e *profile.Event, img *profile.Image) string {
 
 func newNames(p *profile.Profile) names {
 	return names{
-		events: distinctNames(p.Events, []string{manifestName, symbolsDir, dataDir}, func(e *profile.Event) (string, string) {
+		events: distinctNames(p.Events, []string{ManifestName, symbolsDir, dataDir}, func(e *profile.Event) (string, string) {
 			return e.Name, e.Name + "\x00" + string(e.Unit)
 		}),
 		images: distinctNames(p.Images, nil, func(img *profile.Image) (string, string) {

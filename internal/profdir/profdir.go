@@ -61,7 +61,7 @@ func (d Dir) Sources() ([]File, error) {
 		return nil, err
 	}
 	encoded := d.Profile.Encode()
-	files := []File{{manifestName, blob.Bytes(text)}, {indexName, encoded.Index}, {linesName, encoded.Lines}}
+	files := []File{{ManifestName, blob.Bytes(text)}, {indexName, encoded.Index}, {linesName, encoded.Lines}}
 	for i, img := range manifest.Images {
 		files = append(files, File{img.Symbols, encoded.Companions[i]})
 	}
@@ -107,16 +107,22 @@ func (d Dir) Write(ctx context.Context, path string, force bool) (warnings []str
 	if err := check(); err != nil {
 		return nil, err
 	}
-	fill := func(dir string) error {
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return d.writeSources(ctx, dir) })
-		group.Go(func() (err error) {
-			warnings, err = d.writeGmons(ctx, dir)
-			return err
-		})
-		return group.Wait()
+	fill := func(dir string) (err error) {
+		warnings, err = d.fill(ctx, dir)
+		return err
 	}
 	err = stage.Dir(ctx, path, fill, check)
+	return warnings, err
+}
+
+func (d Dir) fill(ctx context.Context, dir string) (warnings []string, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return d.writeSources(ctx, dir) })
+	group.Go(func() (err error) {
+		warnings, err = d.writeGmons(ctx, dir)
+		return err
+	})
+	err = group.Wait()
 	return warnings, err
 }
 

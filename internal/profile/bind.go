@@ -3,6 +3,7 @@ package profile
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -69,6 +70,7 @@ func (img *Image) bind(locations []Location) ([]*Function, error) {
 		return nil, err
 	}
 	img.Target, img.FuncCount = table.Target, len(table.Funcs)
+	img.IsGo = slices.ContainsFunc(table.Funcs, func(f symtab.Func) bool { return f.Name == "runtime.main" })
 	cells := table.Cells()
 	img.CodeStart, img.CodeEnd = cells.Extent()
 

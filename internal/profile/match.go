@@ -5,9 +5,13 @@ import (
 	"strings"
 )
 
-// EventMatches reports whether the user means the event name by wanted, which
-// may lack perf's PMU and modifiers: "cycles" means "cpu_core/cycles/u" too.
-func EventMatches(wanted, name string) bool {
+// EventMatches reports whether name is one of the wanted events, or none is
+// wanted. They may lack perf's PMU and modifiers: "cycles" means "cpu_core/cycles/u" too.
+func EventMatches(wanted []string, name string) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(wanted, func(w string) bool { return eventMatches(w, name) })
+}
+
+func eventMatches(wanted, name string) bool {
 	wanted, name = strings.ToLower(strings.TrimSpace(wanted)), strings.ToLower(name)
 	_, afterPMU, _ := strings.Cut(name, "/")
 	return slices.ContainsFunc([]string{name, afterPMU}, func(name string) bool {

@@ -81,6 +81,7 @@ type Image struct {
 	// The rest describes that table. Drafts leave it out.
 	Target             symtab.Target
 	FuncCount          int
+	IsGo               bool
 	CodeStart, CodeEnd uint64 // the cells that its functions span
 }
 

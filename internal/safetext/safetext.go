@@ -3,6 +3,8 @@
 package safetext
 
 import (
+	"bytes"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -44,4 +46,22 @@ func ShellWord(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// JSON escapes the control characters that encoding/json lets through, and that
+// some terminals act on.
+func JSON(encoded []byte) []byte {
+	isControl := func(r rune) bool { return 0x7f <= r && r <= 0x9f }
+	if bytes.IndexByte(encoded, 0x7f) < 0 && bytes.IndexByte(encoded, 0xc2) < 0 {
+		return encoded
+	}
+	var out []byte
+	for _, r := range string(encoded) {
+		if isControl(r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return out
 }

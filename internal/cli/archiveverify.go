@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/dates"
+	"github.com/mkgmon/mkgmon/internal/table"
+)
+
+func verifyCommand(con *console) *cli.Command {
+	return &cli.Command{
+		Name: "verify", Usage: "read everything, and list the entries that damage affects", ArgsUsage: "-a ARCHIVE",
+		Description: examples("The exit status is 1 if any entry is damaged.", "mkgmon archive verify -a profiles"),
+		Flags:       archiveFlags(outputFlags()...),
+		Action: action(func(v *values) func(context.Context) error {
+			_, out := v.operands(0, 0), v.output()
+			return v.inArchive(archive.Reading, func(ctx context.Context, a *archive.Archive) error { return con.verify(ctx, a, out) })
+		}),
+	}
+}
+
+// A damageRow's fields are a promise to users' scripts.
+type damageRow struct {
+	ID     string `json:"id"`
+	Date   string `json:"date"`
+	Damage string `json:"damage"`
+}
+
+func (con *console) verify(ctx context.Context, a *archive.Archive, out output) error {
+	health, err := a.Verify(ctx)
+	if err != nil {
+		return err
+	}
+	var rows []damageRow
+	t := table.Text{Columns: []table.Column{{Heading: "ID", Fit: table.Word}, {Heading: "DATE", Fit: table.Word}, {Heading: "DAMAGE", Fit: table.Word}}}
+	for _, d := range health.Damaged {
+		row := damageRow{ID: d.ID, Damage: d.Cause.Error()}
+		if !d.Date.IsZero() {
+			row.Date = dates.Format(d.Date)
+		}
+		rows = append(rows, row)
+		t.Add(row.ID, row.Date, row.Damage)
+	}
+	if len(rows) > 0 || out.isForScripts() {
+		err = writeRows(ctx, con, out, rows, t.Write)
+	}
+	if len(rows) > 0 {
+		return fmt.Errorf("%d of %d entries are damaged, the first being %s; restore the files from a copy, or add their logs again",
+			len(rows), health.Entries, rows[0].ID)
+	}
+	con.infof("All %d entries and their %d objects are sound.", health.Entries, health.Objects)
+	if health.Unused > 0 {
+		con.infof("%d other objects belong to no entry; prune removes them.", health.Unused)
+	}
+	return err
+}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/profdir"
+	"github.com/mkgmon/mkgmon/internal/stage"
+	"github.com/mkgmon/mkgmon/internal/table"
+)
+
+// A format is a value of --format.
+type format string
+
+const (
+	formatText format = "text"
+	formatTSV  format = "tsv"
+	formatJSON format = "json"
+)
+
+// defaultRows is how many rows a table for people has, unless the user says.
+const defaultRows = 40
+
+// An output is where and how a command prints its result.
+type output struct {
+	format format
+	path   string
+	limit  int
+}
+
+func outputFlags(otherFormats ...format) []cli.Flag {
+	usage := "print as `FORMAT`: text, tsv, json"
+	for _, other := range otherFormats {
+		usage += ", " + string(other)
+	}
+	return []cli.Flag{textFlag("format", "text", usage), pathFlag("output o", "-", "write to `FILE`")}
+}
+
+func limitFlag() cli.Flag {
+	return textFlag("limit n", "", fmt.Sprintf("show `N` rows of each event, or all for 0; text shows %d, TSV and JSON all", defaultRows))
+}
+
+func (v *values) output(otherFormats ...format) output {
+	o := output{
+		format: choice(v, "format", append([]format{formatText, formatTSV, formatJSON}, otherFormats...)...),
+		path:   v.required("output"), limit: v.count("limit"),
+	}
+	if !v.IsSet("limit") && !o.isForScripts() {
+		o.limit = defaultRows
+	}
+	return o
+}
+
+func (o output) isForScripts() bool { return o.format == formatTSV || o.format == formatJSON }
+
+// write writes a file whole or not at all, or to standard output for "-". It
+// passes on the terminal's width, or 0.
+func (con *console) write(ctx context.Context, path string, write func(w io.Writer, width int) error) error {
+	if path != "-" {
+		return stage.File(ctx, path, func(w io.Writer) error { return write(w, 0) })
+	}
+	out := bufio.NewWriter(con.stdout)
+	err := cmp.Or(write(out, terminalWidth(con.stdout)), out.Flush())
+	if errors.Is(err, syscall.EPIPE) { // the reader has seen enough, but a gate still counts
+		return nil
+	}
+	return err
+}
+
+// writeRows writes rows for scripts, or else calls forPeople.
+func writeRows[Row any](ctx context.Context, con *console, o output, rows []Row, forPeople func(w io.Writer, width int) error) error {
+	return con.write(ctx, o.path, func(w io.Writer, width int) error {
+		switch o.format {
+		case formatJSON:
+			return table.JSON(w, rows)
+		case formatTSV:
+			return table.TSV(w, rows)
+		default:
+			return forPeople(w, width)
+		}
+	})
+}
+
+// writeSections calls write for each of n sections, with a blank line between.
+func writeSections(w io.Writer, n int, write func(i int) error) error {
+	for i := range n {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		if err := write(i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A target is a profile directory that a command is to write.
+type target struct {
+	path  string
+	force bool
+}
+
+func targetFlags(defaultPath string) []cli.Flag {
+	return []cli.Flag{
+		pathFlag("output o D", defaultPath, "the profile `DIR` to write"),
+		boolFlag("force f", "replace the profile that is there; never any other directory"),
+	}
+}
+
+func (v *values) target() target {
+	t := target{v.required("output"), v.Bool("force")}
+	if t.path == "-" {
+		v.reject("output", "-", "a profile is a directory, and cannot go to standard output; see mkgmon export")
+	}
+	return t
+}
+
+// check fails before any work is done if the target cannot be written, or if
+// replacing it would delete an input.
+func (t target) check(inputs ...string) error {
+	if err := profdir.CheckTarget(t.path, t.force); err != nil {
+		return err
+	}
+	for _, input := range inputs {
+		if dir := realPath(t.path); dir != "" && strings.HasPrefix(realPath(input), dir+string(filepath.Separator)) {
+			return fmt.Errorf("%s is inside %s, and would be deleted with it; move it out, or name another directory with -o", input, t.path)
+		}
+	}
+	return nil
+}
+
+// realPath returns "" for a path that does not exist.
+func realPath(path string) string {
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return resolved
+}
+
+func (con *console) writeProfile(ctx context.Context, t target, dir profdir.Dir) error {
+	warnings, err := dir.Write(ctx, t.path, t.force)
+	con.warnAll(warnings)
+	return err
+}
+
+func gmonFlags() []cli.Flag {
+	return under("Writing gmon files:",
+		textFlag("unit", "auto", "what gprof counts, as `UNIT`: auto (seconds, or summed periods where they vary), or samples"),
+		textFlag("gmon-format", "gnu", "`FORMAT`: gnu, or bsd, which FreeBSD's gprof needs"),
+		boolFlag("wide-counters", "with bsd: 64-bit counters, which only FreeBSD's gprof reads"),
+	)
+}
+
+// gmonOptions returns a function that changes the options whose flags were given.
+func (v *values) gmonOptions() func(profdir.Options) profdir.Options {
+	countSamples, bsd := choice(v, "unit", "auto", "samples") == "samples", choice(v, "gmon-format", "gnu", "bsd") == "bsd"
+	hasUnit, hasFormat, wide := v.IsSet("unit"), v.IsSet("gmon-format"), v.Bool("wide-counters")
+	if wide && !bsd {
+		v.failf("--wide-counters needs --gmon-format bsd; the GNU format loses no count as it is")
+	}
+	return func(o profdir.Options) profdir.Options {
+		if hasUnit {
+			o.CountSamples = countSamples
+		}
+		if hasFormat {
+			o.BSD, o.WideCounters = bsd, wide
+		}
+		return o
+	}
+}

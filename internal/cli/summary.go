@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/profdir"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/safetext"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+	"github.com/mkgmon/mkgmon/internal/unwind"
+	"github.com/mkgmon/mkgmon/internal/view"
+)
+
+const topImages = 5
+
+// summarize says what a profile that was just written holds, what it lacks, and how to read it.
+func (con *console) summarize(path string, dir profdir.Dir, warnings []string, notes []symbol.Note) {
+	if con.quiet {
+		return
+	}
+	m := dir.Manifest()
+	for _, e := range m.Events {
+		con.summarizeEvent(e)
+	}
+	con.warnOfLogs(m.Logs, warnings)
+	con.warnOfImages(dir.Profile, notes)
+
+	best, ok := bestForGprof(m)
+	switch {
+	case len(m.Events) == 0:
+		con.infof("There are no samples. Wrote %s, with no events.", path)
+	case !ok:
+		con.infof("No sample that was kept falls in an image. Wrote %s, with no gmon files.", path)
+	default:
+		in := func(name string) string {
+			if name = filepath.Join(path, name); name[0] == '-' {
+				name = "./" + name
+			}
+			return safetext.ShellWord(name)
+		}
+		con.infof("Wrote %s. To read it:", path)
+		con.infof("  gprof %s %s", in(best.Symbols), in(best.Gmon))
+		con.infof("  mkgmon report %s", in("."))
+	}
+}
+
+// bestForGprof prefers an image that has names, and then the busiest.
+func bestForGprof(m profdir.Manifest) (profdir.ImageCost, bool) {
+	var all []profdir.ImageCost
+	for _, e := range m.Events {
+		all = append(all, e.Images...)
+	}
+	if len(all) == 0 {
+		return profdir.ImageCost{}, false
+	}
+	return slices.MaxFunc(all, func(a, b profdir.ImageCost) int {
+		return cmp.Or(min(a.Image.FuncCount, 1)-min(b.Image.FuncCount, 1), cmp.Compare(a.Samples, b.Samples))
+	}), true
+}
+
+func (con *console) summarizeEvent(e profdir.ManifestEvent) {
+	line := e.Name + ": " + view.Cost(profile.Cost{Samples: e.Samples, Weight: e.Weight}, e.Unit)
+	if e.Kept() > 0 {
+		line += ", " + view.Percent(e.Mapped(), e.Kept()) + " mapped"
+	}
+	con.infof("%s", line)
+	images := slices.SortedStableFunc(slices.Values(e.Images), func(a, b profdir.ImageCost) int { return cmp.Compare(b.Weight, a.Weight) })
+	for _, img := range images[:min(len(images), topImages)] {
+		con.infof("  %7s %11s  %s", view.Percent(img.Weight, e.Weight), view.Count(img.Samples), img.Path)
+	}
+	if rest := len(images) - topImages; rest > 0 {
+		con.infof("  and %s", view.Plural(uint64(rest), "more image"))
+	}
+	if len(e.Unattributed) > 0 {
+		con.infof("  unattributed: %s", spellCounts(e.Unattributed))
+	}
+	if len(e.Truncated) > 0 {
+		con.infof("  stacks that end early: %s", spellCounts(e.Truncated))
+	}
+	if n := e.Truncated[string(unwind.CopyTooSmall)]; n > 0 {
+		con.infof("  a larger stack copy would complete %s of the stacks: record with --call-graph dwarf,SIZE (at most 65528)", view.Percent(n, e.Kept()))
+	}
+}
+
+func spellCounts(counts map[string]uint64) string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, view.Count(counts[reason])+" "+reason)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (con *console) warnOfLogs(logs []profile.Log, warnings []string) {
+	for _, log := range logs {
+		if !log.Complete {
+			con.warnf("%s is incomplete: %s; every whole record before that is counted", log.Path, log.Fault)
+		}
+		if log.LostRecords > 0 || log.LostSamples > 0 {
+			con.warnf("%s: %s and %s were lost while recording; use a larger buffer or a lower rate",
+				log.Path, view.Plural(log.LostRecords, "record"), view.Plural(log.LostSamples, "sample"))
+		}
+		if log.Throttles > 0 {
+			con.warnf("%s: the kernel throttled sampling %s, so costs are understated; use a lower rate", log.Path, view.Plural(log.Throttles, "time"))
+		}
+		if len(log.Skipped) > 0 {
+			con.warnf("%s: records skipped: %s", log.Path, spellCounts(log.Skipped))
+		}
+	}
+	con.warnAll(warnings)
+}
+
+// maxListed is how many images are named for one kind of trouble, without -v.
+const maxListed = 30
+
+// warnOfImages lists the sampled images whose names are lacking or in doubt, by what would mend them.
+func (con *console) warnOfImages(p *profile.Profile, notes []symbol.Note) {
+	stripped := con.passOnNotes(notes)
+	samples, nameless := make(map[*profile.Image]uint64), make(map[*profile.Image]uint64)
+	for _, e := range p.Events {
+		for _, self := range e.Self {
+			l := &p.Locations[self.Location]
+			if samples[l.Image] += self.Samples; l.Func.Size == 0 {
+				nameless[l.Image] += self.Samples
+			}
+		}
+	}
+	var troubles []string
+	images := make(map[string][]*profile.Image)
+	for _, img := range slices.SortedStableFunc(slices.Values(p.Images), func(a, b *profile.Image) int { return cmp.Compare(samples[b], samples[a]) }) {
+		if trouble := troubleOf(img, stripped[img.Path] && nameless[img] > 0); trouble != "" && samples[img] > 0 {
+			if images[trouble] = append(images[trouble], img); len(images[trouble]) == 1 {
+				troubles = append(troubles, trouble)
+			}
+		}
+	}
+	for _, trouble := range troubles {
+		con.warnf("%s:", trouble)
+		for i, img := range images[trouble] {
+			if i == maxListed && !con.verbose {
+				con.infof("  and %d more, which -v lists", len(images[trouble])-i)
+				break
+			}
+			con.infof("  %s (%s)", img.Path, describeImage(img, samples[img]))
+		}
+	}
+}
+
+// passOnNotes prints each warning once, and returns the paths of the stripped images.
+func (con *console) passOnNotes(notes []symbol.Note) map[string]bool {
+	stripped, said := make(map[string]bool), make(map[string]bool)
+	for _, note := range notes {
+		stripped[note.Path] = stripped[note.Path] || note.Stripped
+		for _, step := range note.Trace {
+			con.verbosef("%s: %s", note.Path, step)
+		}
+		for _, warning := range note.Warnings {
+			if !said[warning] {
+				said[warning] = true
+				con.warnf("%s: %s", note.Path, strings.TrimPrefix(warning, note.Path+": "))
+			}
+		}
+	}
+	return stripped
+}
+
+func describeImage(img *profile.Image, samples uint64) string {
+	if img.BuildID == "" || img.Status == profile.Unverified {
+		return view.Plural(samples, "sample")
+	}
+	return fmt.Sprintf("%s, build ID %s", view.Plural(samples, "sample"), img.BuildID)
+}
+
+// troubleOf says what is wrong with an image's names and what would mend it, or returns "".
+func troubleOf(img *profile.Image, lacksLocalNames bool) string {
+	const later = ", here or later to mkgmon symbolize"
+	switch {
+	case img.Kind == image.Memory:
+		return "no names, since there is no file behind this memory (missing)"
+	case img.Status.Found() && lacksLocalNames:
+		return "stripped, so some code has no names; give the debug files with --search, or use --debuginfod"
+	case img.Status == profile.Unverified && img.System == "linux" && img.Kind == image.Binary:
+		return "unverified: the log cannot prove that the files found are the recorded ones; perf record --buildid-mmap would"
+	case img.Status == profile.Unverified:
+		return "unverified: nothing can prove that the files found are the recorded ones"
+	case img.Status == profile.Verified:
+		return ""
+	case img.Status == profile.Mismatch:
+		return "no names, since the files found are not the recorded ones (mismatch); give those with " + flagsFor(img) + later
+	}
+	return "no names, since no file was found (missing); give it with " + flagsFor(img) + later
+}
+
+func flagsFor(img *profile.Image) string {
+	switch isKernel := img.Kind == image.Kernel || img.Kind == image.Module; {
+	case isKernel && img.System == "linux":
+		return "--kallsyms, --kernel or --search"
+	case isKernel:
+		return "--kernel or --sysroot"
+	case img.Kind == image.JIT:
+		return "--jit-map PID=FILE or --search"
+	case img.Kind == image.VDSO:
+		return "--search or --buildid-dir"
+	}
+	return "--search or --sysroot"
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/profdir"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+)
+
+func symbolizeCommand(con *console) *cli.Command {
+	return &cli.Command{
+		Name: "symbolize", Usage: "name what a profile lacked, with files found since", ArgsUsage: "PROFILE",
+		Description: examples("The log is not needed. The profile is changed in place unless -o names another,\nand never loses a name that it has.",
+			"mkgmon symbolize --search builds/ night.out"),
+		Flags: inputFlags(targetFlags("")...),
+		Action: action(func(v *values) func(context.Context) error {
+			path, options := v.operands(1, 1)[0], v.inputOptions()
+			var t target
+			if v.IsSet("output") {
+				t = v.target()
+			}
+			return func(ctx context.Context) error { return con.symbolize(ctx, path, t, options) }
+		}),
+	}
+}
+
+func (con *console) symbolize(ctx context.Context, path string, t target, options collect.Options) error {
+	if _, err := os.Stat(path); err != nil && path != "-" {
+		return fmt.Errorf("%w; name a profile that mkgmon convert wrote", err)
+	}
+	if !isProfile(path) {
+		t.path = cmp.Or(t.path, defaultProfile)
+		return con.convert(ctx, convertOptions{logs: []string{path}, target: t, collect: options})
+	}
+	inPlace := t.path == "" || realPath(t.path) == realPath(path)
+	if !inPlace {
+		if err := t.check(path); err != nil {
+			return err
+		}
+	}
+	old, err := profdir.Open(path)
+	if err != nil {
+		return err
+	}
+	resolver, err := symbol.NewResolver(ctx, options.Locate)
+	if err != nil {
+		return err
+	}
+	defer resolver.Close()
+	named, notes, err := resolver.Symbolize(ctx, old.Profile, options.StackBudget)
+	if err != nil {
+		return err
+	}
+	dir := profdir.Dir{Profile: named, Options: old.Options}
+	var warnings []string
+	if inPlace {
+		t.path = path
+		warnings, err = dir.Replace(ctx, path, old)
+	} else {
+		warnings, err = dir.Write(ctx, t.path, t.force)
+	}
+	if err == nil {
+		con.summarize(t.path, dir, warnings, notes)
+	}
+	return err
+}

@@ -1,0 +1,121 @@
+package dump
+
+import (
+	"encoding/hex"
+	"fmt"
+
+	"github.com/mkgmon/mkgmon/internal/logfile"
+	"github.com/mkgmon/mkgmon/internal/perfrecord"
+)
+
+var modeNames = [perfrecord.MiscCPUMode + 1]string{"unknown", "kernel", "user", "hypervisor", "guest-kernel", "guest-user", "unknown", "unknown"}
+
+func (p *printer) perf(file *logfile.Log, options Options) error {
+	var log *perfrecord.Log
+	var err error
+	if file.Pipe != nil {
+		log, err = perfrecord.OpenPipe(file.Pipe, options.Limits)
+	} else {
+		log, err = perfrecord.Open(file.File, file.Threads, options.Limits)
+	}
+	if err != nil {
+		return err
+	}
+	log.Header.BindNames()
+	return log.Scan(nil, func(item *perfrecord.Item) error {
+		if item.Type.Describes() {
+			log.Header.BindNames()
+		}
+		p.perfHead(item)
+		if item.Type == perfrecord.TypeSample && item.Attr >= 0 {
+			p.perfSample(item, log.Header.Attrs[item.Attr])
+		} else {
+			p.perfBody(item)
+		}
+		return p.end()
+	})
+}
+
+func (p *printer) perfHead(item *perfrecord.Item) {
+	if p.json {
+		p.text("type", item.Type.String())
+	} else {
+		p.line = fmt.Appendf(p.line, "%-14s", item.Type)
+	}
+	if item.File != "" {
+		p.text("file", item.File)
+	}
+	p.int("offset", item.Offset)
+	p.int("length", int64(len(item.Data)))
+	if item.Attr >= 0 {
+		p.uint("time", item.Origin.Time)
+	}
+	if item.Attr >= 0 && item.Origin.CPU >= 0 {
+		p.int("cpu", int64(item.Origin.CPU))
+	}
+}
+
+func (p *printer) task(pid, tid int32) {
+	p.int("pid", int64(pid))
+	p.int("tid", int64(tid))
+}
+
+func (p *printer) perfSample(item *perfrecord.Item, attr *perfrecord.Attr) {
+	s := &item.Sample
+	p.text("event", attr.Name())
+	p.task(s.PID, s.TID)
+	p.text("mode", modeNames[item.Misc&perfrecord.MiscCPUMode])
+	p.hex("ip", s.IP)
+	if attr.HasPeriod() {
+		p.uint("period", s.Period)
+	}
+	if len(s.Chain) > 0 {
+		p.hexes("chain", item.Order.AppendU64s(nil, s.Chain))
+	}
+	if len(s.Branches) > 0 {
+		p.int("branches", int64(len(s.Branches)/perfrecord.BranchSize))
+	}
+	if s.RegsABI != 0 {
+		p.int("stack_bytes", int64(len(s.Stack)))
+	}
+}
+
+func (p *printer) perfBody(item *perfrecord.Item) {
+	switch item.Type {
+	case perfrecord.TypeMmap, perfrecord.TypeMmap2:
+		m := item.Mapping()
+		p.task(m.PID, m.TID)
+		p.hex("start", m.Start)
+		p.hex("len", m.Len)
+		p.hex("pgoff", m.FileOff)
+		if len(m.BuildID) > 0 {
+			p.text("build_id", hex.EncodeToString(m.BuildID))
+		} else if m.Inode != 0 {
+			p.text("device", fmt.Sprintf("%d:%d", m.Major, m.Minor))
+			p.uint("inode", m.Inode)
+		}
+		p.text("path", string(m.Name))
+	case perfrecord.TypeComm:
+		pid, tid, name := item.Comm()
+		p.task(pid, tid)
+		p.text("name", string(name))
+		p.key("exec")
+		p.line = fmt.Append(p.line, item.Misc&perfrecord.MiscCommExec != 0)
+	case perfrecord.TypeFork, perfrecord.TypeExit:
+		t := item.Task()
+		p.task(t.PID, t.TID)
+		p.int("ppid", int64(t.ParentPID))
+		p.int("ptid", int64(t.ParentTID))
+	case perfrecord.TypeLost, perfrecord.TypeLostSamples:
+		p.uint("lost", item.Lost())
+	case perfrecord.TypeKsymbol:
+		k := item.Ksymbol()
+		p.hex("start", k.Addr)
+		p.hex("len", uint64(k.Len))
+		p.text("name", string(k.Name))
+	case perfrecord.TypeCallchainDeferred:
+		cookie, chain := item.DeferredChain()
+		p.hex("cookie", cookie)
+		p.hexes("chain", item.Order.AppendU64s(nil, chain))
+	}
+}

@@ -1,0 +1,82 @@
+package table
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/safetext"
+)
+
+// JSON writes one object whose "rows" are the rows, one on each line.
+func JSON[Row any](w io.Writer, rows []Row) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprint(out, `{"rows": [`)
+	for i := range rows {
+		text, err := json.Marshal(&rows[i])
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			fmt.Fprint(out, ",")
+		}
+		fmt.Fprintf(out, "\n%s", safetext.JSON(text))
+	}
+	fmt.Fprint(out, "\n]}\n")
+	return out.Flush()
+}
+
+// TSV writes the same fields as JSON does, under the same names.
+func TSV[Row any](w io.Writer, rows []Row) error {
+	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[Row]()), func(f reflect.StructField) bool {
+		return cmp.Or(f.Tag.Get("json"), "-") == "-"
+	})
+	out, cells := bufio.NewWriter(w), make([]string, len(fields))
+	for i, f := range fields {
+		cells[i] = f.Tag.Get("json")
+	}
+	fmt.Fprintln(out, strings.Join(cells, "\t"))
+	for r := range rows {
+		for i, f := range fields {
+			cells[i] = cell(reflect.ValueOf(&rows[r]).Elem().FieldByIndex(f.Index))
+		}
+		fmt.Fprintln(out, strings.Join(cells, "\t"))
+	}
+	return out.Flush()
+}
+
+func cell(v reflect.Value) string {
+	if text, ok := reflect.TypeAssert[fmt.Stringer](v); ok && (v.Kind() != reflect.Pointer || !v.IsNil()) {
+		return inert(text.String())
+	}
+	switch v.Kind() {
+	case reflect.String:
+		return inert(v.String())
+	case reflect.Pointer:
+		if v.IsNil() {
+			return ""
+		}
+		return cell(v.Elem())
+	case reflect.Slice:
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = cell(v.Index(i))
+		}
+		return strings.Join(items, ",")
+	}
+	return fmt.Sprint(v)
+}
+
+// inert keeps a spreadsheet from taking text for a formula or a quoted cell.
+func inert(text string) string {
+	text = safetext.Line(text)
+	if start := strings.TrimSpace(text); start != "" && strings.ContainsRune(`=+-@"`, rune(start[0])) {
+		return "'" + text
+	}
+	return text
+}

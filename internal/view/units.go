@@ -1,0 +1,71 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// Count spells a count for people.
+func Count(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64))) }
+
+// Plural spells a count and a noun that takes an s.
+func Plural(n uint64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Weight spells a weight in its unit.
+func Weight(weight uint64, unit process.Unit) string {
+	const shortEnough = 10_000_000
+	switch {
+	case weight == 0:
+		return "0"
+	case unit == process.Nanoseconds && weight >= uint64(time.Second):
+		return humanize.CommafWithDigits(float64(weight)/1e9, 3) + " s"
+	case unit == process.Nanoseconds:
+		return humanize.SIWithDigits(float64(weight)/1e9, 2, "s")
+	case weight < shortEnough:
+		return Count(weight)
+	}
+	return humanize.SIWithDigits(float64(weight), 2, "")
+}
+
+// Share returns part as a percentage of whole, or 0 if that is 0.
+func Share(part, whole uint64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
+
+// Percent spells part as a percentage of whole.
+func Percent(part, whole uint64) string { return fmt.Sprintf("%.2f%%", Share(part, whole)) }
+
+// Change spells the relative change from one weight to another.
+func Change(from, to uint64) string {
+	switch {
+	case from == to:
+		return "0%"
+	case from == 0:
+		return "new"
+	case to == 0:
+		return "gone"
+	}
+	return fmt.Sprintf("%+.1f%%", Share(to, from)-100)
+}
+
+// Cost spells a number of samples and, where that says more, their weight.
+func Cost(c profile.Cost, unit process.Unit) string {
+	switch samples := Plural(c.Samples, "sample"); unit {
+	case process.Nanoseconds:
+		return samples + ", " + Weight(c.Weight, unit)
+	case process.Events:
+		return samples + ", " + strings.TrimSpace(Weight(c.Weight, unit)) + " events"
+	default:
+		return samples
+	}
+}
