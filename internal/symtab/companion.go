@@ -3,6 +3,7 @@ package symtab
 import (
 	"debug/elf"
 	"encoding/binary"
+	"math"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/safetext"
@@ -142,10 +143,11 @@ func (w *elfWriter) symbol(name uint32, info byte, section uint16, at span) {
 
 func (w *elfWriter) finish(exact []byte) []byte {
 	const code, firstGlobal = elf.SHF_ALLOC | elf.SHF_EXECINSTR, 2
+	codeSize := min(w.External()+2*cellSize, math.MaxInt64) // debug/elf refuses more, and gprof does not look
 	symtab, strtab := uint64(w.headerSize()), uint64(len(w.out))
 	sections := [sectionCount]elf.Section64{
 		sectionText: {Name: w.name(".text"), Type: uint32(elf.SHT_NOBITS), Flags: uint64(code), Size: cellSize},
-		sectionCode: {Name: w.name(".code"), Type: uint32(elf.SHT_NOBITS), Flags: uint64(code), Size: w.External() + 2*cellSize},
+		sectionCode: {Name: w.name(".code"), Type: uint32(elf.SHT_NOBITS), Flags: uint64(code), Size: codeSize},
 		sectionSymtab: {
 			Name: w.name(".symtab"), Type: uint32(elf.SHT_SYMTAB), Off: symtab, Size: strtab - symtab,
 			Link: sectionStrtab, Info: firstGlobal, Entsize: uint64(w.symbolSize()),
