@@ -81,7 +81,8 @@ func (d *deferredSamples) releaseAll() {
 func (r *Reader) nextDeferred(e *process.Event) bool {
 	s := r.deferred.ready[0]
 	r.deferred.ready = r.deferred.ready[1:]
-	record := perfrecord.Split(r.header.Order, s.record)
+	var record perfrecord.Record
+	record.Set(r.header.Order, s.record)
 	r.header.Attrs[s.counter].Sample(record.Body(), &r.sample)
 	return r.emitSample(&record, s.counter, s.userChain, e)
 }

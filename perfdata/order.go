@@ -28,7 +28,7 @@ func (o *orderer) add(item *perfrecord.Item) error {
 		return o.queue.Err()
 	}
 	o.seq++
-	record := timeorder.Record{Data: item.Data, Seq: o.seq, Tag: int32(item.Attr)}
+	record := &timeorder.Record{Data: item.Data, Seq: o.seq, Tag: int32(item.Attr)}
 	if item.Attr >= 0 {
 		record.Time = item.Origin.Time
 	}

@@ -101,7 +101,8 @@ func (r *Reader) Next(e *process.Event) error {
 			r.deferred.releaseAll()
 			continue
 		}
-		if record := perfrecord.Split(r.header.Order, queued.Data); r.decode(&record, int(queued.Tag), e) {
+		var record perfrecord.Record
+		if record.Set(r.header.Order, queued.Data); r.decode(&record, int(queued.Tag), e) {
 			e.Time = queued.Time
 			return nil
 		}

@@ -58,7 +58,7 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fau
 			if damage != "" {
 				return cmp.Or(w.Err(), errChanged)
 			}
-			queue.Add(w, timeorder.Record{Data: data, Time: log.Stamp(data), Seq: w.Offset()})
+			queue.Add(w, &timeorder.Record{Data: data, Time: log.Stamp(data), Seq: w.Offset()})
 			w.Advance(len(data))
 		}
 	}
@@ -68,7 +68,7 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fau
 // inFileOrder serves the old logs, whose clock runs backwards several times a second.
 func inFileOrder(log *pmcrecord.Log, queue *timeorder.Queue) error {
 	return log.Scan(queue, func(item *pmcrecord.Item) error {
-		queue.Deliver(timeorder.Record{Data: item.Data})
+		queue.Deliver(&timeorder.Record{Data: item.Data})
 		return queue.Err()
 	})
 }

@@ -15,6 +15,11 @@ type stackTable struct {
 	count  int
 	chunks [][]uint64
 	bytes  int64
+
+	// Samples wait here, as entries, until there is a batch of them.
+	waiting []uint64
+	batched int
+	fetched uint64 // keeps the compiler from dropping the loads that fill the cache
 }
 
 // A slot is empty if its tag is 0.
@@ -34,6 +39,7 @@ const (
 const (
 	chunkBits = 16 // a chunk holds the deepest stack
 	slotBytes = 8
+	batchSize = 32
 	// maxTableBytes is what a slot can address.
 	maxTableBytes = 16 << 30
 )
@@ -59,45 +65,78 @@ func (t *stackTable) entry(at uint32) []uint64 { return t.chunks[at>>chunkBits][
 // home returns the first slot to try for a tag.
 func (t *stackTable) home(tag uint32) int { return int(uint64(tag) * uint64(len(t.slots)) >> 32) }
 
+func entrySize(e []uint64) int { return entryFrames + int(uint32(e[entryHead])) }
+
 // add counts a sample, and returns the bytes by which the table grew.
 func (t *stackTable) add(comm uint32, frames []frame, weight uint64) int64 {
+	t.waiting = append(append(t.waiting, uint64(comm)<<32|uint64(len(frames)), 1, weight), frames...)
+	if t.batched++; t.batched < batchSize {
+		return 0
+	}
 	before := t.bytes
-	if 2*t.count >= len(t.slots) {
+	t.addBatch()
+	return t.bytes - before
+}
+
+// addBatch first loads the slots of the whole batch, and then the entries that
+// they lead to. Each load misses the cache, but this way they all wait at once.
+func (t *stackTable) addBatch() {
+	if 2*(t.count+batchSize) > len(t.slots) {
 		t.grow()
 	}
-	head := uint64(comm)<<32 | uint64(len(frames))
-	tag := hashStack(head, frames)
+	var tagSpace [batchSize]uint32
+	var homes [batchSize]slot
+	tags := tagSpace[:0]
+	for e := t.waiting; len(e) > 0; e = e[entrySize(e):] {
+		tags = append(tags, hashStack(e[entryHead], e[entryFrames:entrySize(e)]))
+	}
+	for i, tag := range tags {
+		homes[i] = t.slots[t.home(tag)]
+	}
+	for _, s := range homes {
+		if s.tag != 0 {
+			t.fetched += t.entry(s.entry)[entryHead]
+		}
+	}
+	rest := t.waiting
+	for _, tag := range tags {
+		t.addEntry(tag, rest[:entrySize(rest)])
+		rest = rest[entrySize(rest):]
+	}
+	t.waiting, t.batched = t.waiting[:0], 0
+}
+
+func (t *stackTable) addEntry(tag uint32, added []uint64) {
 	i := t.home(tag)
 	for ; t.slots[i].tag != 0; i = (i + 1) & (len(t.slots) - 1) {
 		if t.slots[i].tag != tag {
 			continue
 		}
-		if e := t.entry(t.slots[i].entry); e[entryHead] == head && slices.Equal(e[entryFrames:entryFrames+len(frames)], frames) {
+		if e := t.entry(t.slots[i].entry); e[entryHead] == added[entryHead] && slices.Equal(e[entryFrames:len(added)], added[entryFrames:]) {
 			e[entrySamples]++
-			e[entryWeight] += weight
-			return t.bytes - before
+			e[entryWeight] += added[entryWeight]
+			return
 		}
 	}
-	t.slots[i] = slot{tag, t.store(head, frames, weight)}
+	t.slots[i] = slot{tag, t.store(added)}
 	t.count++
-	return t.bytes - before
 }
 
-func (t *stackTable) store(head uint64, frames []frame, weight uint64) uint32 {
-	size, last := entryFrames+len(frames), len(t.chunks)-1
-	if last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < size {
+func (t *stackTable) store(entry []uint64) uint32 {
+	last := len(t.chunks) - 1
+	if last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < len(entry) {
 		// Chunks start small, since a log can have thousands of events.
-		words := min(max(int(t.bytes/8), size), 1<<chunkBits)
+		words := min(max(int(t.bytes/8), len(entry)), 1<<chunkBits)
 		t.chunks, t.bytes, last = append(t.chunks, make([]uint64, 0, words)), t.bytes+8*int64(words), last+1
 	}
 	at := uint32(last<<chunkBits | len(t.chunks[last]))
-	t.chunks[last] = append(append(t.chunks[last], head, 1, weight), frames...)
+	t.chunks[last] = append(t.chunks[last], entry...)
 	return at
 }
 
 func (t *stackTable) grow() {
 	old := t.slots
-	t.slots = make([]slot, max(2*len(old), 64))
+	t.slots = make([]slot, max(2*len(old), 4*batchSize))
 	t.bytes += int64(len(t.slots)-len(old)) * slotBytes
 	for _, s := range old {
 		if s.tag == 0 {
@@ -113,9 +152,10 @@ func (t *stackTable) grow() {
 
 // drain calls visit for each stack, and leaves the table empty.
 func (t *stackTable) drain(visit func(comm uint32, frames []frame, cost profile.Cost)) {
+	t.addBatch()
 	for _, chunk := range t.chunks {
 		for len(chunk) > 0 {
-			end := entryFrames + int(uint32(chunk[entryHead]))
+			end := entrySize(chunk)
 			visit(uint32(chunk[entryHead]>>32), chunk[entryFrames:end], profile.Cost{Samples: chunk[entrySamples], Weight: chunk[entryWeight]})
 			chunk = chunk[end:]
 		}

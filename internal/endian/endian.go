@@ -1,4 +1,4 @@
-// Package endian reads integers in a byte order that is known only at run time.
+// Package endian reads and writes integers in a byte order that is known only at run time.
 package endian
 
 import (
@@ -46,6 +46,21 @@ func (o Order) Word(b []byte, size int) uint64 {
 	return o.U64(b)
 }
 
+// Put writes the low size bytes of v, which are 2, 4 or 8, at the start of b.
+func (o Order) Put(b []byte, size int, v uint64) {
+	if o.Big {
+		v = bits.ReverseBytes64(v) >> (64 - 8*size)
+	}
+	switch size {
+	case 2:
+		binary.LittleEndian.PutUint16(b, uint16(v))
+	case 4:
+		binary.LittleEndian.PutUint32(b, uint32(v))
+	default:
+		binary.LittleEndian.PutUint64(b, v)
+	}
+}
+
 // Of returns the Order that equals order.
 func Of(order binary.ByteOrder) Order { return Order{Big: order == binary.BigEndian} }
 
@@ -53,8 +68,12 @@ func Of(order binary.ByteOrder) Order { return Order{Big: order == binary.BigEnd
 func (o Order) AppendU64s(words []uint64, b []byte) []uint64 {
 	n := len(words)
 	words = slices.Grow(words, len(b)/8)[:n+len(b)/8]
-	for i, added := 0, words[n:]; i < len(added) && len(b) >= 8; i, b = i+1, b[8:] {
-		added[i] = o.U64(b)
+	added := words[n:]
+	for i := 0; i < len(added) && len(b) >= 8; i, b = i+1, b[8:] {
+		added[i] = binary.LittleEndian.Uint64(b)
+	}
+	for i := 0; o.Big && i < len(added); i++ {
+		added[i] = bits.ReverseBytes64(added[i])
 	}
 	return words
 }

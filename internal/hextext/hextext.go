@@ -5,7 +5,6 @@ package hextext
 import (
 	"bufio"
 	"io"
-	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -39,12 +38,23 @@ func Field(line string) (field, rest string) {
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 
-// Number takes a field that is a hexadecimal number, with or without 0x.
+// digitValues has one more than the value of each hexadecimal digit.
+var digitValues = [256]uint8{
+	'0': 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+	'A': 11, 12, 13, 14, 15, 16,
+	'a': 11, 12, 13, 14, 15, 16,
+}
+
+// Number takes a field that is a hexadecimal number, with or without 0x. It is
+// most of the work of reading kallsyms, which strconv would double.
 func Number(line string) (value uint64, rest string, ok bool) {
-	digits, rest := Field(line)
-	if len(digits) > 2 && digits[0] == '0' && (digits[1] == 'x' || digits[1] == 'X') {
-		digits = digits[2:]
+	if len(line) > 2 && line[0] == '0' && (line[1] == 'x' || line[1] == 'X') {
+		line = line[2:]
 	}
-	value, err := strconv.ParseUint(digits, 16, 64)
-	return value, rest, err == nil
+	n := 0
+	for ; n < len(line) && digitValues[line[n]] != 0 && value>>60 == 0; n++ {
+		value = value<<4 | uint64(digitValues[line[n]]-1)
+	}
+	junk, rest := Field(line[n:])
+	return value, rest, n > 0 && junk == ""
 }

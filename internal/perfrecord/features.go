@@ -81,7 +81,9 @@ func (h *Header) absorbFeature(bit uint64, payload []byte) {
 			if len(entry) < HeaderSize+minBody[TypeBuildID] {
 				return
 			}
-			h.absorbBuildID(Split(h.Order, entry))
+			var r Record
+			r.Set(h.Order, entry)
+			h.absorbBuildID(r)
 		}
 	case featureHostname:
 		h.Host = c.str()

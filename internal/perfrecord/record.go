@@ -86,9 +86,10 @@ type Record struct {
 	Data  []byte // the whole record, header included
 }
 
-// Split decodes the header of a record that a Scanner has checked.
-func Split(o endian.Order, data []byte) Record {
-	return Record{o, Type(o.U32(data)), o.U16(data[4:]), data}
+// Set makes r the record in data, which a scan has checked. It fills r in place:
+// copying a struct that was just built stalls the CPU for longer than decoding takes.
+func (r *Record) Set(o endian.Order, data []byte) {
+	r.Order, r.Type, r.Misc, r.Data = o, Type(o.U32(data)), o.U16(data[4:]), data
 }
 
 // Body returns the record without its header.

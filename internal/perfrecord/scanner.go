@@ -128,7 +128,8 @@ func (s *scanner) next(w *timeorder.Window) error {
 		return s.cutShort(w)
 	}
 	item := &s.item
-	item.Record, item.File, item.Offset, item.Window = Split(order, data), s.file, s.offset, w
+	item.Set(order, data)
+	item.File, item.Offset, item.Window = s.file, s.offset, w
 	if !s.decode(item) {
 		return s.damage(fmt.Sprintf("%s record too short", kind))
 	}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/blob"
+	"github.com/mkgmon/mkgmon/internal/radix"
 )
 
 // DefaultStackBudget is the memory for stacks unless the user raises it.
@@ -101,7 +103,9 @@ func (m *merger) mergeLocations(images map[*Image]int) {
 		}
 		return cmp.Compare(a.offset, b.offset)
 	}
-	slices.SortFunc(places, compare)
+	places = radix.SortBy(radix.SortBy(places, func(p *place) uint64 { return p.offset }), func(p *place) uint64 { return p.group })
+	homeless := sort.Search(len(places), func(i int) bool { return places[i].group > 0 })
+	slices.SortFunc(places[:homeless], compare)
 
 	out := make([]Location, 0, len(places))
 	for i, p := range places {
@@ -210,7 +214,11 @@ type selfCosts []Cost
 func (c selfCosts) add(s Stack) { c[s.Leaf()].Add(s.Cost) }
 
 func (c selfCosts) list() []SelfCost {
-	var list []SelfCost
+	sampled := 0
+	for _, cost := range c {
+		sampled += int(min(cost.Samples, 1))
+	}
+	list := make([]SelfCost, 0, sampled)
 	for id, cost := range c {
 		if cost.Samples > 0 {
 			list = append(list, SelfCost{LocationID(id), cost})

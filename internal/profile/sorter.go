@@ -43,6 +43,9 @@ func (s *sorter) add(stack Stack, comms []uint32, locations []LocationID) {
 	for _, frame := range stack.Frames {
 		s.arena = append(s.arena, locations[frame])
 	}
+	if len(s.pending) == cap(s.pending) { // append would grow it in many small steps
+		s.pending = slices.Grow(s.pending, len(s.pending))
+	}
 	s.pending = append(s.pending, Stack{comms[stack.Comm], s.arena[start:], stack.Cost})
 	if s.used += stackBytes + frameBytes*int64(len(stack.Frames)); s.used > s.budget {
 		s.packRun(func(Stack) {})
@@ -51,8 +54,7 @@ func (s *sorter) add(stack Stack, comms []uint32, locations []LocationID) {
 
 // packRun moves the pending stacks to a new run, showing each to observe.
 func (s *sorter) packRun(observe func(Stack)) {
-	slices.SortFunc(s.pending, func(a, b Stack) int { return compareStacks(&a, &b) })
-	s.writeRun(StackList(s.pending), observe)
+	s.writeRun(inOrder(s.pending), observe)
 	clear(s.pending)
 	s.pending, s.used = s.pending[:0], 0
 }

@@ -43,3 +43,16 @@ func Sort(items []Item) []Item {
 	}
 	return items
 }
+
+// SortBy returns a copy of values in order of key, and equal ones in their given order.
+func SortBy[T any](values []T, key func(*T) uint64) []T {
+	items := make([]Item, len(values))
+	for i := range values {
+		items[i] = Item{key(&values[i]), i}
+	}
+	sorted := make([]T, len(values))
+	for i, item := range Sort(items) {
+		sorted[i] = values[item.Index]
+	}
+	return sorted
+}

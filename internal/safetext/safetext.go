@@ -4,6 +4,7 @@ package safetext
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -30,7 +31,15 @@ func Line(s string) string {
 	return out.String()
 }
 
+// isPrintableASCII looks at eight bytes at a time, since every symbol of every
+// image passes through it.
 func isPrintableASCII(s string) bool {
+	const ones = 0x0101010101010101
+	for ; len(s) >= 8; s = s[8:] {
+		if word := binary.LittleEndian.Uint64([]byte(s[:8])); (word|(word-' '*ones)|(word+ones))&(0x80*ones) != 0 {
+			return false
+		}
+	}
 	for i := range len(s) {
 		if s[i]-' ' > '~'-' ' {
 			return false

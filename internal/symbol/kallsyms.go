@@ -59,7 +59,7 @@ func readKallsyms(r io.Reader) (kallsyms, error) {
 			all[owner] = list
 			owner, list = module, all[module]
 		}
-		if !strings.Contains("tTwW", kind) && name != "_text" && name != "_stext" || name[0] == '$' {
+		if kind != "t" && kind != "T" && kind != "w" && kind != "W" && name != "_text" && name != "_stext" || name[0] == '$' {
 			name = ""
 		}
 		list, anyAddress = append(list, candidate{vaddr: addr, name: name}), anyAddress|addr

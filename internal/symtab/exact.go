@@ -16,7 +16,7 @@ import (
 // encodeExact returns what the ELF symbols cannot hold: the segments, the
 // anchors, and each function's bounds before they were rounded to cells.
 func (t *Table) encodeExact() []byte {
-	w := make(wire.Writer, 0, 3*len(t.Funcs)+64)
+	w := make(wire.Writer, 0, 4*len(t.Funcs)+64)
 	w.Len(len(t.Segments))
 	for _, s := range t.Segments {
 		w.Uint(s.FileOff)

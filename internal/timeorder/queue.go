@@ -37,14 +37,21 @@ type key struct {
 	seq  int64
 }
 
+// set copies field by field. Copying the whole of a struct that was just built
+// stalls the CPU, for a tenth of a conversion's time.
+func (r *Record) set(from *Record) {
+	r.Data, r.Time, r.Seq, r.Tag = from.Data, from.Time, from.Seq, from.Tag
+}
+
 func (r *Record) key() key { return key{r.Time, r.Seq} }
 
 func (a key) before(b key) bool { return a.time < b.time || a.time == b.time && a.seq < b.seq }
 
 // A run is records in order: entries[next:end], or a part of the spill file.
+// It is small enough to be moved in registers.
 type run struct {
 	head      key
-	next, end int
+	next, end int32
 	spilled   *Window
 }
 
@@ -52,14 +59,17 @@ type run struct {
 func (q *Queue) Err() error { return q.err }
 
 // Add queues a record whose Data w has just shown.
-func (q *Queue) Add(w *Window, r Record) {
+func (q *Queue) Add(w *Window, r *Record) {
 	if q.open.next < q.open.end && r.key().before(q.entries[q.open.end-1].key()) {
 		q.closeRun()
 	}
 	if q.open.next == q.open.end {
-		q.open = run{head: r.key(), next: len(q.entries), end: len(q.entries)}
+		q.open = run{head: r.key(), next: int32(len(q.entries)), end: int32(len(q.entries))}
 	}
-	q.entries = append(q.entries, entry{r, w.buf})
+	q.entries = append(q.entries, entry{})
+	added := &q.entries[len(q.entries)-1]
+	added.set(r)
+	added.buf = w.buf
 	q.open.end++
 	q.waiting++
 	if w.buf.queued++; w.buf.queued == 1 {
@@ -72,8 +82,9 @@ func (q *Queue) Add(w *Window, r Record) {
 
 // Deliver sends a record, whose Data a window has just shown, ahead of all
 // that are waiting.
-func (q *Queue) Deliver(r Record) {
-	if q.out.records = append(q.out.records, r); len(q.out.records) >= batchRecords {
+func (q *Queue) Deliver(r *Record) {
+	q.out.records = append(q.out.records, Record{})
+	if q.out.records[len(q.out.records)-1].set(r); len(q.out.records) >= batchRecords {
 		q.send()
 	}
 }
@@ -93,7 +104,7 @@ func (q *Queue) closeRun() {
 }
 
 // merge passes the records up to last to emit, in order.
-func (q *Queue) merge(last key, emit func(Record)) {
+func (q *Queue) merge(last key, emit func(*Record)) {
 	for len(q.runs) > 0 && !last.before(q.runs[0].head) && q.err == nil {
 		top := &q.runs[0]
 		var more bool
@@ -110,9 +121,9 @@ func (q *Queue) merge(last key, emit func(Record)) {
 	}
 }
 
-func (q *Queue) emitEntry(r *run, emit func(Record)) (more bool) {
+func (q *Queue) emitEntry(r *run, emit func(*Record)) (more bool) {
 	e := &q.entries[r.next]
-	emit(e.Record)
+	emit(&e.Record)
 	q.waiting--
 	if e.buf.queued--; e.buf.queued == 0 {
 		if q.pinned--; e.buf.retired {
@@ -132,11 +143,11 @@ func (q *Queue) compact() {
 		return
 	}
 	runs := q.runs
-	slices.SortFunc(runs, func(a, b run) int { return a.next - b.next })
+	slices.SortFunc(runs, func(a, b run) int { return int(a.next - b.next) })
 	q.runs = q.runs[:0]
-	kept := 0
+	var kept int32
 	for _, r := range runs {
-		n := copy(q.entries[kept:], q.entries[r.next:r.end])
+		n := int32(copy(q.entries[kept:], q.entries[r.next:r.end]))
 		r.next, r.end = kept, kept+n
 		kept += n
 		q.push(r)

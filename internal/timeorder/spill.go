@@ -20,6 +20,7 @@ type spillFile struct {
 	file   *os.File
 	writer *bufio.Writer
 	size   int64
+	record Record // the one being read back
 }
 
 func (s *spillFile) close() {
@@ -67,7 +68,7 @@ func (q *Queue) writeRun() (run, error) {
 	start, head := s.size, q.runs[0].head
 	s.writer.Reset(io.NewOffsetWriter(s.file, start))
 	header := make([]byte, spillHeaderSize)
-	q.merge(key{math.MaxUint64, math.MaxInt64}, func(r Record) {
+	q.merge(key{math.MaxUint64, math.MaxInt64}, func(r *Record) {
 		binary.NativeEndian.PutUint64(header, r.Time)
 		binary.NativeEndian.PutUint64(header[8:], uint64(r.Seq))
 		binary.NativeEndian.PutUint32(header[16:], uint32(r.Tag))
@@ -79,12 +80,13 @@ func (q *Queue) writeRun() (run, error) {
 	return run{head: head, spilled: NewWindow(q, io.NewSectionReader(s.file, start, s.size-start), 0)}, s.writer.Flush()
 }
 
-func (q *Queue) emitSpilled(r *run, emit func(Record)) (more bool) {
+func (q *Queue) emitSpilled(r *run, emit func(*Record)) (more bool) {
 	w := r.spilled
 	if header := w.Peek(spillHeaderSize); len(header) == spillHeaderSize {
 		tag, size := binary.NativeEndian.Uint32(header[16:]), spillHeaderSize+int(binary.NativeEndian.Uint32(header[20:]))
 		if whole := w.Peek(size); len(whole) == size {
-			emit(Record{whole[spillHeaderSize:], r.head.time, r.head.seq, int32(tag)})
+			q.spill.record = Record{whole[spillHeaderSize:], r.head.time, r.head.seq, int32(tag)}
+			emit(&q.spill.record)
 			w.Advance(size)
 		}
 	}

@@ -24,7 +24,7 @@ func producer(log []byte, limits []uint64, last error) func(*Queue) error {
 		w := NewWindow(q, bytes.NewReader(log), 0)
 		for i := 0; len(w.Peek(4)) == 4 && q.Err() == nil; i++ {
 			data := w.Peek(int(binary.LittleEndian.Uint32(w.Peek(4))))
-			q.Add(w, Record{Data: data, Time: binary.LittleEndian.Uint64(data[4:]), Seq: w.Offset()})
+			q.Add(w, &Record{Data: data, Time: binary.LittleEndian.Uint64(data[4:]), Seq: w.Offset()})
 			w.Advance(len(data))
 			if i < len(limits) && limits[i] > 0 {
 				q.Release(limits[i])
@@ -45,7 +45,7 @@ func TestOrderEqualsAStableSortWithOrWithoutSpilling(t *testing.T) {
 			time += random.Uint64N(3)
 			start := len(log)
 			log = appendRecord(log, size, at)
-			want = append(want, Record{Data: slices.Clone(log[start:]), Time: at, Seq: int64(start)})
+			want = append(want, &Record{Data: slices.Clone(log[start:]), Time: at, Seq: int64(start)})
 		}
 		limits, earliest := make([]uint64, len(want)), time
 		for i := len(want) - 1; i >= 0 && seed%3 > 0; i-- {
