@@ -33,9 +33,10 @@ type Layout struct {
 
 type piece struct {
 	Code
-	order int
-	reach uint64 // the highest end of this piece and those before it
-	attic uint64 // 0 unless a later piece overlaps it
+	order    int
+	reach    uint64 // the highest end of this piece and those before it
+	replaced bool   // a later piece of another name overlaps it
+	attic    uint64 // 0 unless it was replaced
 }
 
 func (p *piece) end() uint64 { return p.Start + p.Size }
@@ -50,13 +51,13 @@ func NewLayout(code []Code) *Layout {
 		}
 	}
 	slices.SortStableFunc(l.pieces, func(a, b piece) int { return cmp.Compare(a.Start, b.Start) })
-	replaced := l.paint()
+	l.paint()
 
 	reach, attic := uint64(0), uint64(atticStart)
 	for i := range l.pieces {
 		p := &l.pieces[i]
 		reach = max(reach, p.end())
-		if p.reach = reach; !replaced[i] {
+		if p.reach = reach; !p.replaced {
 			continue
 		}
 		if l.Replaced++; l.Timed {
@@ -67,9 +68,9 @@ func NewLayout(code []Code) *Layout {
 	return l
 }
 
-// paint gives each address to the last piece that covers it, and reports which
-// pieces lost some to another name.
-func (l *Layout) paint() []bool {
+// paint gives each address to the last piece that covers it, and marks the
+// pieces that lost some to another name.
+func (l *Layout) paint() {
 	edges := make([]uint64, 0, 2*len(l.pieces))
 	latestFirst := make([]int, len(l.pieces))
 	for i := range l.pieces {
@@ -81,7 +82,6 @@ func (l *Layout) paint() []bool {
 
 	// Span i lies between edges i and i+1. skip leads past those already painted.
 	owners, skip := make([]*piece, len(edges)), make([]int, len(edges))
-	replaced := make([]bool, len(l.pieces))
 	for _, i := range latestFirst {
 		p := &l.pieces[i]
 		first, _ := slices.BinarySearch(edges, p.Start)
@@ -90,8 +90,8 @@ func (l *Layout) paint() []bool {
 			next := max(skip[span], span+1)
 			if owners[span] == nil {
 				owners[span] = p
-			} else if owners[span].Name != p.Name || next > span+1 && !owners[span].sameAs(p) {
-				replaced[i] = true
+			} else if owners[span].Name != p.Name || next > span+1 && (owners[span].replaced || !owners[span].sameAs(p)) {
+				p.replaced = true
 			}
 			skip[span], span = max(next, last), next
 		}
@@ -105,7 +105,6 @@ func (l *Layout) paint() []bool {
 			l.Funcs = append(l.Funcs, symtab.Func{Vaddr: edges[span], Size: edges[span+1] - edges[span], Name: p.Name})
 		}
 	}
-	return replaced
 }
 
 func (p *piece) sameAs(other *piece) bool { return p.Start == other.Start && p.Size == other.Size }

@@ -45,7 +45,7 @@ func TestOrderEqualsAStableSortWithOrWithoutSpilling(t *testing.T) {
 			time += random.Uint64N(3)
 			start := len(log)
 			log = appendRecord(log, size, at)
-			want = append(want, &Record{Data: slices.Clone(log[start:]), Time: at, Seq: int64(start)})
+			want = append(want, Record{Data: slices.Clone(log[start:]), Time: at, Seq: int64(start)})
 		}
 		limits, earliest := make([]uint64, len(want)), time
 		for i := len(want) - 1; i >= 0 && seed%3 > 0; i-- {
@@ -84,7 +84,7 @@ func TestCloseStopsTheProducer(t *testing.T) {
 	stopped := make(chan error)
 	s := Start(func(q *Queue) error {
 		for q.Err() == nil {
-			q.Deliver(Record{})
+			q.Deliver(&Record{})
 		}
 		stopped <- q.Err()
 		return nil

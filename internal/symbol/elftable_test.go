@@ -1,0 +1,44 @@
+package symbol
+
+import (
+	"debug/elf"
+	"testing"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/locate"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/symtab"
+	"github.com/mkgmon/mkgmon/internal/testenv"
+)
+
+func TestEachAddressGetsOneName(t *testing.T) {
+	list := candidates{
+		{vaddr: 0x10, size: 0x30, name: "__alias", bind: elf.STB_GLOBAL}, {vaddr: 0x10, size: 0x30, name: "outer", bind: elf.STB_GLOBAL},
+		{vaddr: 0x10, size: 0x30, name: "weak", bind: elf.STB_WEAK}, {vaddr: 0x18, name: "label", limit: 0x100},
+		{vaddr: 0x20, size: 8, name: "inner"}, {vaddr: 0x50, name: "unsized", limit: 0x100},
+	}
+	testenv.Equal(t, "functions", list.funcs(), []symtab.Func{
+		{Vaddr: 0x10, Size: 0x10, Name: "outer"}, {Vaddr: 0x20, Size: 8, Name: "inner"}, {Vaddr: 0x28, Size: 0x18, Name: "outer"}, {Vaddr: 0x50, Size: 0xb0, Name: "unsized"},
+	})
+}
+
+// FuzzELF covers symbols, PLT stubs and DWARF: a broken file may cost only its own names.
+func FuzzELF(f *testing.F) {
+	f.Add(testenv.ReadFile(f, testenv.Testdata("demo", "demo")))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.WriteFile(t, dir, "app", data)
+		r, err := NewResolver(t.Context(), locate.Options{Sysroot: dir})
+		testenv.Check(t, err)
+		defer r.Close()
+		var locations []*profile.Location
+		for offset := uint64(0); offset < 0x800; offset += 0x20 {
+			locations = append(locations, &profile.Location{Offset: offset})
+		}
+		img, _, err := r.Name(t.Context(), locate.Request{Identity: image.Identity{Path: "/app"}}, false, locations)
+		testenv.Check(t, err)
+		table, err := img.Table()
+		testenv.Check(t, err)
+		checkTable(t, table)
+	})
+}

@@ -1,0 +1,66 @@
+package symbol
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mkgmon/mkgmon/internal/symtab"
+	"github.com/mkgmon/mkgmon/internal/testenv"
+)
+
+const someKallsyms = `0000000000000000 A fixed_percpu_data
+ffffffff9a000000 T _text
+ffffffff9a000100 t early
+ffffffff9a000180 T late
+ffffffff9a000200 D data
+ffffffffc0001010 t probe	[snd_pcm]
+ffffffffc0001050 d state	[snd_pcm]
+`
+
+func TestKallsymsGivesNoRunTimeAddressHoweverItWasSaved(t *testing.T) {
+	for _, text := range []string{
+		someKallsyms, "\ufeff" + strings.ReplaceAll(someKallsyms, "\n", " \r\n\r\n"), strings.ReplaceAll(someKallsyms, "ffffffff", "0xFFFFFFFF"), someKallsyms + "ffff",
+	} {
+		all, err := readKallsyms(strings.NewReader(text))
+		testenv.Check(t, err)
+		for path, want := range map[string][]symtab.Func{
+			kernelPath:  {{Vaddr: 0, Size: 0x100, Name: "_text"}, {Vaddr: 0x100, Size: 0x80, Name: "early"}, {Vaddr: 0x180, Size: 0x80, Name: "late"}},
+			"[snd_pcm]": {{Vaddr: 0x10, Size: 0x40, Name: "probe"}},
+		} {
+			table, err := all.table(path)
+			testenv.Check(t, err)
+			testenv.Equal(t, path, table.Funcs, want)
+		}
+	}
+}
+
+func TestUnusableKallsymsNamesTheCause(t *testing.T) {
+	for text, cause := range map[string]string{"0000 T _text\n0000 t f\n": "kptr_restrict", "10 T _text\nwhat\n20 t f\n": "line 2"} {
+		_, err := readKallsyms(strings.NewReader(text))
+		testenv.Contains(t, fmt.Sprint(err), cause)
+	}
+}
+
+// checkTable checks what the rest of the program assumes of a table.
+func checkTable(t *testing.T, table *symtab.Table) {
+	t.Helper()
+	back, err := symtab.Parse(table.Companion())
+	testenv.Check(t, err)
+	if !slices.EqualFunc(back.Funcs, table.Funcs, func(a, b symtab.Func) bool { return a.Vaddr == b.Vaddr && a.Size == b.Size && a.Size > 0 }) {
+		t.Errorf("the companion has %v, want %v", back.Funcs, table.Funcs)
+	}
+}
+
+func FuzzKallsyms(f *testing.F) {
+	f.Add(someKallsyms)
+	f.Fuzz(func(t *testing.T, text string) {
+		all, _ := readKallsyms(strings.NewReader(text))
+		for path := range all {
+			if table, _ := all.table(path); table != nil {
+				checkTable(t, table)
+			}
+		}
+	})
+}
