@@ -49,10 +49,10 @@ func convertCommand(con *console) *cli.Command {
 
 func sampleFlags() []cli.Flag {
 	return under("Choosing samples:",
-		listFlag("event", "keep only the event `NAME`; this and the next four can be repeated"),
-		listFlag("pid", "keep only the process `PID`"),
-		listFlag("tid", "keep only the thread `TID`"),
-		listFlag("comm", "keep only processes called `NAME`"),
+		listFlag("event", "keep only the event `NAME`; repeatable"),
+		listFlag("pid", "keep only the process `PID`; repeatable"),
+		listFlag("tid", "keep only the thread `TID`; repeatable"),
+		listFlag("comm", "keep only processes called `NAME`; repeatable"),
 		listFlag("cpu", "keep only the CPUs in `LIST`, such as 0,2-3"),
 		listFlag("rename-event", "rename an event, as `OLD=NEW`; repeatable"),
 		boolFlag("no-stacks", "histograms only: skip call chains and source lines"),

@@ -101,9 +101,15 @@ func (con *console) warnOfLogs(logs []profile.Log, warnings []string) {
 		if !log.Complete {
 			con.warnf("%s is incomplete: %s; every whole record before that is counted", log.Path, log.Fault)
 		}
-		if log.LostRecords > 0 || log.LostSamples > 0 {
-			con.warnf("%s: %s and %s were lost while recording; use a larger buffer or a lower rate",
-				log.Path, view.Plural(log.LostRecords, "record"), view.Plural(log.LostSamples, "sample"))
+		var lost []string
+		if log.LostRecords > 0 {
+			lost = append(lost, view.Plural(log.LostRecords, "record"))
+		}
+		if log.LostSamples > 0 {
+			lost = append(lost, view.Plural(log.LostSamples, "sample"))
+		}
+		if lost != nil {
+			con.warnf("%s: the recording lost %s; use a larger buffer or a lower rate", log.Path, strings.Join(lost, " and "))
 		}
 		if log.Throttles > 0 {
 			con.warnf("%s: the kernel throttled sampling %s, so costs are understated; use a lower rate", log.Path, view.Plural(log.Throttles, "time"))

@@ -65,7 +65,9 @@ func refuse[E any](b tab, kind cdp.Event[E], allow func(E) bool) {
 
 func (b tab) do(action chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	testenv.Check(b, chromedp.Do(b.ctx, action))
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	testenv.Check(b, chromedp.Do(ctx, action))
 }
 
 // shows checks the texts of the elements that a selector finds, in any order.
@@ -85,16 +87,16 @@ func TestFlameGraphInABrowser(t *testing.T) {
 	b.shows(".frame", "all", "app", "main", "parse", "read", "script", hostileName)
 	b.shows(".frame.kernel, .frame.jit", "read", "script")
 
-	b.do(chromedp.SendKeys("#search", "^(pars|scr)"))
+	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "^(pars|scr)"))
 	b.shows(".match, #matched", "parse", "script", "90.00% matched")
 	b.do(chromedp.Click(`//div[text()="parse"]`))
 	b.shows(".frame", "all", "app", "main", "parse", "read")
 	b.do(chromedp.Evaluate[chromedp.Void](`document.querySelector(".frame.kernel").dispatchEvent(new MouseEvent("mousemove", {bubbles: true}))`))
 	b.shows("#tooltip div", "[kernel]", "6 samples, 6 ms: 60.00% of all, 60.00% self")
 
-	b.do(chromedp.Click("#inverted"))
+	b.do(chromedp.Click(chromedp.CSS("#inverted")))
 	b.shows(`.frame[style*="top: 18px"]`, "read", "script", hostileName)
-	b.do(chromedp.SendKeys("#event", "page"))
+	b.do(chromedp.SendKeys(chromedp.CSS("#event"), "page"))
 	b.shows(".frame", "all", "touch", "app")
 }
 
@@ -115,6 +117,6 @@ func TestTrendPageInABrowser(t *testing.T) {
 	d.sh("mkgmon archive trend -a nights --format html -o trend.html")
 	b := d.browse("trend.html")
 	b.shows(".name", "the total", "+50.0% since 2026-03-06  slower", hostileName)
-	b.do(chromedp.SendKeys("#search", "onerror"))
+	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "onerror"))
 	b.shows(".plot:not([hidden]) .name", hostileName)
 }

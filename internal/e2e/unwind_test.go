@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/bits"
 	"path"
 	"regexp"
 	"slices"
@@ -28,9 +29,9 @@ var withoutFramePointers = map[string]string{
 // A chain is functions from the innermost out, each followed by a newline.
 type chain = string
 
-// frameName leaves out what perf and mkgmon spell differently.
+// frameName leaves out what perf does not name: some PLT stubs, and the return from a signal.
 func frameName(name string) string {
-	if strings.HasSuffix(name, "@plt") || name == "_init" {
+	if strings.HasSuffix(name, "@plt") || name == "_init" || name == "__restore_rt" {
 		name = "[unknown]"
 	}
 	name, _, _ = strings.Cut(name, "@")
@@ -46,7 +47,8 @@ func (d desk) perfChains() (chains []chain) {
 				c += frameName(name)
 			}
 		}
-		chains = append(chains, c)
+		// Without .eh_frame, perf goes on to an address that is no code.
+		chains = append(chains, strings.TrimSuffix(c, "[unknown]\n"))
 	}
 	return chains
 }
@@ -132,6 +134,22 @@ func TestAArch64StacksThatAreKnown(t *testing.T) {
 				t.Errorf("the stack is %q, want %q and on to _start", c, want)
 			}
 		})
+	}
+}
+
+func TestStubsWithoutUnwindDataAreNamedAndUnwound(t *testing.T) {
+	d := newDesk(t)
+	d.write("app.c", []byte("void foreign(void); int caller(void) { foreign(); return 1; }"))
+	for arch, c := range map[string]struct{ regMask, headerSize uint64 }{"x86_64": {1<<7 | 1<<8, 16}, "aarch64": {1<<30 | 1<<31 | 1<<32, 32}} {
+		d.sh("clang --target="+arch+"-linux -O2 -fPIC -shared -nostdlib -fuse-ld=lld -o app app.c", "clang", "readelf")
+		stub := number(t, "0x"+d.sh(`readelf -SW app | sed -nE 's/.* \.plt +PROGBITS +(\w+).*/\1/p'`)) + c.headerSize
+		returnAddr := d.address("app", "caller") + 8
+		regs := []uint64{returnAddr, 0x7000, stub}[3-bits.OnesCount64(c.regMask):]
+		log := synth.NewPerf(synth.Event{Name: "cycles", RegMask: c.regMask}).Add(d.mapping(7, "app", 0)).
+			Take(synth.Sample{Mode: synth.User, PID: 7, PC: stub, Period: 1, Regs: regs, Stack: binary.LittleEndian.AppendUint64(nil, returnAddr)})
+		log.Arch = arch
+		d.write("perf.data", log.Bytes())
+		testenv.Contains(t, d.sh("mkgmon export --format folded perf.data"), ";caller;foreign@plt 1")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -97,8 +98,8 @@ func (f *finder) hits(entry *dwarf.Entry) ([]int, error) {
 // A unit is a compilation unit that is being read.
 type unit struct {
 	*finder
-	folder string
-	files  []*dwarf.LineFile
+	folder, source string
+	files          []*dwarf.LineFile
 	// wanted has the addresses that no earlier unit has described.
 	wanted map[int]bool
 }
@@ -109,7 +110,7 @@ func (f *finder) readUnit(entry *dwarf.Entry) error {
 		return err
 	}
 	u := unit{finder: f, wanted: make(map[int]bool, len(hits))}
-	u.folder = text(entry, dwarf.AttrCompDir)
+	u.folder, u.source = text(entry, dwarf.AttrCompDir), text(entry, dwarf.AttrName)
 	for _, i := range hits {
 		u.wanted[i] = true
 	}
@@ -152,6 +153,10 @@ func (u *unit) pathOf(file *dwarf.LineFile) string {
 	// debug/dwarf leaves the relative folders of DWARF 5 as they are.
 	if !path.IsAbs(file.Name) && path.IsAbs(u.folder) {
 		file.Name = path.Join(u.folder, file.Name)
+	}
+	// It also puts the folder before an absolute name, which clang gives the unit's own source.
+	if path.IsAbs(u.source) && strings.HasPrefix(file.Name, u.folder) && file.Name[len(u.folder):] == path.Clean(u.source) {
+		file.Name = u.source
 	}
 	return cmp.Or(file.Name, "?")
 }

@@ -119,3 +119,14 @@ func (list candidates) addKernelAnchors(anchors map[image.Anchor]uint64) {
 		}
 	}
 }
+
+// ReadTable returns the functions of an executable that has a symbol table.
+func ReadTable(path string) (*symtab.Table, error) {
+	f, err := image.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	table, _, err := elfTable(f, f, image.Binary, "linux")
+	return table, err
+}

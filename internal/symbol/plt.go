@@ -23,7 +23,7 @@ type stub struct{ vaddr, size, slot uint64 }
 func appendPLT(list candidates, f *image.File) (candidates, error) {
 	var stubs []stub
 	for _, s := range f.ELF.Sections {
-		if !strings.HasPrefix(s.Name, ".plt") && s.Name != ".iplt" {
+		if !elflayout.IsPLT(s) {
 			continue
 		}
 		code, err := elflayout.Data(f, s)

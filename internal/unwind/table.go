@@ -18,6 +18,7 @@ const (
 type table struct {
 	layout   symtab.Table
 	sections []*frames
+	stubs    stubs
 	rows     map[uint64]*row // by link-time address; nil where there is no data
 }
 
@@ -35,6 +36,7 @@ func readTable(imagePath, debugPath string) (*table, error) {
 		}
 		if path == imagePath {
 			t.layout = symtab.Table{Segments: elflayout.Segments(f.ELF), Anchors: elflayout.Anchors(f.ELF)}
+			t.stubs = stubsOf(f.ELF)
 			t.addSection(f, f.ELF.Section(".eh_frame"), true)
 		}
 		t.addSection(f, elflayout.DebugSection(f.ELF, "frame"), false)
@@ -61,6 +63,7 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 	if seen {
 		return r
 	}
+	r = t.stubs.rowAt(vaddr)
 	for _, section := range t.sections {
 		if e, ok := section.find(vaddr); ok {
 			r = e.rowAt(vaddr)

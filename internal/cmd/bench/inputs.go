@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+
+	"github.com/mkgmon/mkgmon/internal/synth"
+)
+
+const (
+	megabyte = 1_000_000
+	record   = "perf --buildid-dir .debug record -q --no-bpf-event -e cpu-clock -o new.data "
+	// goBuild runs the toolchain's own binaries, which have no DWARF.
+	goBuild = `env CGO_ENABLED=0 GOCACHE="$DIR/cache" go build net/http; rm -r cache`
+)
+
+// An input is a file that is made when it is first needed.
+type input struct {
+	name string
+	make func() error // which writes new.data
+}
+
+func (in input) path() (string, error) {
+	if _, err := os.Stat(in.name); err == nil {
+		return in.name, nil
+	}
+	if err := in.make(); err != nil {
+		return "", err
+	}
+	return in.name, os.Rename("new.data", in.name)
+}
+
+func (b *bench) scripted(name, script string) input {
+	return input{name, func() error { return b.shell(script) }}
+}
+
+// goLog picks the rate that gives about 10 MB on this machine.
+func (b *bench) goLog(name string) input {
+	trial := b.scripted("trial.data", record+"-F 500 -g -- "+goBuild)
+	return input{name, func() error {
+		size, err := sizeOf(trial)
+		if err != nil {
+			return err
+		}
+		return b.shell(fmt.Sprintf("%s -F %d -g -- %s", record, min(4000, 500*10*megabyte/size), goBuild))
+	}}
+}
+
+func sizeOf(in input) (int64, error) {
+	path, err := in.path()
+	if err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+func (b *bench) stretched(in input, times int) input {
+	return input{fmt.Sprint(times, "x-", in.name), func() error {
+		path, err := in.path()
+		if err != nil {
+			return err
+		}
+		return b.shell(fmt.Sprintf("%q %s new.data %d", b.stretcher, path, times))
+	}}
+}
+
+// retold is a perf log as hwpmc would have written it, and so has the same call depth.
+func retold(in input) input {
+	return input{in.name + ".pmclog", func() error {
+		size, err := sizeOf(in)
+		if err != nil {
+			return err
+		}
+		file, err := os.Open(in.name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		log, err := synth.Retell(io.NewSectionReader(file, 0, size), 10)
+		return cmp.Or(err, os.WriteFile("new.data", log, 0o644))
+	}}
+}
+
+const distinctStacks = 3_000_000
+
+// distinct is a synthetic log of random stacks, 12 deep, over 20,000 addresses of mkgmon itself.
+func (b *bench) distinct() input {
+	return input{"distinct.data", func() error {
+		const start, length = 0x400000, 20_000 * 128
+		log := synth.NewPerf().Exec(7, "random").Map(7, start, length, b.dir+"/mkgmon")
+		random, stack := rand.New(rand.NewPCG(1, 2)), make([]uint64, 12)
+		for n := range distinctStacks {
+			for i := range stack {
+				stack[i] = start + 64 + random.Uint64N(length)&^127
+			}
+			if log.Sample(7, stack...); n%4000 == 0 {
+				log.Round()
+			}
+		}
+		return os.WriteFile("new.data", log.Bytes(), 0o644)
+	}}
+}
+
+// library builds a shared library of so many functions, in no order of address.
+func (b *bench) library(functions int) input {
+	return b.scripted(fmt.Sprint(functions, ".so"), fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) { f = "_ZN7library9component8function" i
+		print ".globl " f "; .type " f ", @function; " f ": .fill 32; .size " f ", 32" } }' >library.s; gcc -shared -nostdlib -o new.data library.s`, functions))
+}
+
+// manyImages is a synthetic log that touches 2,000 copies of a library of 1,000 functions.
+func (b *bench) manyImages() input {
+	return input{"images.data", func() error {
+		library, err := b.library(1000).path()
+		if err != nil {
+			return err
+		}
+		log := synth.NewPerf()
+		for i := range uint64(2000) {
+			log.Map(7, i<<24, 1<<24, fmt.Sprintf("%s/copies/%d.so", b.dir, i))
+			for offset := uint64(0); offset < 1<<17; offset += 1 << 11 {
+				log.Sample(7, i<<24+offset)
+			}
+		}
+		return cmp.Or(b.shell("mkdir -p copies; for i in $(seq 0 1999); do cp "+library+" copies/$i.so; done"), os.WriteFile("new.data", log.Bytes(), 0o644))
+	}}
+}
