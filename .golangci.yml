@@ -20,6 +20,9 @@ linters:
         # These close what was only read.
         - (io.Closer).Close
         - (io.ReadCloser).Close
+    misspell:
+      ignore-rules:
+        - rela # the ELF relocation
     nolintlint:
       require-explanation: true
       require-specific: true

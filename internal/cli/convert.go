@@ -32,7 +32,7 @@ func convertCommand(con *console) *cli.Command {
 	return &cli.Command{
 		Name: "convert", Usage: "turn logs into one profile directory, with gmon files for gprof", ArgsUsage: "LOG...",
 		Description: examples("A LOG is a perf.data file or directory or an hwpmc log, plain or compressed;\n- is standard input.",
-			"mkgmon convert -o night.out --sysroot /mnt/web1 perf.data"),
+			"mkgmon convert -o night.out --sysroot web1 perf.data"),
 		Flags: inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
 		Action: action(func(v *values) func(context.Context) error {
 			o := convertOptions{

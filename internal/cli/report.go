@@ -40,7 +40,7 @@ func reportCommand(con *console) *cli.Command {
 	return &cli.Command{
 		Name: "report", Usage: "show where the cost is", ArgsUsage: "PROFILE",
 		Description: examples("SELF is the cost of a row's own code, and TOTAL includes what it calls.\nA log can stand in for the profile.",
-			"mkgmon report mkgmon.out", "mkgmon report --callers malloc --format json mkgmon.out"),
+			"mkgmon report mkgmon.out", "mkgmon report --callers main --format json mkgmon.out"),
 		Flags: inputFlags(slices.Concat(own, viewFlags(), outputFlags())...),
 		Action: action(func(v *values) func(context.Context) error {
 			o := reportOptions{path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), output: v.output(), Options: v.reportOptions()}

@@ -1,4 +1,4 @@
-const ROW = 18, MIN_PIXELS = 1.5, TEXT_PIXELS = 26;
+const ROW = 18, MIN_PIXELS = 1.5, TEXT_PIXELS = 26, LETTER_PIXELS = 7;
 const ROOT = { name: "all", image: "", kind: "process" };
 const state = { event: null, root: null, zoom: null, matches: null, boxes: new Map() };
 
@@ -109,13 +109,19 @@ function paint(div, box) {
   div.style.setProperty("--shade", hash % 25 - 12);
 }
 
+// A Go name that does not fit loses its import path first, since the end tells most.
+function label(name, width) {
+  if (width < TEXT_PIXELS) return "";
+  return name.length * LETTER_PIXELS < width ? name : name.replace(/^[\w./-]+\/(?=[\w-]+\.)/, "");
+}
+
 function draw() {
   const graph = byId("graph"), pixels = graph.clientWidth, scale = pixels / (state.zoom.width || 1);
   const drawn = document.createDocumentFragment();
   let rows = 0;
   state.boxes.clear();
   const place = (box, left, width) => {
-    const div = element("div", "frame", width >= TEXT_PIXELS ? box.frame.name : "");
+    const div = element("div", "frame", label(box.frame.name, width));
     div.style.cssText = `left:${left}px;width:${width}px;top:${box.depth * ROW}px`;
     paint(div, box);
     div.classList.toggle("match", state.matches.has(box.frame));

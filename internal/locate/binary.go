@@ -152,7 +152,7 @@ func (s *search) tryInRoot(recorded string) {
 // tableIDIsOfAnotherFile reports whether the header's ID may be wrong: perf reads
 // it after the run, from the host's file at a path that was in a container.
 func (s *search) tableIDIsOfAnotherFile() bool {
-	if s.Identity.BuildID != "" || len(s.want) == 0 || !path.IsAbs(s.Path) || !s.wasReplaced(s.Path) {
+	if s.BuildID != "" || len(s.want) == 0 || !path.IsAbs(s.Path) || !s.wasReplaced(s.Path) {
 		return false
 	}
 	f, err := image.Open(s.Path)

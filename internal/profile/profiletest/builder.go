@@ -58,7 +58,8 @@ func (b *Builder) Stack(samples uint64, frames ...string) *Builder {
 		b.draft.Events = append(b.draft.Events, b.event)
 	}
 	list, _ := b.event.Stacks.(profile.StackList)
-	b.event.Stacks = append(list, stack)
+	list = append(list, stack)
+	b.event.Stacks = list
 	return b
 }
 

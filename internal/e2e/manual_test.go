@@ -1,0 +1,76 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/mkgmon/mkgmon/internal/pmcrecord"
+	"github.com/mkgmon/mkgmon/internal/synth"
+	"github.com/mkgmon/mkgmon/internal/testenv"
+)
+
+// checkedElsewhere are the commands of the manual that run the tests themselves,
+// take many minutes, or have a test of their own.
+var checkedElsewhere = regexp.MustCompile(`(?m)^(go test|scripts/release|go run ./internal/cmd/bench).*`)
+
+// setStage makes the files that the manual's examples speak of, beside the source tree.
+func (d desk) setStage() {
+	d.sh("ln -s "+testenv.Root()+"/{cmd,contrib,testdata} .; gcc -O2 -g -fno-omit-frame-pointer -o app $SRC/work.c", "gcc", "gprof", "zstd", "callgrind_annotate", "parallel")
+	d.record("-g ./app")
+	d.write("pmc.log", synth.NewPMC(pmcrecord.Format{Major: 10, WordSize: 8}).Exec(7, synth.Exec{Path: "/bin/app"}).Sample(7, 0x1000).Bytes())
+	d.sh(`mkdir builds web1 bsd-root; cp app builds; touch perf-1.map; cp perf.data monday.data; cp perf.data tuesday.data; mkgmon convert perf.data
+		for name in monday tuesday web1 web2; do cp -r mkgmon.out $name.out; done`)
+}
+
+func TestTheManualsCommandsRun(t *testing.T) {
+	t.Parallel()
+	pages, _ := filepath.Glob(testenv.Root() + "/docs/*.md")
+	for _, page := range append(pages, testenv.Root()+"/README.md") {
+		text := string(testenv.ReadFile(t, page))
+		for _, link := range regexp.MustCompile(`\]\(([^)#]+)`).FindAllStringSubmatch(text, -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), link[1]))
+			testenv.Check(t, err)
+		}
+		var script string
+		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(text, -1) {
+			script += checkedElsewhere.ReplaceAllString(block[1], "")
+		}
+		if strings.TrimSpace(script) == "" {
+			continue
+		}
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			d := newDesk(t)
+			d.setStage()
+			d.sh(`perf() { HOME=$DESK command perf "$@"; }; go() { if [ $1 = run ]; then shift 2; mkgmon "$@"; else command go "$@"; fi; }` + "\n" + script)
+		})
+	}
+}
+
+func TestEveryCommandsHelpHasAnExampleThatRuns(t *testing.T) {
+	d := newDesk(t)
+	d.setStage()
+	for _, command := range []string{
+		"convert", "symbolize", "report", "export", "merge", "diff", "dump",
+		"archive", "archive add", "archive list", "archive trend", "archive extract", "archive prune", "archive verify", "",
+	} {
+		examples := regexp.MustCompile(`(?s)Example:\n(.*?)\n\n`).FindStringSubmatch(d.sh("mkgmon " + command + " --help"))
+		if examples == nil {
+			t.Fatalf("mkgmon %s --help has no example", command)
+		}
+		if command == "" || command == "archive extract" {
+			d.sh("rm -r mkgmon.out night.out || true")
+		}
+		d.sh(examples[1])
+	}
+}
+
+func TestTheFirstCommandPrintsAGprofCommandThatWorks(t *testing.T) {
+	d := newDesk(t)
+	first := regexp.MustCompile("```sh\n(.*)").FindStringSubmatch(string(testenv.ReadFile(t, testenv.Root(), "README.md")))[1]
+	_, messages := d.exits(0, "cd "+testenv.Root()+"; "+first+" -o $DESK/out")
+	profile := d.sh(regexp.MustCompile(`gprof .*`).FindString(messages), "gprof")
+	testenv.Contains(t, profile, "0.26      256     1.00     1.00  insertion_sort", "179/237         load")
+}
