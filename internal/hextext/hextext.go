@@ -3,24 +3,26 @@
 package hextext
 
 import (
-	"bufio"
+	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Decode returns the text of r as UTF-8, without a byte order mark.
-func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
-
-// maxLineSize is far above the longest mangled name.
-const maxLineSize = 16 << 20
-
-// Lines returns a scanner of the lines of r.
-func Lines(r io.Reader) *bufio.Scanner {
-	lines := bufio.NewScanner(Decode(r))
-	lines.Buffer(make([]byte, 64<<10), maxLineSize)
-	return lines
+// Read returns the text of r as UTF-8 with plain newlines, unless it has more than limit bytes.
+// It makes room for the expected bytes at once.
+func Read(r io.Reader, expected int, limit int64) (string, error) {
+	var text strings.Builder
+	text.Grow(expected)
+	if _, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1)); err != nil {
+		return "", err
+	}
+	if int64(text.Len()) > limit {
+		return "", fmt.Errorf("larger than the limit of %d bytes", limit)
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), nil
 }
 
 // Field takes the text up to the first blank, and the blanks after it.

@@ -18,6 +18,7 @@ func TestMapsAreReadAsRuntimesAndEditorsWriteThem(t *testing.T) {
 	for _, text := range []string{
 		"7f00ab 1c JS:*add two.js:1\n7f0100 8 b\n",
 		"0x7F00AB 0X1C JS:*add two.js:1\r\n\r\n0x00000000007f0100\t8  b  \r\n",
+		"7f00ab 1c JS:*add two.js:1\r7f0100 8 b\r",
 		"\ufeff 7f00ab 1c JS:*add two.js:1\n7f0100 8 b",
 	} {
 		code, err := Read(strings.NewReader(text))

@@ -10,8 +10,11 @@ import (
 	"github.com/mkgmon/mkgmon/internal/hextext"
 )
 
-// maxPieces is the limit of one file.
-const maxPieces = 20_000_000
+// The limits of one file.
+const (
+	maxPieces  = 20_000_000
+	maxMapSize = 2 << 30
+)
 
 var errTooManyPieces = fmt.Errorf("it names more than the limit of %d pieces of code", maxPieces)
 
@@ -27,10 +30,10 @@ type Code struct {
 // read even with an error, which then says what was left out.
 func readMap(r io.Reader) ([]Code, error) {
 	var code []Code
-	var bad, firstBad int
-	lines := hextext.Lines(r)
-	for number := 1; lines.Scan(); number++ {
-		line := strings.TrimSpace(lines.Text())
+	var number, bad, firstBad int
+	text, err := hextext.Read(r, 0, maxMapSize)
+	for line := range strings.Lines(text) {
+		number, line = number+1, strings.TrimSpace(line)
 		if c, ok := parseMapLine(line); ok {
 			code = append(code, c)
 		} else if line != "" && line[0] != '#' {
@@ -42,10 +45,10 @@ func readMap(r io.Reader) ([]Code, error) {
 			return nil, errTooManyPieces
 		}
 	}
-	if lines.Err() == nil && bad > 0 {
+	if bad > 0 {
 		return code, fmt.Errorf("%d lines, the first being line %d, are not \"START SIZE name\" in hex and were skipped", bad, firstBad)
 	}
-	return code, lines.Err()
+	return code, err
 }
 
 func parseMapLine(line string) (c Code, ok bool) {

@@ -26,18 +26,14 @@ type kallsyms map[string]candidates
 
 // readKallsyms reads lines of "ADDRESS TYPE name [module]".
 func readKallsyms(r io.Reader) (kallsyms, error) {
-	var text strings.Builder
-	text.Grow(8 << 20)
-	if _, err := io.Copy(&text, io.LimitReader(hextext.Decode(r), maxKallsymsSize+1)); err != nil {
+	text, err := hextext.Read(r, 8<<20, maxKallsymsSize)
+	if err != nil {
 		return nil, err
 	}
-	if text.Len() > maxKallsymsSize {
-		return nil, fmt.Errorf("larger than the limit of %d bytes", maxKallsymsSize)
-	}
 	all, number := make(kallsyms), 0
-	owner, list := kernelPath, make(candidates, 0, strings.Count(text.String(), "\n")+1)
+	owner, list := kernelPath, make(candidates, 0, strings.Count(text, "\n")+1)
 	var anyAddress uint64
-	for raw := range strings.Lines(text.String()) {
+	for raw := range strings.Lines(text) {
 		line := strings.TrimSpace(raw)
 		if number++; line == "" || line[0] == '#' {
 			continue
@@ -110,7 +106,7 @@ func (k kallsyms) table(path string) (*symtab.Table, error) {
 			t.Anchors[anchor] -= base
 		}
 	}
-	t.Funcs = slices.DeleteFunc(t.Funcs, func(f symtab.Func) bool { return f.Vaddr-base >= MaxKernelOffset })
+	t.Funcs = slices.DeleteFunc(t.Funcs, func(f symtab.Func) bool { return f.Vaddr < base || f.Vaddr-base >= MaxKernelOffset })
 	for i := range t.Funcs {
 		t.Funcs[i].Vaddr -= base
 	}
