@@ -40,7 +40,7 @@ func (r *Reader) emitSample(record *perfrecord.Record, counter int, lateChain []
 
 func periodOf(attr *perfrecord.Attr, s *perfrecord.Sample) uint64 {
 	switch {
-	case attr.HasPeriod():
+	case attr.HasPeriod() && (s.Period != 1 || !attr.Freq || !attr.IsClock()): // Linux 3.3 logs 1 for a clock
 		return s.Period
 	case !attr.Freq:
 		return attr.Period

@@ -7,34 +7,51 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/blob"
 	"github.com/mkgmon/mkgmon/internal/compare"
 	"github.com/mkgmon/mkgmon/internal/profdir"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/view"
 )
 
-// Add stores a profile, and reports whether it was new. The same counts and
-// names with the same date and labels are the same entry, whatever the log was called.
-func (a *Archive) Add(ctx context.Context, dir profdir.Dir, date time.Time, labels Labels) (_ Entry, isNew bool, err error) {
-	e, contents, err := prepare(dir, date, labels)
+// An Outcome is what Add did.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Added Outcome = iota
+	AlreadyStored
+	NamesAdded // to an entry of the same samples
+)
+
+// Add stores a profile. The same samples with the same date and labels are one
+// entry, whatever the log was called and whichever binaries were found: a retry
+// after one has gone changes nothing, and one that names more takes its place.
+func (a *Archive) Add(ctx context.Context, dir profdir.Dir, date time.Time, labels Labels) (Entry, Outcome, error) {
+	totals, outcome := compare.TotalsOf(dir.Profile, view.Options{}), Added
+	e, contents, err := prepare(dir, totals, date, labels)
 	if err != nil {
-		return e, false, err
+		return e, outcome, err
 	}
 	if old, err := a.readEntry(e.ID); err == nil && a.check(ctx, old, make(map[object]error)) == nil {
-		return old, false, a.syncDirs(entryName(e.ID))
+		if stored, err := a.Totals(old); err != nil || !totals.NamesMoreThan(stored) {
+			return old, AlreadyStored, cmp.Or(err, a.syncDirs(entryName(e.ID)))
+		}
+		outcome = NamesAdded
 	}
 	for _, c := range contents {
 		if err := cmp.Or(a.put(c.object, c.data), context.Cause(ctx)); err != nil {
-			return e, false, err
+			return e, outcome, err
 		}
 	}
 	text, err := json.MarshalIndent(e, "", "  ")
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-		return e, false, err
+		return e, outcome, err
 	}
-	return e, true, a.writeFile(entryName(e.ID), blob.Bytes(append(text, '\n')).Copy)
+	return e, outcome, a.writeFile(entryName(e.ID), blob.Bytes(append(text, '\n')).Copy)
 }
 
 type content struct {
@@ -43,13 +60,13 @@ type content struct {
 }
 
 // prepare returns the entry, and the objects that it needs.
-func prepare(dir profdir.Dir, date time.Time, labels Labels) (e Entry, contents []content, err error) {
+func prepare(dir profdir.Dir, totals compare.Totals, date time.Time, labels Labels) (e Entry, contents []content, err error) {
 	add := func(data blob.Blob) object {
 		o, readErr := describe(data)
 		contents, err = append(contents, content{o, data}), cmp.Or(err, readErr)
 		return o
 	}
-	e = Entry{Date: date.UTC().Truncate(time.Second), Labels: Labels{}, Complete: true}
+	e = Entry{Date: date.UTC().Truncate(time.Second), Added: time.Now().UTC(), Labels: Labels{}, Complete: true}
 	maps.Copy(e.Labels, labels)
 	for _, event := range dir.Profile.Events {
 		e.Samples += event.Total().Samples
@@ -58,21 +75,38 @@ func prepare(dir profdir.Dir, date time.Time, labels Labels) (e Entry, contents 
 		e.Complete = e.Complete && log.Complete
 	}
 
-	identity := sha256.New()
-	fmt.Fprintln(identity, e.Date.Unix(), e.Labels.key(), e.Complete, dir.Options.CountSamples, dir.Options.BSD, dir.Options.WideCounters)
 	sources, err := dir.Sources()
 	files := make([]storedFile, len(sources))
 	for i, source := range sources {
-		if files[i] = (storedFile{source.Name, add(source.Data)}); source.Name != profdir.ManifestName {
-			fmt.Fprintln(identity, files[i].Hash)
-		}
+		files[i] = storedFile{source.Name, add(source.Data)}
 	}
 	list, listErr := json.Marshal(files)
 	e.Files = add(blob.Bytes(list))
-	e.Totals = add(blob.Bytes(compare.TotalsOf(dir.Profile, view.Options{}).Encode()))
-	e.ID = fmt.Sprintf("%.8x", identity.Sum(nil))
-
-	var sumErr error
+	e.Totals = add(blob.Bytes(totals.Encode()))
+	var idErr, sumErr error
+	e.ID, idErr = identify(e, dir)
 	e.Checksum, sumErr = e.checksum()
-	return e, contents, cmp.Or(err, listErr, sumErr)
+	return e, contents, cmp.Or(err, listErr, idErr, sumErr)
+}
+
+// identify hashes what the logs and the user's choices decide, and nothing that
+// depends on the binaries: no names, no build IDs, and no unwound callers.
+func identify(e Entry, dir profdir.Dir) (string, error) {
+	p, o, h := dir.Profile, dir.Options, sha256.New()
+	noLines := slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return l.NoLines })
+	fmt.Fprintln(h, e.Date.Unix(), e.Labels.key(), e.Complete, noLines, o.CountSamples, o.BSD, o.WideCounters)
+	for _, event := range p.Events {
+		var sampled []string
+		for _, self := range event.Self {
+			l := &p.Locations[self.Location]
+			sampled = append(sampled, fmt.Sprintf("%q %s %d %d %v", l.Func.ImagePath(), l.Reason, l.Anchor, l.Offset, self.Cost))
+		}
+		slices.Sort(sampled)
+		byComm := make(map[string]uint64)
+		if err := event.EachStack(func(s profile.Stack) { byComm[p.Comms[s.Comm]] += s.Samples }); err != nil {
+			return "", err
+		}
+		fmt.Fprintln(h, event.Name, event.Unit, event.Filtered, sampled, byComm)
+	}
+	return fmt.Sprintf("%.8x", h.Sum(nil)), nil
 }

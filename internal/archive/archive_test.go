@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,10 +41,11 @@ func prune(t *testing.T, dir string, keep int, beforeStep func(string) error) er
 	}
 	defer a.Close()
 	entries, _, err := a.Entries()
-	if err == nil {
-		_, err = a.Prune(t.Context(), Policy{Daily: keep}.Expired(entries), false)
+	plan, planErr := a.Plan(t.Context(), Policy{Daily: keep}.Expired(entries))
+	if err = errors.Join(err, planErr); err != nil {
+		return err
 	}
-	return err
+	return a.Prune(plan)
 }
 
 // verifiedDays checks the archive, and returns the days that it has.

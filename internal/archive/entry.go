@@ -37,8 +37,10 @@ func (l Labels) key() string { return fmt.Sprintf("%q", map[string]string(l)) }
 
 // An Entry is one stored profile.
 type Entry struct {
-	ID       string    `json:"id"`
-	Date     time.Time `json:"date"`
+	ID   string    `json:"id"`
+	Date time.Time `json:"date"`
+	// Added puts entries of one date in order.
+	Added    time.Time `json:"added"`
 	Labels   Labels    `json:"labels"`
 	Samples  uint64    `json:"samples"`
 	Complete bool      `json:"complete"`
@@ -87,7 +89,9 @@ func (a *Archive) Entries() ([]Entry, []Damage, error) {
 			entries = append(entries, e)
 		}
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(a.Date.Compare(b.Date), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(entries, func(a, b Entry) int {
+		return cmp.Or(a.Date.Compare(b.Date), a.Added.Compare(b.Added), cmp.Compare(a.ID, b.ID))
+	})
 	return entries, damaged, err
 }
 

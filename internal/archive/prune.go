@@ -38,46 +38,59 @@ func (p Policy) Expired(entries []Entry) []Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return kept[e.ID] })
 }
 
-// Prune removes entries, and then the objects that no other needs. It returns
-// the bytes freed. Unless dryRun is set, the archive must be open for Pruning.
-func (a *Archive) Prune(ctx context.Context, expired []Entry, dryRun bool) (freed int64, err error) {
-	used, err := a.usedWithout(expired)
+// A Plan is the entries and objects that Prune removes.
+type Plan struct {
+	expired []Entry
+	unused  []object
+	// Freed is the bytes of those objects.
+	Freed int64
+}
+
+// Plan finds the objects that only the expired entries need. It fails if an
+// entry that stays is damaged, since the sound ones may be those that would go.
+func (a *Archive) Plan(ctx context.Context, expired []Entry) (Plan, error) {
+	used, err := a.usedWithout(ctx, expired)
 	if err != nil {
-		return 0, fmt.Errorf("%w; nothing was removed, since there is no telling what that entry needs: restore it, or delete its file in %s",
-			err, a.path(entriesDir))
+		return Plan{}, fmt.Errorf("%w; nothing was removed: restore that entry, or delete its file in %s", err, a.path(entriesDir))
 	}
 	unused, freed, err := a.objectsOtherThan(used)
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil || dryRun {
-		return freed, err
-	}
-	for _, e := range expired {
+	return Plan{expired, unused, freed}, cmp.Or(err, context.Cause(ctx))
+}
+
+// Prune removes entries, and then objects. The archive must have been open for
+// Pruning since the plan was made.
+func (a *Archive) Prune(plan Plan) error {
+	for _, e := range plan.expired {
 		if err := a.remove(entryName(e.ID)); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	// Also with none expired: a killed prune's removals may not be on disk yet.
 	if err := a.syncDirs(entryName("")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+		return err
 	}
-	for _, o := range unused {
+	for _, o := range plan.unused {
 		if err := a.remove(o.name()); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return freed, nil
+	return nil
 }
 
-func (a *Archive) usedWithout(expired []Entry) (map[string]bool, error) {
+func (a *Archive) usedWithout(ctx context.Context, expired []Entry) (map[string]bool, error) {
 	entries, damaged, err := a.Entries()
 	if len(damaged) > 0 {
 		return nil, damaged[0].Cause
 	}
-	goes, used := make(map[string]bool), make(map[string]bool)
+	goes, used, checked := make(map[string]bool), make(map[string]bool), make(map[object]error)
 	for _, e := range expired {
 		goes[e.ID] = true
 	}
 	for _, e := range slices.DeleteFunc(entries, func(e Entry) bool { return goes[e.ID] }) {
 		objects, err := a.objectsOf(e)
+		if err == nil && len(expired) > 0 {
+			err = a.check(ctx, e, checked)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("entry %s: %w", e.ID, err)
 		}

@@ -86,8 +86,12 @@ func (con *console) selected(a *archive.Archive, s archive.Selection) ([]archive
 	if err != nil {
 		return nil, err
 	}
+	con.warnOfDamage(damaged)
+	return s.From(entries)
+}
+
+func (con *console) warnOfDamage(damaged []archive.Damage) {
 	for _, d := range damaged {
 		con.warnf("entry %s is left out: %v; run mkgmon archive verify", d.ID, d.Cause)
 	}
-	return s.From(entries)
 }

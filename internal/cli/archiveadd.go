@@ -65,15 +65,12 @@ func (con *console) add(ctx context.Context, path string, o addOptions) error {
 		return err
 	}
 	defer a.Close()
-	entry, isNew, err := a.Add(ctx, dir, date, o.labels)
+	entry, outcome, err := a.Add(ctx, dir, date, o.labels)
 	if err != nil {
 		return err
 	}
-	outcome := "added as"
-	if !isNew {
-		outcome = "already stored as"
-	}
-	con.infof("%s: %s %s, %s, dated %s (%s)", path, outcome, entry.ID, view.Plural(entry.Samples, "sample"), dates.Format(entry.Date), source)
+	said := [...]string{archive.Added: "added as", archive.AlreadyStored: "already stored as", archive.NamesAdded: "added names to"}[outcome]
+	con.infof("%s: %s %s, %s, dated %s (%s)", path, said, entry.ID, view.Plural(entry.Samples, "sample"), dates.Format(entry.Date), source)
 	_, err = fmt.Fprintln(con.stdout, entry.ID)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -21,12 +22,9 @@ func extractCommand(con *console) *cli.Command {
 			_, selection, t, gmon := v.operands(0, 0), v.selection(), v.target(), v.gmonOptions()
 			dir, budget := v.String("archive"), v.byteSize("stack-budget", minStackBudget)
 			return v.inArchive(archive.Reading, func(ctx context.Context, a *archive.Archive) error {
-				entries, err := con.selected(a, selection)
+				entries, err := con.entriesToExtract(a, selection)
 				if err = cmp.Or(err, t.check(dir)); err != nil {
 					return err
-				}
-				if len(entries) == 0 {
-					return errors.New("no entry is selected; mkgmon archive list shows them")
 				}
 				if len(entries) > 1 {
 					con.infof("Merging %d entries.", len(entries))
@@ -35,4 +33,19 @@ func extractCommand(con *console) *cli.Command {
 			})
 		}),
 	}
+}
+
+// entriesToExtract gives no sum that an unreadable entry may be missing from.
+func (con *console) entriesToExtract(a *archive.Archive, s archive.Selection) ([]archive.Entry, error) {
+	all, damaged, listErr := a.Entries()
+	entries, err := s.From(all)
+	isSingledOut := err == nil && (len(s.IDs) > 0 || len(entries) == 1 && !s.Before.IsZero())
+	switch {
+	case len(damaged) > 0 && !isSingledOut:
+		return nil, fmt.Errorf("%w, and may be among those selected; restore it, or select others with --id", damaged[0].Cause)
+	case listErr == nil && err == nil && len(entries) == 0:
+		return nil, errors.New("no entry is selected; mkgmon archive list shows them")
+	}
+	con.warnOfDamage(damaged)
+	return entries, cmp.Or(listErr, err)
 }

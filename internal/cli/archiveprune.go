@@ -39,15 +39,17 @@ func pruneCommand(con *console) *cli.Command {
 					return err
 				}
 				expired := policy.Expired(entries)
-				freed, err := a.Prune(ctx, expired, dryRun)
-				if err != nil {
-					return err
+				plan, err := a.Plan(ctx, expired)
+				if err == nil && (len(expired) > 0 || out.isForScripts()) {
+					err = con.writeEntries(ctx, out, expired) // first, so that a failure here has changed nothing
 				}
-				con.infof("%s %d of %d entries, and %s of objects.", verb, len(expired), len(entries), humanize.Bytes(uint64(freed)))
-				if len(expired) == 0 && !out.isForScripts() {
-					return nil
+				if err == nil && !dryRun {
+					err = a.Prune(plan)
 				}
-				return con.writeEntries(context.WithoutCancel(ctx), out, expired)
+				if err == nil {
+					con.infof("%s %d of %d entries, and %s of objects.", verb, len(expired), len(entries), humanize.Bytes(uint64(plan.Freed)))
+				}
+				return err
 			})
 		}),
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -70,6 +71,9 @@ func (con *console) trend(ctx context.Context, a *archive.Archive, o trendOption
 		if !s.CanJudge() {
 			con.warnf("%s has too few nights to find a regression, which takes five before it and two with it", s.Title())
 		}
+		if n := s.Incomplete(); n > 0 {
+			con.warnf("%s: on %s the log was incomplete, which is shown but not judged", s.Title(), view.Plural(uint64(n), "night"))
+		}
 		if s.Nameless > 0 {
 			con.warnf("%s: on %s, much of the cost has no function names", s.Title(), view.Plural(uint64(s.Nameless), "night"))
 		}
@@ -104,8 +108,15 @@ func (con *console) readTrend(ctx context.Context, a *archive.Archive, o trendOp
 		}
 		sections = append(sections, some...)
 	}
-	if len(sections) == 0 {
-		con.warnf("nothing is selected; mkgmon archive list shows the entries")
+	const nothingSelected = "no entry with samples is selected; mkgmon archive list shows the entries"
+	switch {
+	case len(sections) > 0:
+	case len(entries) > 0 && len(o.events) > 0:
+		return nil, fmt.Errorf("no selected entry has the event %q; leave out --event to see those that there are", o.events[0])
+	case o.failOver != notSet: // a mistyped label must not pass the gate
+		return nil, errors.New(nothingSelected)
+	default:
+		con.warnf(nothingSelected)
 	}
 	return sections, nil
 }

@@ -12,7 +12,7 @@ import (
 // subcommand's name are moved after it.
 func flagsFirst(commands []*cli.Command, args []string) []string {
 	var path, flags, operands []string
-	var command *cli.Command
+	command := &cli.Command{Subcommands: commands}
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--":
@@ -20,13 +20,15 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 			i = len(args)
 		case len(arg) > 1 && arg[0] == '-':
 			flags = append(flags, arg)
-			if command == nil || !takesValue(command, strings.TrimLeft(arg, "-")) {
+			if !takesValue(command, strings.TrimLeft(arg, "-")) {
 				continue
 			}
 			if i++; i == len(args) {
 				return slices.Concat(path, flags) // the library reports the missing value
 			}
 			flags = append(flags, args[i])
+		case arg == "help" && len(commands) > 0 && len(operands) == 0:
+			flags = append(flags, "--help")
 		default:
 			at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) })
 			if at < 0 || len(operands) > 0 {
@@ -38,7 +40,7 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 		}
 	}
 	switch {
-	case len(commands) > 0 && len(operands) > 0: // "help", or a mistyped command
+	case len(commands) > 0 && len(operands) > 0: // a mistyped command
 		return slices.Concat(path, operands)
 	case slices.Contains(flags, "-h") || slices.Contains(flags, "--help"):
 		return append(path, "--help")

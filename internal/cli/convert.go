@@ -37,7 +37,10 @@ func convertCommand(con *console) *cli.Command {
 		Action: action(func(v *values) func(context.Context) error {
 			o := convertOptions{
 				logs: v.operands(1, -1), target: v.target(), collect: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}),
-				strict: v.Bool("strict"), minMapped: v.percent("min-mapped"), mapFile: v.String("map-file"),
+				strict: v.Bool("strict"), minMapped: v.percent("min-mapped"),
+			}
+			if v.IsSet("map-file") {
+				o.mapFile = v.outputFile("map-file")
 			}
 			if o.collect.Jobs = cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)); o.minMapped > 100 {
 				v.reject("min-mapped", v.String("min-mapped"), "give at most 100")

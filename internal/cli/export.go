@@ -42,7 +42,7 @@ func exportCommand(con *console) *cli.Command {
 		Flags: inputFlags(append(own, viewFlags()...)...),
 		Action: action(func(v *values) func(context.Context) error {
 			o := exportOptions{
-				path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), view: v.viewOptions(), file: v.required("output"),
+				path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), view: v.viewOptions(), file: v.outputFile("output"),
 				format: choice(v, "format", formatPprof, formatFolded, formatFlameGraph, formatCallgrind, formatCallgraph),
 			}
 			if o.format == formatPprof && o.file == "-" && terminalWidth(con.stdout) > 0 {
@@ -62,9 +62,6 @@ type exportOptions struct {
 }
 
 func (con *console) export(ctx context.Context, o exportOptions) error {
-	if file := realPath(o.file); file != "" && file == realPath(o.path) {
-		return usagef("-o %s would replace the input; name another file", o.file)
-	}
 	p, events, err := con.loadEvents(ctx, o.path, o.input, o.events)
 	if err != nil {
 		return err

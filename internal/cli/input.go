@@ -115,7 +115,11 @@ func (v *values) inputOptions() collect.Options {
 // load reads a profile directory, or converts a log.
 func (con *console) load(ctx context.Context, path string, options collect.Options) (profdir.Dir, error) {
 	if isProfile(path) {
-		return profdir.Open(path)
+		dir, err := profdir.Open(path)
+		if err == nil && slices.ContainsFunc(dir.Profile.Logs, func(l profile.Log) bool { return !l.Complete }) {
+			con.warnf("%s is from an incomplete log, so its costs are understated", path)
+		}
+		return dir, err
 	}
 	result, err := con.collect(ctx, []string{path}, options)
 	if err != nil {
@@ -160,8 +164,12 @@ func pickEvents(p *profile.Profile, wanted []string) ([]*profile.Event, error) {
 	if len(exact) > 0 {
 		return exact, nil
 	}
-	if len(matching) == 0 && len(wanted) > 0 {
-		return nil, fmt.Errorf("the profile has no event %q; choose from: %s", wanted[0], cmp.Or(strings.Join(names, ", "), "none"))
+	for _, event := range wanted {
+		// A list such as "a,b" is wanted both whole and in parts.
+		isKnown := func(name string) bool { return profile.EventMatches([]string{event}, name) }
+		if len(matching) == 0 || !strings.Contains(event, ",") && !slices.ContainsFunc(names, isKnown) {
+			return nil, fmt.Errorf("the profile has no event %q; choose from: %s", event, cmp.Or(strings.Join(names, ", "), "none"))
+		}
 	}
 	return matching, nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -52,7 +53,7 @@ func limitFlag() cli.Flag {
 func (v *values) output(otherFormats ...format) output {
 	o := output{
 		format: choice(v, "format", append([]format{formatText, formatTSV, formatJSON}, otherFormats...)...),
-		path:   v.required("output"), limit: v.count("limit"),
+		path:   v.outputFile("output"), limit: v.count("limit"),
 	}
 	if !v.IsSet("limit") && !o.isForScripts() {
 		o.limit = defaultRows
@@ -60,12 +61,21 @@ func (v *values) output(otherFormats ...format) output {
 	return o
 }
 
+// outputFile returns the value of a flag that names a file to write, which must not be an input.
+func (v *values) outputFile(flag string) string {
+	path := v.required(flag)
+	if file := realPath(path); file != "" && path != "-" && slices.ContainsFunc(v.Args().Slice(), func(input string) bool { return realPath(input) == file }) {
+		v.reject(flag, path, "that would replace the input; name another file")
+	}
+	return path
+}
+
 func (o output) isForScripts() bool { return o.format == formatTSV || o.format == formatJSON }
 
 // write writes a file whole or not at all, or to standard output for "-". It
 // passes on the terminal's width, or 0.
 func (con *console) write(ctx context.Context, path string, write func(w io.Writer, width int) error) error {
-	if path != "-" {
+	if path != "-" && path != "/dev/stdout" { // that may be a file which others append to
 		return stage.File(ctx, path, func(w io.Writer) error { return write(w, 0) })
 	}
 	out := bufio.NewWriter(con.stdout)

@@ -90,6 +90,9 @@ func (con *console) report(ctx context.Context, o reportOptions) error {
 		shown, _ := table.Limit(s.Rows, o.output.limit)
 		lineRows = append(lineRows, shown...)
 	}
+	if len(lineRows) == 0 && len(events) > 0 && len(o.Images)+len(o.View.Comms) > 0 {
+		con.warnf("no row is left; check the names given to --image and --comm")
+	}
 	forPeople := func(w io.Writer, width int) error {
 		return writeSections(w, len(sections), func(i int) error { return sections[i].WriteText(w, o.Options, o.output.limit, width) })
 	}

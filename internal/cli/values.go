@@ -64,8 +64,10 @@ func (v *values) required(flag string) string {
 // choice returns the value of a flag, which must be one of allowed, in any letter case.
 func choice[T ~string](v *values, flag string, allowed ...T) T {
 	value := T(strings.ToLower(strings.TrimSpace(v.String(flag))))
-	if !slices.Contains(allowed, value) {
-		v.reject(flag, v.String(flag), "use one of "+strings.ReplaceAll(strings.Trim(fmt.Sprint(allowed), "[]"), " ", ", "))
+	if advice := "use one of " + strings.ReplaceAll(strings.Trim(fmt.Sprint(allowed), "[]"), " ", ", "); value == "" {
+		v.failf("--%s is needed; %s", flag, advice)
+	} else if !slices.Contains(allowed, value) {
+		v.reject(flag, v.String(flag), advice)
 	}
 	return value
 }

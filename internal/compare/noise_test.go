@@ -61,7 +61,7 @@ func TestOnlyALastingRiseIsARegression(t *testing.T) {
 		for seed := range uint64(100) {
 			random, trend := rand.New(rand.NewPCG(seed, 3)), NewTrend(len(c.planted))
 			for _, planted := range c.planted {
-				trend.Add(simulate(random, 1+0.02*random.NormFloat64(), planted))
+				trend.Add(simulate(random, 1+0.02*random.NormFloat64(), planted), true)
 			}
 			var got string
 			for _, f := range trend.Events(DefaultMinRise)[0].Functions {

@@ -4,6 +4,7 @@ package compare
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -176,4 +177,20 @@ func decodeImage(r *wire.Reader, period uint64) ImageTotals {
 // Only returns the totals of the events that the user named, or all for none.
 func (t Totals) Only(events []string) Totals {
 	return slices.DeleteFunc(slices.Clone(t), func(e EventTotals) bool { return !profile.EventMatches(events, e.Name) })
+}
+
+// NamesMoreThan reports whether t, which has the same samples as other, leaves
+// fewer of them nameless in some image, and more in none.
+func (t Totals) NamesMoreThan(other Totals) bool {
+	gained := make(map[string]int64)
+	for sign, side := range map[int64]Totals{1: other, -1: t} {
+		for _, e := range side {
+			for _, img := range e.Images {
+				_, nameless := (&EventTotals{Images: []ImageTotals{img}}).Sum()
+				gained[img.Path] += sign * int64(nameless.Samples)
+			}
+		}
+	}
+	gains := append(slices.Collect(maps.Values(gained)), 0)
+	return slices.Min(gains) == 0 && slices.Max(gains) > 0
 }

@@ -37,6 +37,7 @@ type EventTrend struct {
 	// Nameless counts the nights on which much of the cost has no name.
 	Nameless int
 
+	judged  []int // the Nights whose logs were complete
 	byImage map[string]map[string]*Series
 }
 
@@ -57,8 +58,9 @@ func (t *Trend) newSeries(image, function string) *Series {
 	return &Series{Image: image, Function: function, Weights: make([]uint64, t.nights), Regressed: -1}
 }
 
-// Add takes the next night.
-func (t *Trend) Add(totals Totals) {
+// Add takes the next night. An incomplete one is shown but not judged, since it
+// would look like an improvement.
+func (t *Trend) Add(totals Totals, complete bool) {
 	night := len(t.paths)
 	t.paths = append(t.paths, totals.imagePaths())
 	for _, e := range totals {
@@ -66,6 +68,9 @@ func (t *Trend) Add(totals Totals) {
 		all, nameless := e.Sum()
 		if trend.Nights = append(trend.Nights, night); nameless.Weight > all.Weight/100*MuchNameless {
 			trend.Nameless++
+		}
+		if complete {
+			trend.judged = append(trend.judged, night)
 		}
 		trend.Total.add(night, all)
 		for _, img := range e.Images {
@@ -137,16 +142,19 @@ func (e *EventTrend) join(images map[string]string) {
 func (e *EventTrend) judge(minRise float64) {
 	testable := slices.DeleteFunc(append(slices.Clone(e.Functions), e.Total), func(s *Series) bool { return s.sum.Samples < minTestable })
 	d := detector{critical: criticalZ(len(testable)), minRise: minRise / 100}
-	weights := make([]float64, len(e.Nights))
+	weights := make([]float64, len(e.judged))
 	for _, s := range testable {
-		for i, night := range e.Nights {
+		for i, night := range e.judged {
 			weights[i] = float64(s.Weights[night])
 		}
 		if r, ok := d.find(weights, meanPeriod(s.sum, e.Total.sum)); ok {
-			s.Regressed, s.Before, s.After = e.Nights[r.night], uint64(r.before), uint64(r.after)
+			s.Regressed, s.Before, s.After = e.judged[r.night], uint64(r.before), uint64(r.after)
 		}
 	}
 }
 
 // CanJudge reports whether there are nights enough to find a regression.
-func (e *EventTrend) CanJudge() bool { return len(e.Nights) >= minBaseline+minLasting }
+func (e *EventTrend) CanJudge() bool { return len(e.judged) >= minBaseline+minLasting }
+
+// Incomplete counts the nights that were not judged.
+func (e *EventTrend) Incomplete() int { return len(e.Nights) - len(e.judged) }

@@ -15,20 +15,21 @@ const day = 24 * time.Hour
 type Span struct{ Start, End time.Time } // End is exclusive
 
 var (
-	ago       = regexp.MustCompile(`^(\d{1,5}) ?(H|HOURS?|D|DAYS?|W|WEEKS?)( AGO)?$`)
-	yearFirst = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)`)
-	yearLast  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b`)
-	utcName   = regexp.MustCompile(` ?\b(UTC|GMT)\b`)
+	ago          = regexp.MustCompile(`^(\d{1,5}) ?(H|HOURS?|D|DAYS?|W|WEEKS?)( AGO)?$`)
+	yearFirst    = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)`)
+	yearLast     = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b`)
+	decimalComma = regexp.MustCompile(`(:\d\d:\d\d),(\d)`)
+	utcName      = regexp.MustCompile(` ?\b(UTC|GMT)\b`)
 
 	dayLayouts   = []string{"2006-1-2", "20060102", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "Mon 2 Jan 2006"}
-	clockLayouts = map[string]time.Duration{"15:04:05": time.Second, "15:04": time.Minute, "150405": time.Second}
+	clockLayouts = map[string]time.Duration{"15:04:05": time.Second, "15:04": time.Minute, "150405": time.Second, "15": time.Hour}
 	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"}
 )
 
 // Parse reads an ISO date or time, another spelling that can mean only one,
 // "today", "yesterday", or an age such as "7d", "2w" or "12h".
 func Parse(text string, now time.Time) (Span, error) {
-	s := strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(text, ",", " "))), " ")
+	s := strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(decimalComma.ReplaceAllString(text, "$1.$2"), ",", " "))), " ")
 	if span, ok := parseRelative(s, now.UTC()); ok {
 		return span, nil
 	}
@@ -86,7 +87,8 @@ func parseAbsolute(s string) (Span, bool) {
 			for _, zone := range zoneLayouts {
 				for _, between := range []string{"T", " "} {
 					if t, err := time.Parse(date+between+clock+zone, s); err == nil {
-						return spanOf(t, length), true
+						start := t.UTC().Truncate(time.Second) // not to the hour, which a zone can shift by half
+						return Span{start, start.Add(length)}, true
 					}
 				}
 			}

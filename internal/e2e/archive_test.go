@@ -122,3 +122,53 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	d.fails(1, "mkgmon report out", "version 99", "upgrade")
 	d.fails(1, "mkgmon archive list -a old/archive", "version 99", "upgrade")
 }
+
+func TestARetryNeitherDuplicatesAnEntryNorLosesItsNames(t *testing.T) {
+	d := newDesk(t)
+	const add = "mkgmon archive add -a a --date 2026-03-01 $DEMO/perf.data"
+	id := d.sh(add)
+	d.fails(0, add+" --search $DEMO", "added names to "+strings.TrimSpace(id))
+	named := d.tree("a")
+	testenv.Equal(t, "the ID without the binary", d.sh(add), id)
+	testenv.Equal(t, "the archive", d.tree("a"), named)
+	testenv.Equal(t, "the busiest function", d.rows("archive trend -a a")[0].Function, "insertion_sort")
+}
+
+// addNight stores a synthetic night, and returns its ID.
+func (d desk) addNight(day int, samples uint64) string {
+	d.writeProfile("night", profiletest.New().Stack(samples, "f"))
+	return strings.TrimSpace(d.sh(fmt.Sprintf("mkgmon archive add -a a --date 2026-03-%02d night", day)))
+}
+
+func TestPruneKeepsTheLastRunOfADayAndNeverOnlyDamage(t *testing.T) {
+	d := newDesk(t)
+	for run := range uint64(6) {
+		d.addNight(1, 1+run)
+	}
+	d.sh("mkgmon archive prune -a a --keep-daily 1")
+	testenv.Equal(t, "the run that is left", d.rows("archive list -a a")[0].Samples, 6)
+
+	id := d.addNight(2, 7)
+	d.fails(1, "mkgmon archive prune -a a --keep-daily 1 -o night", "directory")
+	d.sh("sum=$(sha256sum <night/manifest.json); rm a/objects/${sum:0:2}/${sum:2:62}")
+	d.fails(1, "mkgmon archive prune -a a --keep-daily 1", id, "nothing was removed")
+	testenv.Equal(t, "entries", len(d.dates("list -a a")), 2)
+
+	d.write("a/entries/"+id+".json", []byte("junk"))
+	d.fails(1, "mkgmon archive extract -q -a a -o out", "may be among")
+	d.sh("mkgmon archive extract -a a -o out --date 2026-03-01")
+}
+
+func TestNeitherACutLogNorATypoPassesTheGate(t *testing.T) {
+	d := newDesk(t)
+	for day := 1; day <= 7; day++ {
+		d.addNight(day, uint64(1000+day/6*1000))
+	}
+	d.sh("head -c 12000 $DEMO/perf.data | mkgmon convert --rename-event cpu-clock:u=cpu-clock -o cut -; mkgmon archive add -a a --date 2026-03-08 cut")
+	_, messages := d.exits(3, "mkgmon archive trend -a a --fail-over 10")
+	testenv.Contains(t, messages, "incomplete", "since 2026-03-06")
+	d.fails(0, "mkgmon report cut", "incomplete")
+	d.fails(1, "mkgmon archive trend -a a --fail-over 10 --label host=typo", "no entry")
+	d.fails(1, "mkgmon archive trend -a a --event typo", "typo")
+	d.fails(1, "mkgmon report night --event cpu-clock --event typo", "typo")
+}

@@ -159,3 +159,8 @@ func TestHwpmcCorpusGivesPmcstatsTotals(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOldKernelsClockGivesTrueSeconds(t *testing.T) {
+	d := newDesk(t)
+	testenv.Contains(t, d.convert("--sysroot . "+testenv.Shared(t, "corpus", "perf", "eclipse-multievent-3.3.data")), "917 samples, 917 ms")
+}

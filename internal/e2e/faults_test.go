@@ -41,9 +41,19 @@ func TestWrongUsageSaysWhatToDo(t *testing.T) {
 		"export x":                      "pprof",
 		"diff --fail-over 2,5 a b":      "2.5",
 		"help nothing":                  "nothing",
+		"--format json report":          "PROFILE",
+		"report -o $DEMO $DEMO":         "replace the input",
 	} {
 		d.fails(2, "mkgmon "+args, advice)
 	}
+}
+
+func TestStandardOutputByNameIsAppendedTo(t *testing.T) {
+	testenv.Contains(t, newDesk(t).sh("echo first >log; mkgmon report -o /dev/stdout $DEMO/perf.data >>log; cat log"), "first\ncpu-clock")
+}
+
+func TestASignaturePolicyIsNotIgnored(t *testing.T) {
+	newDesk(t).fails(2, "DEBUGINFOD_URLS=ima:enforcing mkgmon convert --debuginfod log", "cannot check signatures")
 }
 
 func TestOnlyAProfileIsEverReplaced(t *testing.T) {

@@ -37,7 +37,12 @@ var errNotServed = errors.New("not there")
 func DebuginfodFromEnv() (*Debuginfod, error) {
 	d := &Debuginfod{cache: os.Getenv("DEBUGINFOD_CACHE_PATH"), failed: make(map[*url.URL]bool)}
 	for text := range strings.FieldsSeq(os.Getenv("DEBUGINFOD_URLS")) {
-		if !strings.Contains(text, "://") && !strings.HasPrefix(text, "ima:") { // that is a policy, not a server
+		switch {
+		case text == "ima:enforcing":
+			return nil, errors.New("DEBUGINFOD_URLS asks for ima:enforcing, but mkgmon cannot check signatures; list only servers that you trust without")
+		case strings.HasPrefix(text, "ima:"):
+			continue
+		case !strings.Contains(text, "://"):
 			text = "http://" + text
 		}
 		if server, err := url.Parse(text); err == nil && server.Host != "" {

@@ -91,7 +91,7 @@ func CheckTarget(path string, force bool) error {
 	case err != nil:
 		return err
 	case len(entries) > 0 && !Is(path):
-		return fmt.Errorf("%s has files in it and is not a profile, so it is never replaced; name a new directory with -o", path)
+		return fmt.Errorf("%s has files in it and no readable manifest, so it is never replaced; name a new directory with -o, or delete this one yourself", path)
 	case os.SameFile(info, here):
 		return fmt.Errorf("%s is the current directory, which cannot be replaced; name a new one with -o", path)
 	case len(entries) > 0 && !force:

@@ -56,8 +56,8 @@ func Read(ctx context.Context, a *archive.Archive, series archive.Series, events
 		if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil {
 			return nil, err
 		}
-		for _, night := range totals {
-			trend.Add(night.Only(events))
+		for i, night := range totals {
+			trend.Add(night.Only(events), entries[i].Complete)
 		}
 	}
 	var sections []Section
