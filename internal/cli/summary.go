@@ -190,7 +190,7 @@ func troubleOf(img *profile.Image, lacksLocalNames bool) string {
 		return "no names, since there is no file behind this memory (missing)"
 	case img.Status.Found() && lacksLocalNames:
 		return "stripped, so some code has no names; give the debug files with --search, or use --debuginfod"
-	case img.Status == profile.Unverified && img.System == "linux" && img.Kind == image.Binary:
+	case img.Status == profile.Unverified && img.System == "linux" && img.Kind == image.Binary && img.BuildID != "":
 		return "unverified: the log cannot prove that the files found are the recorded ones; perf record --buildid-mmap would"
 	case img.Status == profile.Unverified:
 		return "unverified: nothing can prove that the files found are the recorded ones"

@@ -171,6 +171,9 @@ func (p *pass) warnings() []string {
 			r.Warn(fmt.Sprintf("it has no event %q to rename", old))
 		}
 	}
+	if len(p.Filter.Events) > 0 && !slices.ContainsFunc(p.tallies, func(t *tally) bool { return t != nil && !t.excluded }) {
+		r.Warn(fmt.Sprintf("it has no sample of the event %q; leave out --event to see those that it has", p.Filter.Events[0]))
+	}
 	var warnings []string
 	for _, warning := range r.Warnings {
 		warnings = append(warnings, p.path+": "+warning)

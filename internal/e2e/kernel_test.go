@@ -34,6 +34,17 @@ func TestNamesOutliveEveryBinaryMapAndCache(t *testing.T) {
 	testenv.Contains(t, fmt.Sprint(d.gprof(jit)), "spinInJavaScript")
 }
 
+func TestTheVdsoOfAVerifiedKernelIsVerified(t *testing.T) {
+	d := newDesk(t)
+	if os.Geteuid() != 0 {
+		testenv.Absent(t, "needs root, to sample the kernel")
+	}
+	d.sh("gcc -O2 -o app $SRC/work.c", "gcc")
+	d.record("-e cpu-clock -F 2000 --buildid-mmap ./app")
+	d.convert("--strict perf.data")
+	testenv.Equal(t, "status", d.image("[vdso]").Status, "verified")
+}
+
 func TestKernelNamesWithKASLRUndone(t *testing.T) {
 	d := newDesk(t)
 	d.sh(`mkdir modules; echo 'void _text(void) {}' >start.c

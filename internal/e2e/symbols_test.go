@@ -194,8 +194,13 @@ func TestAContainersFileIsNeverNamedFromTheHosts(t *testing.T) {
 	if d.image("app").Status == "verified" && d.gprof("app")["on_the_host"] > 0 {
 		t.Errorf("the host's file passed as verified")
 	}
-	d.convert("--sysroot root perf.data")
-	testenv.Equal(t, "with --sysroot", d.gprof("app")["in_the_container"] > 0, true)
+	_, messages := d.exits(0, "mkgmon symbolize --sysroot root out")
+	testenv.Contains(t, messages, "convert the log again")
+	for _, change := range []string{"true", "rm bin/app"} {
+		d.sh(change)
+		d.convert("--sysroot root perf.data")
+		testenv.Equal(t, "with --sysroot, after "+change, d.gprof("app")["in_the_container"] > 0, true)
+	}
 }
 
 func TestARunningContainerIsReadThroughProc(t *testing.T) {
@@ -230,5 +235,21 @@ func TestSymbolizeGivesWhatAConversionWouldHave(t *testing.T) {
 		mkgmon convert --sysroot builds -o later perf.data; rm perf.data; mkgmon symbolize --search builds later`)
 	d.sameTree("later", "at-once")
 	d.sh("rm -r builds; mkgmon symbolize later")
+	d.sameTree("later", "at-once")
+}
+
+func TestSymbolizeAddsToImagesThatHaveNoID(t *testing.T) {
+	d := newDesk(t)
+	d.buildSpinner("builds/app", "hot", "-Wl,--build-id=none")
+	d.sh("strip -o app builds/app")
+	d.write("perf.data", synth.NewPerf().Add(d.mapping(7, "app", 0)).Sample(7, d.address("builds/app", "hot")).
+		Map(7, 1<<30, 0x1000, "//anon").Sample(7, 1<<30).Sample(7, 1<<30+8).Bytes())
+	d.write("perf-7.map", []byte("40000000 8 first\n"))
+	d.write("builds/perf-7.map", []byte("40000000 8 first\n40000008 8 second\n"))
+	d.write("other.map", []byte("40000000 8 a\n40000008 8 b\n40000010 8 c\n"))
+	d.sh("mkgmon convert --search builds -o at-once perf.data; mkgmon convert -o later perf.data; mkgmon symbolize --search builds later")
+	d.sameTree("later", "at-once")
+	_, messages := d.exits(0, "mkgmon symbolize --jit-map 7=other.map later")
+	testenv.Contains(t, messages, "does not agree")
 	d.sameTree("later", "at-once")
 }

@@ -153,6 +153,18 @@ func TestStubsWithoutUnwindDataAreNamedAndUnwound(t *testing.T) {
 	}
 }
 
+func TestAStrippedGoLeafKeepsItsCaller(t *testing.T) {
+	d := newDesk(t)
+	d.write("leaf.go", []byte(`package main
+		//go:noinline
+		func leaf(x int) int { for range 200_000_000 { x = x*x + 1 }; return x }
+		func main() { println(leaf(1)) }`))
+	d.sh("go build -ldflags='-s -w' -o app leaf.go")
+	d.record("--call-graph dwarf,1024 ./app")
+	_, callers := d.report("--callers main.leaf perf.data")
+	testenv.Equal(t, "callers", slices.Collect(maps.Keys(callers)), []string{"main.main"})
+}
+
 // linesOf returns the inlined functions and positions of each address in ./app, as addr2line prints them.
 func (d desk) linesOf(profilePath string) map[uint64]string {
 	dir, err := profdir.Open(d.path(profilePath))

@@ -2,9 +2,7 @@ package gopclntab
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"math"
-	"sort"
 
 	"github.com/mkgmon/mkgmon/internal/elflayout"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -12,6 +10,7 @@ import (
 
 // Positions of the 32-bit fields of the runtime's _func.
 const (
+	funcFrameSizes = 4
 	funcFiles      = 5
 	funcLines      = 6
 	funcTableCount = 7
@@ -22,22 +21,6 @@ const (
 	inlineTreeData   = 3
 	maxInlineDepth   = 256
 )
-
-// A step is a value that holds for offsets below end, from the function's entry.
-type step struct {
-	end   uint32
-	value int32
-}
-
-type steps []step
-
-func (s steps) at(offset uint32) int32 {
-	i := sort.Search(len(s), func(i int) bool { return s[i].end > offset })
-	if i == len(s) {
-		return -1
-	}
-	return s[i].value
-}
 
 // A lineReader holds the decoded tables of one function at a time.
 type lineReader struct {
@@ -73,46 +56,18 @@ func (r *lineReader) seek(offset uint32) bool {
 	if r.entry <= offset && offset < r.end {
 		return true
 	}
-	index, count := r.from(headerFuncs, 0), int(r.header(headerFuncCount))
-	i := sort.Search(count+1, func(i int) bool { return r.u32(index, 2*i) > offset }) - 1
-	if i < 0 || i == count {
+	var f []byte
+	if f, r.entry, r.end = r.funcAt(offset); f == nil {
 		return false
 	}
-	r.entry, r.end = r.u32(index, 2*i), r.u32(index, 2*i+2)
-	f, fields := r.from(headerFuncs, uint64(r.u32(index, 2*i+1))), funcFields118
-	if r.magic != magic118 {
-		fields++
-	}
-	if len(f) < 4*fields {
-		r.end = 0
-		return false
-	}
+	fields := r.funcFields()
 	r.unit, r.inlinedCallAt = r.u32(f, funcUnit), r.inlinedCallAt[:0]
-	r.file, r.line = r.decode(r.file, r.u32(f, funcFiles)), r.decode(r.line, r.u32(f, funcLines))
+	r.file, r.line = r.decode(r.file, r.u32(f, funcFiles), r.end-r.entry), r.decode(r.line, r.u32(f, funcLines), r.end-r.entry)
 	if tables := int(r.u32(f, funcTableCount)); tables > inlineIndexTable && f[4*fields-1] > inlineTreeData {
-		r.inlinedCallAt = r.decode(r.inlinedCallAt, r.u32(f, fields+inlineIndexTable))
+		r.inlinedCallAt = r.decode(r.inlinedCallAt, r.u32(f, fields+inlineIndexTable), r.end-r.entry)
 		r.tree = r.funcData + uint64(r.u32(f, fields+tables+inlineTreeData))
 	}
 	return true
-}
-
-// decode reads pairs of changes to the value and to the address.
-func (r *lineReader) decode(out steps, offset uint32) steps {
-	out = out[:0]
-	data, quantum, current := r.from(headerPCs, uint64(offset)), uint32(r.data[6]), step{value: -1}
-	for offset != 0 && len(out) <= int(r.end-r.entry) {
-		change, n := binary.Varint(data)
-		if n <= 0 || change == 0 && len(out) > 0 {
-			break
-		}
-		advance, m := binary.Uvarint(data[n:])
-		if m <= 0 {
-			break
-		}
-		current = step{current.end + uint32(advance)*quantum, current.value + int32(change)}
-		out, data = append(out, current), data[n+m:]
-	}
-	return out
 }
 
 func (r *lineReader) linesAt(offset uint32) []profile.Line {

@@ -84,7 +84,10 @@ func Read(f *image.File) (*Table, error) {
 	if t.header(headerFuncCount) > uint64(len(data))/8 {
 		return nil, errMalformed
 	}
-	return t, t.findModule(s.Addr)
+	if err := t.findModule(s.Addr); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 // isRelative reports whether addresses are offsets from the start of the text.

@@ -152,15 +152,16 @@ func (s *search) tryInRoot(recorded string) {
 // tableIDIsOfAnotherFile reports whether the header's ID may be wrong: perf reads
 // it after the run, from the host's file at a path that was in a container.
 func (s *search) tableIDIsOfAnotherFile() bool {
-	if s.BuildID != "" || len(s.want) == 0 || !path.IsAbs(s.Path) || !s.wasReplaced(s.Path) {
+	if s.BuildID != "" || len(s.want) == 0 || !path.IsAbs(s.Path) {
 		return false
 	}
-	f, err := image.Open(s.Path)
-	if err != nil {
-		return false
+	witnesses := []string{s.Path}
+	// The host's file may have gone since. perf's cache has a hard link to it, or to an
+	// earlier copy of that build, so this counts only where the sysroot has another.
+	if id := buildIDOf(under(s.options.Sysroot, s.Path)); id != "" && !s.wants(id) {
+		witnesses = append(witnesses, s.cacheEntries(s.ids(), "elf")...)
 	}
-	defer f.Close()
-	return s.wants(f.BuildID)
+	return slices.ContainsFunc(witnesses, func(file string) bool { return s.wasReplaced(file) && s.wants(buildIDOf(file)) })
 }
 
 // tryContainerFile takes the container's file, whatever ID the header has.

@@ -159,13 +159,20 @@ func sharedEnding(a, b string) int {
 	return n
 }
 
+// buildIDOf returns "" unless file is an ELF file that has one.
+func buildIDOf(file string) string {
+	f, err := image.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	return f.BuildID
+}
+
 // contentKey is equal for two files of one build.
 func contentKey(file string) string {
-	if f, err := image.Open(file); err == nil {
-		defer f.Close()
-		if f.BuildID != "" {
-			return f.BuildID
-		}
+	if id := buildIDOf(file); id != "" {
+		return id
 	}
 	digest, _ := blob.Blob(func() (io.ReadCloser, error) { return OpenRegular(file) }).Digest() // trying the file reports any error
 	return string(digest[:])

@@ -130,6 +130,8 @@ func (s *search) findVDSO() {
 		status := s.found.Status
 		if s.try(file, stored); s.found.Image == "" {
 			s.found.Status = status // it was never likely to be the one
+		} else if s.KernelID != "" && s.runningID("/sys/kernel/notes") != "" {
+			s.found.Status = profile.Verified // it is part of the kernel, whose ID matched
 		}
 	})
 }

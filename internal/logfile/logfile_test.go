@@ -2,10 +2,10 @@ package logfile
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/testenv"
@@ -24,14 +24,13 @@ func TestALogThatShrinksIsNotTakenForAShortOne(t *testing.T) {
 
 func TestCompressionThatIsCutShortKeepsTheStart(t *testing.T) {
 	plain := testenv.ReadFile(t, testenv.Testdata("demo", "perf.data"))
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, err := w.Write(plain)
-	testenv.Check(t, errors.Join(err, w.Close()))
-	log, err := Open("-", Options{Stdin: io.LimitReader(&packed, int64(packed.Len()/2))})
-	testenv.Check(t, err)
-	defer log.Close()
-	if start, _ := io.ReadAll(log.File); len(start) < 1000 || !bytes.HasPrefix(plain, start) || log.Damage == nil {
-		t.Errorf("got %d bytes, and damage %v", len(start), log.Damage)
+	for _, tool := range []string{"gzip", "xz"} {
+		packed := testenv.Run(t, "", tool, "-c", testenv.Testdata("demo", "perf.data"))
+		log, err := Open("-", Options{Stdin: strings.NewReader(packed[:len(packed)/2])})
+		testenv.Check(t, err)
+		if start, _ := io.ReadAll(log.File); len(start) < 1000 || !bytes.HasPrefix(plain, start) || log.Damage == nil {
+			t.Errorf("%s: got %d bytes, and damage %v", tool, len(start), log.Damage)
+		}
+		testenv.Check(t, log.Close())
 	}
 }

@@ -41,8 +41,7 @@ func (r *Resolver) Symbolize(ctx context.Context, p *profile.Profile, stackBudge
 }
 
 func (r *Resolver) rename(ctx context.Context, p *profile.Profile, old *profile.Image, locations []profile.Location) (*profile.Image, Note, error) {
-	// Only the log says which code was at an address when, and what a BPF program is.
-	if old.Status.Found() && (old.Kind == image.JIT || old.Kind == image.BPF || old.BuildID == "") {
+	if old.Kind == image.BPF { // only the log says what it is
 		return old, Note{Path: old.Path}, nil
 	}
 	trial := slices.Clone(locations)
@@ -63,19 +62,48 @@ func (r *Resolver) rename(ctx context.Context, p *profile.Profile, old *profile.
 	if img.Inferred = old.Inferred; old.Status.Found() {
 		img.Status = old.Status // an ID that was filled in from a file proves nothing
 	}
-	if !improves(img, table, old) {
+	note.Warnings = append(note.Warnings, r.doubts(ctx, p, old)...)
+	if ok, err := improves(img, table, old, locations); !ok {
+		if old.Status.Found() && img.Status.Found() && len(table.Funcs) > old.FuncCount {
+			note.Warnings = append(note.Warnings, "the file found does not agree with the names that the profile has, so those stay; convert the log again to use it")
+		}
 		note.Stripped = note.Stripped && len(table.Funcs) == old.FuncCount
-		return old, note, nil
+		return old, note, err
 	}
 	copy(locations, trial)
 	return img, note, nil
 }
 
-func improves(img *profile.Image, table *symtab.Table, old *profile.Image) bool {
-	if old.Status.Found() {
-		return len(table.Funcs) >= max(old.FuncCount, 1)
+// doubts warns of a supplied file that a conversion might have preferred. Nothing
+// says which is right, and replacing names cannot be undone.
+func (r *Resolver) doubts(ctx context.Context, p *profile.Profile, old *profile.Image) []string {
+	if old.Status != profile.Unverified || old.Kind != image.Binary || old.BuildID == "" {
+		return nil
 	}
-	return img.Status > old.Status
+	request := requestFor(p, old)
+	request.BuildID, request.SuppliedOnly = "", true
+	if other := r.Find(ctx, request); other.Status.Found() && other.BuildID != old.BuildID {
+		return []string{other.Image + " is another build than the one that its unverified names are from; if it is the right one, convert the log again"}
+	}
+	return nil
+}
+
+func improves(img *profile.Image, table *symtab.Table, old *profile.Image, locations []profile.Location) (bool, error) {
+	switch {
+	case !old.Status.Found():
+		return img.Status > old.Status, nil
+	case old.BuildID != "":
+		return len(table.Funcs) >= max(old.FuncCount, 1), nil
+	}
+	// Without an ID, a file must show that it only adds to what is known.
+	known, err := old.Table()
+	if err != nil || len(table.Funcs) <= old.FuncCount || !slices.Equal(known.Segments, table.Segments) {
+		return false, err
+	}
+	return !slices.ContainsFunc(locations, func(l profile.Location) bool {
+		i, ok := table.Find(l.Vaddr)
+		return l.Func.Size > 0 && (!ok || table.Funcs[i].Vaddr != l.Func.Vaddr || old.Kind == image.JIT && table.Funcs[i].Name != l.Func.Name)
+	}), nil
 }
 
 // requestFor has less to go by than a conversion: no inodes, and no processes.

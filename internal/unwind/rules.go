@@ -40,6 +40,8 @@ type row struct {
 	returnColumn  uint8
 	isSignalFrame bool
 	malformed     bool
+	// innermostOnly marks a row that was inferred, and holds only where the code was interrupted.
+	innermostOnly bool
 }
 
 type ruleSet struct {

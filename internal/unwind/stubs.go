@@ -13,13 +13,14 @@ type stubs struct {
 	sections []elf.SectionHeader
 }
 
-var (
-	onEntryAMD64 = row{
-		cfa: cfaRule{register: uint64(amd64.sp), offset: 8}, returnColumn: amd64.pc,
+// onEntry is the row of code that has made no frame.
+var onEntry = map[elf.Machine]*row{
+	elf.EM_X86_64: {
+		cfa: cfaRule{register: uint64(amd64.sp), offset: 8}, returnColumn: amd64.pc, innermostOnly: true,
 		rules: []rule{{how: savedAtCFA, register: amd64.pc, operand: -8}},
-	}
-	onEntryARM64 = row{cfa: cfaRule{register: uint64(arm64.sp)}, returnColumn: 30}
-)
+	},
+	elf.EM_AARCH64: {cfa: cfaRule{register: uint64(arm64.sp)}, returnColumn: 30, innermostOnly: true},
+}
 
 func stubsOf(f *elf.File) stubs {
 	s := stubs{machine: f.Machine}
@@ -37,10 +38,9 @@ func (s stubs) rowAt(vaddr uint64) *row {
 	for _, section := range s.sections {
 		switch offset, isLazy := vaddr-section.Addr, section.Name == ".plt"; {
 		case offset >= section.Size:
-		case s.machine == elf.EM_X86_64 && (!isLazy || offset >= stubSize && offset%stubSize < firstPushEnd):
-			return &onEntryAMD64
-		case s.machine == elf.EM_AARCH64 && (!isLazy || offset >= 2*stubSize):
-			return &onEntryARM64
+		case s.machine == elf.EM_X86_64 && (!isLazy || offset >= stubSize && offset%stubSize < firstPushEnd),
+			s.machine == elf.EM_AARCH64 && (!isLazy || offset >= 2*stubSize):
+			return onEntry[s.machine]
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/gopclntab"
 	"github.com/mkgmon/mkgmon/internal/symtab"
 )
 
@@ -19,7 +20,8 @@ type table struct {
 	layout   symtab.Table
 	sections []*frames
 	stubs    stubs
-	rows     map[uint64]*row // by link-time address; nil where there is no data
+	goTable  *gopclntab.Table // of a Go binary without .debug_frame
+	rows     map[uint64]*row  // by link-time address; nil where there is no data
 }
 
 // readTable takes the image, and its debug file or "". A section that cannot
@@ -37,6 +39,9 @@ func readTable(imagePath, debugPath string) (*table, error) {
 		if path == imagePath {
 			t.layout = symtab.Table{Segments: elflayout.Segments(f.ELF), Anchors: elflayout.Anchors(f.ELF)}
 			t.stubs = stubsOf(f.ELF)
+			if debugPath == "" && gopclntab.In(f.ELF) {
+				t.goTable, _ = gopclntab.Read(f) // without it, frame pointers alone are followed
+			}
 			t.addSection(f, f.ELF.Section(".eh_frame"), true)
 		}
 		t.addSection(f, elflayout.DebugSection(f.ELF, "frame"), false)
@@ -63,7 +68,9 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 	if seen {
 		return r
 	}
-	r = t.stubs.rowAt(vaddr)
+	if r = t.stubs.rowAt(vaddr); t.goTable != nil && t.goTable.IsFrameless(vaddr) {
+		r = onEntry[t.stubs.machine] // its frame pointer is still its caller's
+	}
 	for _, section := range t.sections {
 		if e, ok := section.find(vaddr); ok {
 			r = e.rowAt(vaddr)
@@ -82,6 +89,9 @@ func (t *table) Size() int64 {
 	size := len(t.rows) * rowBytes
 	for _, section := range t.sections {
 		size += len(section.data) + len(section.index)*spanBytes
+	}
+	if t.goTable != nil {
+		size += t.goTable.Size()
 	}
 	return int64(size)
 }

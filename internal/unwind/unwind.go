@@ -79,6 +79,9 @@ func (u *Unwinder) Unwind(pcs []uint64, space *process.Space, snapshot *process.
 			return append(pcs, pc), NoImage
 		}
 		r, cause := u.rowAt(region, pc)
+		if r != nil && r.innermostOnly && !interrupted {
+			r = nil
+		}
 		if interrupted = r != nil && r.isSignalFrame; interrupted {
 			pc = t.at // nothing called the code that returns from a signal
 		}
