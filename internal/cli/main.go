@@ -19,6 +19,7 @@ const stopGrace = 2 * time.Second
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
+	useHugePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // these become errors from write

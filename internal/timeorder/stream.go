@@ -45,6 +45,7 @@ type Stream struct {
 
 	current *batch
 	next    int
+ fetched byte // keeps the compiler from dropping the loads of fetch
 }
 
 // Start runs produce on a new goroutine. When it returns, the records still in
@@ -80,9 +81,23 @@ func (s *Stream) Next() (*Record, error) {
 		}
 		s.empty <- s.current
 		s.current, s.next = b, 0
+ s.fetch()
 	}
 	s.next++
 	return &s.current.records[s.next-1], nil
+}
+
+// fetch loads the start of every record of the batch. The other core wrote them,
+// so each load misses the cache, but this way they all wait at once.
+func (s *Stream) fetch() {
+	const cacheLine = 64
+	var sum byte
+	for i := range s.current.records {
+		if data := s.current.records[i].Data; len(data) > 0 {
+			sum += data[0] + data[min(cacheLine, len(data)-1)]
+		}
+	}
+	s.fetched = sum
 }
 
 // Close tells the producer to stop. It does not wait, since the producer may be

@@ -23,7 +23,7 @@ func (b *bench) archive(first, second input) error {
 	}
 	var sizes [2]int64
 	for i, night := range []input{first, second} {
-		err := b.shell(fmt.Sprintf("mkgmon convert -f --buildid-dir .debug -o night%d %s; mkgmon archive add -a two-nights night%[1]d", i, night.name))
+		err := b.shell(fmt.Sprintf("mkgmon convert -f --buildid-dir $DIR/.debug -o night%d %s; mkgmon archive add -a two-nights night%[1]d", i, night.name))
 		if err != nil {
 			return err
 		}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	convertTo  = "mkgmon convert -q --buildid-dir .debug -o out "
-	perfReport = "perf --buildid-dir .debug report -i LOG --stdio "
+	convertTo  = "mkgmon convert -q --buildid-dir $DIR/.debug -o out "
+	perfReport = "perf --buildid-dir $DIR/.debug report -i LOG --stdio "
 )
 
 var (

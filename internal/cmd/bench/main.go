@@ -59,10 +59,10 @@ func (b *bench) run(only string) (err error) {
 	return nil
 }
 
-// command keeps perf's cache, and mkgmon's use of it, within the benchmark's folder.
+
 func (b *bench) command(script string) *exec.Cmd {
 	cmd := exec.Command("sh", "-euc", script)
-	cmd.Env = append(os.Environ(), "DIR="+b.dir, "PERF_BUILDID_DIR="+b.dir+"/.debug", "PATH="+b.dir+":"+os.Getenv("PATH"), "DEBUGINFOD_URLS=")
+	cmd.Env = append(os.Environ(), "DIR="+b.dir, "PATH="+b.dir+":"+os.Getenv("PATH"), "DEBUGINFOD_URLS=")
 	return cmd
 }
 
