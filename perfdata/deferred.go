@@ -30,7 +30,7 @@ type heldSample struct {
 // deferredCookie returns the cookie that ends the current sample's chain, if one does.
 func (r *Reader) deferredCookie() (uint64, bool) {
 	chain, order := r.sample.Chain, r.header.Order
-	if len(chain) < 16 || order.U64(chain[len(chain)-16:]) != contextDeferred {
+	if r.options.SkipChains || len(chain) < 16 || order.U64(chain[len(chain)-16:]) != contextDeferred {
 		return 0, false
 	}
 	return order.U64(chain[len(chain)-8:]), true

@@ -11,7 +11,7 @@ import (
 // sample that waits for its user chain, or that stands for a group of events.
 func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process.Event) bool {
 	r.header.Attrs[counter].Sample(record.Body(), &r.sample) // the scanner has checked it
-	if cookie, ok := r.deferredCookie(); ok && !r.options.SkipChains {
+	if cookie, ok := r.deferredCookie(); ok {
 		r.deferred.hold(heldSample{counter: counter, cookie: cookie}, r.sample.TID, record.Data)
 		return false
 	}

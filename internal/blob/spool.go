@@ -1,19 +1,23 @@
 package blob
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 )
 
-// spoolMemory is how many bytes a Spool keeps before it turns to disk.
-const spoolMemory = 24 << 20
+// defaultMemory is enough for the stacks of a usual profile.
+const defaultMemory = 4 << 20
 
 // A Spool stores blobs in memory while they are few, and then in one temporary
 // file, which goes when the last Blob that uses it is collected. The zero value
 // is ready to use, also concurrently.
 type Spool struct {
+	// Memory is how many bytes it keeps before it turns to disk, if not the default.
+	Memory int64
+
 	mu       sync.Mutex
 	inMemory int64
 	file     *os.File
@@ -24,7 +28,7 @@ type Spool struct {
 func (s *Spool) Put(data []byte) (Blob, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if size := int64(cap(data)); s.inMemory+size <= spoolMemory {
+	if size := int64(cap(data)); s.inMemory+size <= cmp.Or(s.Memory, defaultMemory) {
 		s.inMemory += size
 		return Bytes(data), nil
 	}

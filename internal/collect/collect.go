@@ -110,6 +110,7 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 		return nil, err
 	}
 	defer p.reader.Close()
+	defer p.preloading.Wait()
 
 	// The other half of the budget is left to the garbage collector.
 	p.budget = min(stackBudget/2, maxTableBytes)

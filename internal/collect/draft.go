@@ -102,3 +102,16 @@ func (p *pass) nameImage(request locate.Request, state *imageState, locations []
 	}
 	return img, note, nil
 }
+
+// preloadKernel reads the kernel's symbols while the pass goes on, since that
+// takes longer than a short log does. Naming it later finds them in memory.
+func (p *pass) preloadKernel(pc uint64) {
+	p.sawKernel = true
+	region := p.table.Kernel().Find(pc)
+	if region == nil || p.Locate.Debuginfod != nil { // nothing is downloaded twice
+		return
+	}
+	request := p.request(region.Image)
+	request.TableIDs = slices.Clone(request.TableIDs)
+	p.preloading.Go(func() { _, _, _ = p.resolver.Name(p.ctx, request, false, nil) })
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/intern"
@@ -35,17 +36,19 @@ type pass struct {
 	framer   framer
 	unwinder *unwind.Unwinder
 
-	tallies    []*tally // by counter
-	tableBytes int64
-	budget     int64
-	locations  locationSet
-	spool      blob.Spool
+	tallies   []*tally // by counter
+	stacks    *stackCounter
+	budget    int64
+	locations locationSet
+	spool     blob.Spool
 
 	threads    threadCache
 	stack      []frame
 	pcs        []uint64
 	lonePC     [1]uint64
 	cpuMissing bool
+	sawKernel  bool
+	preloading sync.WaitGroup
 	// The frames of addresses in no image.
 	noKernelMapping, noUserMapping frame
 }
@@ -61,6 +64,9 @@ func (p *pass) run() (*process.DamageError, error) {
 		p.noKernelMapping = p.framer.reason(profile.LibrariesNotLogged)
 		p.noUserMapping = p.noKernelMapping
 	}
+	p.stacks = newStackCounter()
+	defer p.stacks.close()
+
 	var e process.Event
 	var err error
 	for n := 1; err == nil; n++ {
@@ -131,11 +137,14 @@ func (p *pass) count(e *process.Event) error {
 	} else if t.period != e.Period {
 		t.period = 0
 	}
+	if e.Mode == process.Kernel && !p.sawKernel {
+		p.preloadKernel(e.PC)
+	}
 	p.buildStack(e, space, t)
 	for _, call := range e.Calls {
 		t.addBranch(p.anyFrame(space, call.From, e.Time), p.anyFrame(space, call.To, e.Time), e.Period)
 	}
-	if p.tableBytes += t.table.add(uint32(comm), p.stack, e.Period); p.tableBytes > p.budget {
+	if p.stacks.add(stackOwner{uint32(e.Counter), uint32(comm)}, p.stack, e.Period, p.budget) {
 		return p.storeStacks()
 	}
 	return nil
@@ -208,17 +217,20 @@ func (p *pass) unwind(space *process.Space, snapshot *process.Snapshot) ([]uint6
 	return p.unwinder.Unwind(p.pcs[:0], space, snapshot)
 }
 
-func (p *pass) storeStacks() error {
-	for _, t := range p.tallies {
-		if t == nil {
-			continue
+// storeStacks empties the table.
+func (p *pass) storeStacks() (err error) {
+	p.stacks.drain(func(owner stackOwner, frames []frame, cost profile.Cost) {
+		t := p.tallies[owner.counter]
+		if t.store(owner.comm, frames, cost, &p.locations); len(t.block) >= storedBlockBytes {
+			err = cmp.Or(err, t.flush(&p.spool))
 		}
-		if err := t.store(&p.locations, &p.spool); err != nil {
-			return err
+	})
+	for _, t := range p.tallies {
+		if t != nil && len(t.block) > 0 {
+			err = cmp.Or(err, t.flush(&p.spool))
 		}
 	}
-	p.tableBytes = 0
-	return p.checkAddresses()
+	return cmp.Or(err, p.checkAddresses())
 }
 
 // A threadCache saves a map lookup for most samples.

@@ -1,9 +1,10 @@
 package collect
 
 import (
-	"math/bits"
-	"slices"
+	"bytes"
+	"hash/maphash"
 
+	"github.com/mkgmon/mkgmon/internal/endian"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -16,9 +17,6 @@ type stackTable struct {
 	chunks [][]uint64
 	bytes  int64
 
-	// Samples wait here, as entries, until there is a batch of them.
-	waiting []uint64
-	batched int
 	fetched uint64 // keeps the compiler from dropping the loads that fill the cache
 }
 
@@ -30,7 +28,7 @@ type slot struct {
 
 // An entry is these words, then its frames, innermost first.
 const (
-	entryHead = iota // the process name, then the depth
+	entryHead = iota // the counter, the process name and the depth
 	entrySamples
 	entryWeight
 	entryFrames
@@ -39,71 +37,81 @@ const (
 const (
 	chunkBits = 16 // a chunk holds the deepest stack
 	slotBytes = 8
-	batchSize = 32
+	groupSize = 32
 	// maxTableBytes is what a slot can address.
 	maxTableBytes = 16 << 30
 )
 
-func hashStack(head uint64, frames []frame) uint32 {
-	const odd1, odd2 = 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93
-	mix := func(a, b uint64) uint64 {
-		high, low := bits.Mul64(a^odd1, b^odd2)
-		return high ^ low
-	}
-	hash := head
-	for ; len(frames) >= 2; frames = frames[2:] {
-		hash = bits.RotateLeft64(hash, 23) + mix(frames[0], frames[1]+uint64(len(frames)))
-	}
-	if len(frames) == 1 {
-		hash += mix(frames[0], 0)
-	}
-	return uint32(mix(hash, head)>>32) | 1
+// A stackOwner is what tells two equal call chains apart.
+type stackOwner struct{ counter, comm uint32 }
+
+// The bits of an entry's head. The counter has the other 22.
+const depthBits, commBits = 16, 26
+
+func (o stackOwner) head(depth int) uint64 {
+	return (uint64(o.counter)<<commBits|uint64(o.comm))<<depthBits | uint64(depth)
 }
+
+func ownerOf(head uint64) stackOwner {
+	return stackOwner{uint32(head >> (depthBits + commBits)), uint32(head>>depthBits) & (1<<commBits - 1)}
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func hashStack(head uint64, frames []frame) uint32 {
+	return uint32((maphash.Bytes(hashSeed, endian.Memory(frames))+head*golden)>>32) | 1
+}
+
+// golden is 2^64 divided by the golden ratio. Multiplying by it spreads keys over the high bits.
+const golden = 0x9e3779b97f4a7c15
 
 func (t *stackTable) entry(at uint32) []uint64 { return t.chunks[at>>chunkBits][at&(1<<chunkBits-1):] }
 
 // home returns the first slot to try for a tag.
 func (t *stackTable) home(tag uint32) int { return int(uint64(tag) * uint64(len(t.slots)) >> 32) }
 
-func entrySize(e []uint64) int { return entryFrames + int(uint32(e[entryHead])) }
+func entrySize(e []uint64) int { return entryFrames + int(uint16(e[entryHead])) }
 
-// add counts a sample, and returns the bytes by which the table grew.
-func (t *stackTable) add(comm uint32, frames []frame, weight uint64) int64 {
-	t.waiting = append(append(t.waiting, uint64(comm)<<32|uint64(len(frames)), 1, weight), frames...)
-	if t.batched++; t.batched < batchSize {
-		return 0
+// add counts the samples in entries.
+func (t *stackTable) add(entries []uint64) {
+	for len(entries) > 0 {
+		entries = t.addGroup(entries)
 	}
-	before := t.bytes
-	t.addBatch()
-	return t.bytes - before
 }
 
-// addBatch first loads the slots of the whole batch, and then the entries that
-// they lead to. Each load misses the cache, but this way they all wait at once.
-func (t *stackTable) addBatch() {
-	if 2*(t.count+batchSize) > len(t.slots) {
+// addGroup counts some entries, and returns the rest. It first loads the slots of
+// the whole group, and then what they lead to. Each load misses the cache, but
+// this way they all wait at once.
+func (t *stackTable) addGroup(entries []uint64) []uint64 {
+	const wordsPerLine = 8
+	if 2*(t.count+groupSize) > len(t.slots) {
 		t.grow()
 	}
-	var tagSpace [batchSize]uint32
-	var homes [batchSize]slot
-	tags := tagSpace[:0]
-	for e := t.waiting; len(e) > 0; e = e[entrySize(e):] {
-		tags = append(tags, hashStack(e[entryHead], e[entryFrames:entrySize(e)]))
+	var tags [groupSize]uint32
+	var sizes [groupSize]int
+	var homes [groupSize]slot
+	n := 0
+	for e := entries; len(e) > 0 && n < groupSize; e, n = e[sizes[n]:], n+1 {
+		sizes[n] = entrySize(e)
+		tags[n] = hashStack(e[entryHead], e[entryFrames:sizes[n]])
 	}
-	for i, tag := range tags {
-		homes[i] = t.slots[t.home(tag)]
+	for i := range n {
+		homes[i] = t.slots[t.home(tags[i])]
 	}
-	for _, s := range homes {
-		if s.tag != 0 {
-			t.fetched += t.entry(s.entry)[entryHead]
+	var fetched uint64
+	for i := range n {
+		if homes[i].tag != 0 {
+			e := t.entry(homes[i].entry)
+			last := min(sizes[i], len(e)) - 1
+			fetched += e[0] + e[min(wordsPerLine, last)] + e[min(2*wordsPerLine, last)] + e[last]
 		}
 	}
-	rest := t.waiting
-	for _, tag := range tags {
-		t.addEntry(tag, rest[:entrySize(rest)])
-		rest = rest[entrySize(rest):]
+	t.fetched += fetched
+	for i := range n {
+		t.addEntry(tags[i], entries[:sizes[i]])
+		entries = entries[sizes[i]:]
 	}
-	t.waiting, t.batched = t.waiting[:0], 0
+	return entries
 }
 
 func (t *stackTable) addEntry(tag uint32, added []uint64) {
@@ -112,7 +120,8 @@ func (t *stackTable) addEntry(tag uint32, added []uint64) {
 		if t.slots[i].tag != tag {
 			continue
 		}
-		if e := t.entry(t.slots[i].entry); e[entryHead] == added[entryHead] && slices.Equal(e[entryFrames:len(added)], added[entryFrames:]) {
+		if e := t.entry(t.slots[i].entry); e[entryHead] == added[entryHead] &&
+			bytes.Equal(endian.Memory(e[entryFrames:len(added)]), endian.Memory(added[entryFrames:])) {
 			e[entrySamples]++
 			e[entryWeight] += added[entryWeight]
 			return
@@ -125,9 +134,8 @@ func (t *stackTable) addEntry(tag uint32, added []uint64) {
 func (t *stackTable) store(entry []uint64) uint32 {
 	last := len(t.chunks) - 1
 	if last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < len(entry) {
-		// Chunks start small, since a log can have thousands of events.
-		words := min(max(int(t.bytes/8), len(entry)), 1<<chunkBits)
-		t.chunks, t.bytes, last = append(t.chunks, make([]uint64, 0, words)), t.bytes+8*int64(words), last+1
+		const words = 1 << chunkBits
+		t.chunks, t.bytes, last = append(t.chunks, make([]uint64, 0, words)), t.bytes+8*words, last+1
 	}
 	at := uint32(last<<chunkBits | len(t.chunks[last]))
 	t.chunks[last] = append(t.chunks[last], entry...)
@@ -136,7 +144,7 @@ func (t *stackTable) store(entry []uint64) uint32 {
 
 func (t *stackTable) grow() {
 	old := t.slots
-	t.slots = make([]slot, max(2*len(old), 4*batchSize))
+	t.slots = make([]slot, max(2*len(old), 4*groupSize))
 	t.bytes += int64(len(t.slots)-len(old)) * slotBytes
 	for _, s := range old {
 		if s.tag == 0 {
@@ -151,12 +159,12 @@ func (t *stackTable) grow() {
 }
 
 // drain calls visit for each stack, and leaves the table empty.
-func (t *stackTable) drain(visit func(comm uint32, frames []frame, cost profile.Cost)) {
-	t.addBatch()
-	for _, chunk := range t.chunks {
+func (t *stackTable) drain(visit func(stackOwner, []frame, profile.Cost)) {
+	for i, chunk := range t.chunks {
+		t.chunks[i] = nil
 		for len(chunk) > 0 {
 			end := entrySize(chunk)
-			visit(uint32(chunk[entryHead]>>32), chunk[entryFrames:end], profile.Cost{Samples: chunk[entrySamples], Weight: chunk[entryWeight]})
+			visit(ownerOf(chunk[entryHead]), chunk[entryFrames:end], profile.Cost{Samples: chunk[entrySamples], Weight: chunk[entryWeight]})
 			chunk = chunk[end:]
 		}
 	}

@@ -16,7 +16,7 @@ type tally struct {
 	filtered  profile.Cost
 	branches  map[[2]frame]profile.Cost
 	truncated map[string]uint64
-	table     stackTable
+	block     wire.Writer // stacks on their way to stored
 	stored    storedStacks
 }
 
@@ -48,7 +48,6 @@ type locationSlot struct {
 }
 
 func (s *locationSet) slot(f frame) *locationSlot {
-	const golden = 0x9e3779b97f4a7c15
 	for i := f * golden >> 32; ; i++ {
 		if slot := &s.slots[i&uint64(len(s.slots)-1)]; slot.frame == f || slot.next == 0 {
 			return slot
@@ -77,30 +76,20 @@ const storedBlockBytes = 256 << 10
 // in memory or on disk. The same stack can be in several.
 type storedStacks []blob.Blob
 
-// store empties the table.
-func (t *tally) store(locations *locationSet, spool *blob.Spool) (err error) {
-	var block wire.Writer
-	flush := func() {
-		if len(block) > 0 && err == nil {
-			var stored blob.Blob
-			stored, err = spool.Put(slices.Clone(block))
-			t.stored = append(t.stored, stored)
-		}
-		block = block[:0]
+// store adds a stack to the block.
+func (t *tally) store(comm uint32, frames []frame, cost profile.Cost, locations *locationSet) {
+	t.block.Uint(uint64(comm))
+	t.block.Uint(cost.Samples)
+	t.block.Uint(cost.Weight)
+	t.block.Len(len(frames))
+	for _, f := range slices.Backward(frames) {
+		t.block.Uint(uint64(locations.id(f)))
 	}
-	t.table.drain(func(comm uint32, frames []frame, cost profile.Cost) {
-		block.Uint(uint64(comm))
-		block.Uint(cost.Samples)
-		block.Uint(cost.Weight)
-		block.Len(len(frames))
-		for _, f := range slices.Backward(frames) {
-			block.Uint(uint64(locations.id(f)))
-		}
-		if len(block) >= storedBlockBytes {
-			flush()
-		}
-	})
-	flush()
+}
+
+func (t *tally) flush(spool *blob.Spool) error {
+	stored, err := spool.Put(slices.Clone(t.block))
+	t.stored, t.block = append(t.stored, stored), t.block[:0]
 	return err
 }
 

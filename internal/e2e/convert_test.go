@@ -205,3 +205,19 @@ func TestOutputDependsOnNeitherTheStackBudgetNorTheCores(t *testing.T) {
 	d.sameTree("tight", "roomy")
 	testenv.Equal(t, "samples", d.manifest("tight").Events[0].Samples, 50_000)
 }
+
+func TestAnImageWithTooManyArcsKeepsItsCounts(t *testing.T) {
+	d := newDesk(t)
+	log, names := synth.NewPerf().Map(7, 0x1000, 0x10000, "//anon"), ""
+	for callee := range uint64(600) {
+		names += fmt.Sprintf("%x 10 f%d\n", 0x1000+16*callee, callee)
+		for caller := range uint64(600) {
+			log.Sample(7, 0x1000+16*callee, 0x1008+16*caller)
+		}
+	}
+	d.write("perf.data", log.Bytes())
+	d.write("perf-7.map", []byte(names))
+	testenv.Contains(t, d.convert("perf.data"), "no call graph")
+	testenv.Equal(t, "samples", d.gprof("[jit-7]")["f9"], 600)
+	testenv.Equal(t, "callers", len(d.rows("report --callers f9 out")), 600)
+}

@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
 )
 
 // Order is the byte order of a log. It is a plain value, not a
@@ -69,11 +72,15 @@ func (o Order) AppendU64s(words []uint64, b []byte) []uint64 {
 	n := len(words)
 	words = slices.Grow(words, len(b)/8)[:n+len(b)/8]
 	added := words[n:]
-	for i := 0; i < len(added) && len(b) >= 8; i, b = i+1, b[8:] {
-		added[i] = binary.LittleEndian.Uint64(b)
-	}
-	for i := 0; o.Big && i < len(added); i++ {
+	copy(Memory(added), b)
+	for i := 0; o.Big != cpu.IsBigEndian && i < len(added); i++ {
 		added[i] = bits.ReverseBytes64(added[i])
 	}
 	return words
+}
+
+// Memory returns the bytes that words lie in. The runtime copies, hashes and
+// compares those several times as fast as a loop over a short slice can.
+func Memory(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }

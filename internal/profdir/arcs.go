@@ -8,7 +8,11 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-// arcsByImage returns the call arcs of each image's gmon file.
+// maxArcs is the most that one gmon file gets. gprof takes minutes over so many.
+const maxArcs = 250_000
+
+// arcsByImage returns the call arcs of each image's gmon file. An image with more
+// than maxArcs has an empty list, since any part of them would mislead.
 //
 // gprof shares a function's time among its callers by arc count, and sees one
 // image only. So an arc counts the samples, taken in this image, that passed
@@ -24,6 +28,10 @@ func arcsByImage(p *profile.Profile, e *profile.Event, s scale) (map[*profile.Im
 	byImage := make(map[*profile.Image][]gmon.Arc)
 	for _, a := range c.arcs {
 		callee := &p.Locations[a.callee]
+		if c.isFull(c.images[a.callee]) {
+			byImage[callee.Image] = nil
+			continue
+		}
 		from := callee.Image.Target.External()
 		if a.site != c.external {
 			from = p.Locations[a.site].Cell
@@ -55,6 +63,7 @@ type arcCounter struct {
 	byEnds   map[[2]int32]int32 // call site and callee's node, to index in arcs
 	lastArc  []int32            // by call site; most sites call one function
 	pairs    map[[2]int32]int32 // caller's and callee's node, to index in lastSeen
+	perImage []int              // how many arcs each has
 	lastSeen []int              // the last stack that counted a pair
 	stacks   int
 	sawChain bool
@@ -72,7 +81,7 @@ func newArcCounter(p *profile.Profile) *arcCounter {
 	n := len(p.Locations)
 	c := &arcCounter{
 		profile: p, external: profile.LocationID(n),
-		nodes: make([]int32, n+1), images: make([]int32, n), lastArc: make([]int32, n+1),
+		nodes: make([]int32, n+1), images: make([]int32, n), lastArc: make([]int32, n+1), perImage: make([]int, len(p.Images)),
 		byEnds: make(map[[2]int32]int32), pairs: make(map[[2]int32]int32),
 	}
 	c.nodes[c.external] = -1
@@ -90,12 +99,14 @@ func newArcCounter(p *profile.Profile) *arcCounter {
 	return c
 }
 
+func (c *arcCounter) isFull(image int32) bool { return c.perImage[image] > maxArcs }
+
 // addStack walks out from the sampled frame for as long as it stays in its image.
 func (c *arcCounter) addStack(s profile.Stack) {
 	c.stacks++
 	c.sawChain = c.sawChain || len(s.Frames) > 1
 	image := c.images[s.Leaf()]
-	for i := len(s.Frames) - 1; i >= 0 && image != noImage; i-- {
+	for i := len(s.Frames) - 1; i >= 0 && image != noImage && !c.isFull(image); i-- {
 		site := c.external
 		if i > 0 && c.images[s.Frames[i-1]] == image {
 			site = s.Frames[i-1]
@@ -137,6 +148,7 @@ func (c *arcCounter) arc(site, callee profile.LocationID) *arc {
 			c.pairs[[2]int32{c.nodes[site], node}], c.lastSeen = pair, append(c.lastSeen, 0)
 		}
 		i = int32(len(c.arcs))
+		c.perImage[c.images[callee]]++
 		c.byEnds[[2]int32{int32(site), node}], c.arcs = i, append(c.arcs, arc{site: site, callee: callee, node: node, pair: pair})
 	}
 	c.lastArc[site] = i

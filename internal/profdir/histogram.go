@@ -15,9 +15,10 @@ const maxBSDSpan = 256 << 20
 
 // A histogram is the gmon file of one event and image.
 type histogram struct {
-	image *profile.Image
-	scale scale
-	file  gmon.Profile
+	image       *profile.Image
+	scale       scale
+	file        gmon.Profile
+	tooManyArcs bool
 }
 
 // histograms returns one for each image that has samples of e.
@@ -35,10 +36,11 @@ func (d Dir) histograms(e *profile.Event) ([]histogram, error) {
 			n++
 		}
 		if img != nil {
+			list, isListed := arcs[img]
 			h := histogram{img, s, gmon.Profile{
 				Target: gmon.Target{WordSize: img.Target.WordSize(), Order: img.Target.ByteOrder()},
-				Rate:   s.rate, Dimension: s.dimension, Bins: bins(p, rest[:n], s), Arcs: arcs[img],
-			}}
+				Rate:   s.rate, Dimension: s.dimension, Bins: bins(p, rest[:n], s), Arcs: list,
+			}, isListed && list == nil}
 			h.finish(d.Options)
 			all = append(all, h)
 		}
@@ -101,13 +103,16 @@ func busiestSpan(bins []gmon.Bin) (low, high uint64) {
 	return low, high
 }
 
-// write returns a warning if the file lost counts.
+// write returns a warning if the file lacks something.
 func (h *histogram) write(dir, name string) (string, error) {
 	path, err := placeIn(dir, name)
 	if err != nil {
 		return "", err
 	}
 	lost, err := gmon.WriteFile(path, &h.file)
+	if err == nil && lost == 0 && h.tooManyArcs {
+		return fmt.Sprintf("%s has no call graph, since it would take more than %d arcs; mkgmon report and export have every stack", name, maxArcs), nil
+	}
 	if err != nil || lost == 0 {
 		return "", err
 	}

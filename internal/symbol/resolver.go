@@ -29,6 +29,9 @@ const (
 	maxOpenBytes = 16 << 20
 )
 
+// companionMemory holds the tables of a kernel and a few large programs.
+const companionMemory = 16 << 20
+
 // A Resolver names images. It is safe for concurrent use.
 type Resolver struct {
 	*locate.Locator
@@ -42,7 +45,9 @@ type Resolver struct {
 // NewResolver returns a Resolver that looks in the given places.
 func NewResolver(ctx context.Context, options locate.Options) (*Resolver, error) {
 	locator, err := locate.New(ctx, options)
-	return &Resolver{Locator: locator, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes)}, err
+	return &Resolver{
+		Locator: locator, spool: blob.Spool{Memory: companionMemory}, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes),
+	}, err
 }
 
 // Close frees what the Resolver has mapped and unpacked. The images that it

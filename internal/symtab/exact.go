@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/wire"
@@ -38,7 +39,8 @@ func (t *Table) encodeExact() []byte {
 	return w
 }
 
-// Parse returns the table that a companion was written from.
+// Parse returns the table that a companion was written from. Its names point
+// into companion, which must not change afterwards.
 func Parse(companion []byte) (_ *Table, err error) {
 	// debug/elf documents that malformed input can make it panic.
 	defer func() {
@@ -72,7 +74,8 @@ func Parse(companion []byte) (_ *Table, err error) {
 		t.Anchors[anchor] = r.Uint()
 	}
 	t.Funcs = slices.Grow(t.Funcs, r.Len())
-	_, names, _ := strings.Cut(string(section(sectionStrtab)), "\x00")
+	strtab := section(sectionStrtab)
+	_, names, _ := strings.Cut(unsafe.String(unsafe.SliceData(strtab), len(strtab)), "\x00")
 	for end := uint64(0); r.Left() > 0; {
 		f := Func{Vaddr: end + r.Uint(), Size: r.Uint()}
 		var named bool

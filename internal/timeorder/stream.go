@@ -44,8 +44,10 @@ type Stream struct {
 	err         error // set before full is closed
 
 	current *batch
-	next    int
- fetched byte // keeps the compiler from dropping the loads of fetch
+	// rest is what is left of current. Reading that itself for each record would
+	// share a cache line with the batch that the producer is filling.
+	rest    []Record
+	fetched byte // keeps the compiler from dropping the loads of fetch
 }
 
 // Start runs produce on a new goroutine. When it returns, the records still in
@@ -74,17 +76,19 @@ func start(memory int, produce func(*Queue) error) *Stream {
 
 // Next returns the next record, which is valid until the following call.
 func (s *Stream) Next() (*Record, error) {
-	for s.next == len(s.current.records) {
+	for len(s.rest) == 0 {
 		b, ok := <-s.full
 		if !ok {
+			s.current, s.empty, s.rest = nil, nil, nil // which frees the buffers
 			return nil, s.err
 		}
 		s.empty <- s.current
-		s.current, s.next = b, 0
- s.fetch()
+		s.current, s.rest = b, b.records
+		s.fetch()
 	}
-	s.next++
-	return &s.current.records[s.next-1], nil
+	next := &s.rest[0]
+	s.rest = s.rest[1:]
+	return next, nil
 }
 
 // fetch loads the start of every record of the batch. The other core wrote them,
@@ -92,8 +96,8 @@ func (s *Stream) Next() (*Record, error) {
 func (s *Stream) fetch() {
 	const cacheLine = 64
 	var sum byte
-	for i := range s.current.records {
-		if data := s.current.records[i].Data; len(data) > 0 {
+	for i := range s.rest {
+		if data := s.rest[i].Data; len(data) > 0 {
 			sum += data[0] + data[min(cacheLine, len(data)-1)]
 		}
 	}
