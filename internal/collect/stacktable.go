@@ -35,9 +35,10 @@ const (
 )
 
 const (
-	chunkBits = 16 // a chunk holds the deepest stack
-	slotBytes = 8
-	groupSize = 32
+	chunkBits    = 16 // a chunk holds the deepest stack
+	slotBytes    = 8
+	groupSize    = 32
+	wordsPerLine = 8 // of the CPU's cache
 	// maxTableBytes is what a slot can address.
 	maxTableBytes = 16 << 30
 )
@@ -74,6 +75,12 @@ func entrySize(e []uint64) int { return entryFrames + int(uint16(e[entryHead])) 
 
 // add counts the samples in entries.
 func (t *stackTable) add(entries []uint64) {
+	// Another core wrote them, and walking from each to the next would wait for one line at a time.
+	var fetched uint64
+	for i := 0; i < len(entries); i += wordsPerLine {
+		fetched += entries[i]
+	}
+	t.fetched += fetched
 	for len(entries) > 0 {
 		entries = t.addGroup(entries)
 	}
@@ -83,7 +90,6 @@ func (t *stackTable) add(entries []uint64) {
 // the whole group, and then what they lead to. Each load misses the cache, but
 // this way they all wait at once.
 func (t *stackTable) addGroup(entries []uint64) []uint64 {
-	const wordsPerLine = 8
 	if 2*(t.count+groupSize) > len(t.slots) {
 		t.grow()
 	}

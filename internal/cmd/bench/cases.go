@@ -38,8 +38,10 @@ func (b *bench) cases() []benchCase {
 	small := b.goLog("go.data")
 	large := b.stretched(small, 40)
 	zstd := b.scripted("zstd.data", record+"-z -F 4000 -g -- "+goBuild)
-	dwarf := b.scripted("dwarf.data", "g++ -O2 -g -o work work.cpp; "+record+"-F 4000 -m 4096 --call-graph dwarf -- sh -c 'for i in $(seq 42); do ./work; done'")
-	processes := b.scripted("processes.data", record+"-F 1000 -g -- sh -c 'for i in $(seq 50000); do /bin/true; done'")
+	const withDWARF = record + "-F 4000 -m 4096 --call-graph dwarf -- sh -c 'until [ $(stat -c %s new.data) -gt 500000000 ]; do "
+	compiler := b.scripted("compiler.data", withDWARF+"g++ -O2 -c work.cpp; done'")
+	smallProgram := b.scripted("dwarf.data", "g++ -O2 -g -o work work.cpp; "+withDWARF+"./work; done'")
+	processes := b.scripted("processes.data", record+"-F 4000 -g -- sh -c 'for i in $(seq 50000); do /bin/true; done'")
 	limited := contender{"convert, 256 open files", "prlimit --nofile=256 " + convert.script}
 
 	return []benchCase{
@@ -48,7 +50,8 @@ func (b *bench) cases() []benchCase {
 		{"Stretched 400 times", b.on(b.stretched(small, 400), 2, convert, noStacks, perfFlat, plainRead)},
 		{"Three million distinct stacks, synthetic", b.on(b.distinct(), 2, convert, noStacks, perfFlat, plainRead)},
 		{"A Go build, recorded with -z", b.on(zstd, 2, convert, noStacks, perfFlat, perfGraph)},
-		{"DWARF stacks of a C++ program", b.on(dwarf, 1, convert, perfGraph, samply, plainRead)},
+		{"DWARF stacks of g++", b.on(compiler, 1, convert, perfGraph, samply, plainRead)},
+		{"DWARF stacks of a small C++ program", b.on(smallProgram, 1, convert, perfGraph, samply, plainRead)},
 		{"50,000 short-lived processes", b.on(processes, 2, convert, noStacks, perfFlat, samply, plainRead)},
 		{"The same samples as hwpmc and as perf", func() error { return b.bothKinds(b.stretched(small, 46)) }},
 		{"2,000 images, synthetic", b.on(b.manyImages(), 1, limited, perfFlat)},
