@@ -84,7 +84,15 @@ func (f *Format) Decode(data []byte, r *Record) bool {
 		r.Layout = dynamicWithoutRate
 	}
 	rest := data[f.HeaderSize():]
-	for _, field := range r.Layout {
+	layout := r.Layout
+	// Nearly every record is a call chain, whose fields before the chain have 4 bytes each.
+	if n := len(layout) - 1; r.Type == CallChain && len(rest) >= 4*n {
+		for i, field := range layout[:n] {
+			r.Values[field] = uint64(f.U32(rest[4*i:]))
+		}
+		layout, rest = layout[n:], rest[4*n:]
+	}
+	for _, field := range layout {
 		switch size := f.Size(field); {
 		case len(rest) < size:
 			return field == Pad
@@ -92,7 +100,7 @@ func (f *Format) Decode(data []byte, r *Record) bool {
 			r.Values[field], rest = f.Uint(rest, size), rest[size:]
 		case field == Chain:
 			r.Chain = rest
-			return len(rest)%f.WordSize == 0
+			return len(rest)&(f.WordSize-1) == 0
 		case field == WallClock:
 			if len(rest) < 8+cpuidSize {
 				return false

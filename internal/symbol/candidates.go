@@ -3,7 +3,9 @@ package symbol
 import (
 	"cmp"
 	"debug/elf"
+	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/radix"
@@ -51,11 +53,37 @@ func (list candidates) byAddress() []radix.Item {
 	return radix.Sort(order)
 }
 
+// best yields the winner among the names of each address, in order, and the next
+// address. It copies a group at a time, so that their cache misses overlap.
+func (list candidates) best() iter.Seq2[*candidate, uint64] {
+	return func(yield func(*candidate, uint64) bool) {
+		var group [64]candidate
+		var best candidate
+		first := true
+		for items := range slices.Chunk(list.byAddress(), len(group)) {
+			for i, item := range items {
+				group[i] = list[item.Index]
+			}
+			for i := range items {
+				c := &group[i]
+				if !first && c.vaddr != best.vaddr && !yield(&best, c.vaddr) {
+					return
+				}
+				if first || c.vaddr != best.vaddr || c.beats(&best) {
+					best, first = *c, false
+				}
+			}
+		}
+		if !first {
+			yield(&best, math.MaxUint64)
+		}
+	}
+}
+
 // funcs gives each address at most one name. A symbol without a size reaches
 // the next one, unless it is only a label inside a function. A function inside
 // another takes its own bytes and no more.
 func (list candidates) funcs() []symtab.Func {
-	order := list.byAddress()
 	funcs := make([]symtab.Func, 0, len(list))
 	var open []symtab.Func // the functions around the current address, the innermost last
 	var done uint64
@@ -72,22 +100,13 @@ func (list candidates) funcs() []symtab.Func {
 			open = open[:len(open)-1]
 		}
 	}
-	for i := 0; i < len(order); {
-		best := &list[order[i].Index]
-		for i++; i < len(order) && order[i].Key == best.vaddr; i++ {
-			if alias := &list[order[i].Index]; alias.beats(best) {
-				best = alias
-			}
-		}
+	for best, next := range list.best() {
 		f := symtab.Func{Vaddr: best.vaddr, Size: min(best.size, math.MaxUint64-best.vaddr), Name: best.name}
 		if f.Size == 0 {
 			if n := len(open); n > 0 && f.Vaddr < open[n-1].Vaddr+open[n-1].Size {
 				continue
 			}
-			end := best.limit
-			if i < len(order) {
-				end = min(end, order[i].Key)
-			}
+			end := min(best.limit, next)
 			f.Size = end - min(end, f.Vaddr)
 		}
 		finishBelow(f.Vaddr)

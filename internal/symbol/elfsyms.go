@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"errors"
 	"strings"
+	"unsafe"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/elflayout"
@@ -44,7 +45,7 @@ func readSymbolsOf(f *elf.File, fileSize int64, kind elf.SectionType) (elfSymbol
 	if err != nil {
 		return t, err
 	}
-	t.names = string(names)
+	t.names = unsafe.String(unsafe.SliceData(names), len(names)) // nothing else has these bytes
 	t.entries, err = elflayout.DataWithin(fileSize, section)
 	return t, err
 }
