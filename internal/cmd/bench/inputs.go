@@ -12,9 +12,9 @@ import (
 
 const (
 	megabyte = 1_000_000
-	record   = "perf --buildid-dir $DIR/.debug record -q --no-bpf-event -e cpu-clock -o new.data "
+	record   = "CGO_ENABLED=0 GOCACHE=$DIR/cache perf --buildid-dir $DIR/.debug record -q --no-bpf-event -e cpu-clock -o new.data "
 	// goBuild runs the toolchain's own binaries, which have no DWARF.
-	goBuild = `env CGO_ENABLED=0 GOCACHE="$DIR/cache" go build net/http; rm -r cache`
+	goBuild = "go build net/http; rm -r cache"
 )
 
 // An input is a file that is made when it is first needed.
