@@ -20,10 +20,12 @@ type counters struct {
 	list     []process.Counter
 	indexes  map[process.Counter]int
 	byID     map[uint32]allocation
-	nameless int // events known only by number
+	recent   [64]allocation // saves a map lookup for most samples
+	nameless int            // events known only by number
 }
 
 type allocation struct {
+	id      uint32
 	counter int
 	period  uint64
 }
@@ -63,14 +65,20 @@ func (c *counters) add(id uint32, name string, rate uint64) error {
 		index = len(c.list)
 		c.indexes[counter], c.list = index, append(c.list, counter)
 	}
-	c.byID[id] = allocation{index, max(rate, 1)}
+	c.byID[id] = allocation{id, index, max(rate, 1)}
+	clear(c.recent[:])
 	return c.limits.Check(limit.Events, max(len(c.list), len(c.byID)/maxIDsPerEvent))
 }
 
 // of gives an ID whose allocation was lost an event of its own.
 func (c *counters) of(id uint32) (allocation, error) {
-	if a, ok := c.byID[id]; ok {
-		return a, nil
+	const scatter = 0x9e3779b1
+	recent := &c.recent[id*scatter>>26]
+	if recent.id != id || recent.period == 0 {
+		*recent = c.byID[id]
+	}
+	if recent.period != 0 {
+		return *recent, nil
 	}
 	err := c.add(id, fmt.Sprintf("unallocated-%#x", id), 0)
 	return c.byID[id], err

@@ -28,7 +28,7 @@ type chunk struct {
 // indexChunks returns the chunks that precede any fault, the oldest first.
 func indexChunks(log *pmcrecord.Log, allocate func(*pmcrecord.Record) error) ([]chunk, error) {
 	var chunks []chunk
-	err := log.Scan(nil, func(item *pmcrecord.Item) error {
+	err := log.Skim(nil, func(item *pmcrecord.Item) error {
 		stamp := log.Stamp(item.Data)
 		if len(chunks) == 0 || item.Offset-chunks[len(chunks)-1].start >= chunkBytes {
 			chunks = append(chunks, chunk{start: item.Offset, oldest: stamp})
@@ -67,7 +67,7 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fau
 
 // inFileOrder serves the old logs, whose clock runs backwards several times a second.
 func inFileOrder(log *pmcrecord.Log, queue *timeorder.Queue) error {
-	return log.Scan(queue, func(item *pmcrecord.Item) error {
+	return log.Skim(queue, func(item *pmcrecord.Item) error {
 		queue.Deliver(&timeorder.Record{Data: item.Data})
 		return queue.Err()
 	})

@@ -136,9 +136,22 @@ type Item struct {
 // call. With a queue, which may be nil, its data can be delivered to that. The
 // result is visit's error, a read error, or a *process.DamageError.
 func (l *Log) Scan(queue *timeorder.Queue, visit func(*Item) error) error {
+	return l.scan(queue, false, visit)
+}
+
+// Skim is Scan for a caller that wants nothing of a call chain but its Type and Data.
+func (l *Log) Skim(queue *timeorder.Queue, visit func(*Item) error) error {
+	return l.scan(queue, true, visit)
+}
+
+func (l *Log) scan(queue *timeorder.Queue, skim bool, visit func(*Item) error) error {
 	var item Item
+	chainAt := l.HeaderSize() + 4*(len(l.Layout(CallChain))-1)
 	return l.frames(queue, func(data []byte, offset int64) (string, error) {
-		if item.Data, item.Offset = data, offset; !l.Decode(data, &item.Record) {
+		item.Data, item.Offset = data, offset
+		if skim && Type(l.U32(data)>>16) == CallChain && len(data) >= chainAt && (len(data)-chainAt)&(l.WordSize-1) == 0 {
+			item.Type = CallChain
+		} else if !l.Decode(data, &item.Record) {
 			return fmt.Sprintf("%s record of impossible length %d", item.Type, len(data)), nil
 		}
 		return "", visit(&item)

@@ -53,7 +53,7 @@ func (b *bench) cases() []benchCase {
 		{"DWARF stacks of g++", b.on(compiler, 1, convert, perfGraph, samply, plainRead)},
 		{"DWARF stacks of a small C++ program", b.on(smallProgram, 1, convert, perfGraph, samply, plainRead)},
 		{"50,000 short-lived processes", b.on(processes, 2, convert, noStacks, perfFlat, samply, plainRead)},
-		{"The same samples as hwpmc and as perf", func() error { return b.bothKinds(b.stretched(small, 46)) }},
+		{"The same samples as hwpmc and as perf", func() error { return b.bothKinds(b.stretched(small, 50)) }},
 		{"2,000 images, synthetic", b.on(b.manyImages(), 1, limited, perfFlat)},
 		{"An image of 150,000 symbols", func() error { return b.symbolLoad(b.library(150_000)) }},
 		{"The archive", func() error { return b.archive(small, b.goLog("go-again.data")) }},
