@@ -59,7 +59,6 @@ func (b *bench) run(only string) (err error) {
 	return nil
 }
 
-
 func (b *bench) command(script string) *exec.Cmd {
 	cmd := exec.Command("sh", "-euc", script)
 	cmd.Env = append(os.Environ(), "DIR="+b.dir, "PATH="+b.dir+":"+os.Getenv("PATH"), "DEBUGINFOD_URLS=")
