@@ -24,13 +24,16 @@ import (
 // binDir holds the mkgmon under test.
 var binDir string
 
+// asReleased makes every build in these tests share the compiler's work.
+const asReleased = `CGO_ENABLED=0 GOFLAGS="$(go env GOFLAGS) -trimpath" `
+
 func TestMain(m *testing.M) {
 	var err error
 	if binDir, err = os.MkdirTemp("", "mkgmon-e2e"); err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
-	if out, err := exec.Command("go", "build", "-o", binDir, "../../cmd/mkgmon").CombinedOutput(); err != nil {
+	if out, err := exec.Command("sh", "-c", asReleased+`go build -o "$0" ../../cmd/mkgmon`, binDir).CombinedOutput(); err != nil {
 		panic(string(out))
 	}
 	m.Run()
