@@ -116,7 +116,8 @@ func TestTrendPageInABrowser(t *testing.T) {
 	}
 	d.sh("mkgmon archive trend -a nights --format html -o trend.html")
 	b := d.browse("trend.html")
-	b.shows(".name", "the total", "+50.0% since 2026-03-06  slower", hostileName)
+	b.shows(".name", "the total", "slower", hostileName)
+	b.shows(".regressed .name, .regressed .bad", "slower", "+50.0% since 2026-03-06")
 	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "onerror"))
 	b.shows(".plot:not([hidden]) .name", hostileName)
 }

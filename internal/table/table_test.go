@@ -13,7 +13,7 @@ func TestTextFitsATerminal(t *testing.T) {
 	table.Add("3", "日本語", "/bin/sh")
 	var out strings.Builder
 	testenv.Check(t, table.Write(&out, 30))
-	testenv.Equal(t, "text", out.String(), " N  FUNCTION      IMAGE\n12  a_rather_lo…  …4/libc.so.6\n 3  日本語        /bin/sh\n")
+	testenv.Equal(t, "text", out.String(), " N  FUNCTION        IMAGE\n12  a_rather_long…  …libc.so.6\n 3  日本語          /bin/sh\n")
 }
 
 func TestNoTSVCellIsAFormula(t *testing.T) {

@@ -89,7 +89,7 @@ func (t *Text) widths(rows [][]string, most int) []int {
 	for ; most > 0 && total > most; total-- {
 		widest := -1
 		for i, c := range t.Columns {
-			if c.Fit >= Name && widths[i] > minCutWidth && (widest < 0 || widths[i] > widths[widest]) {
+			if c.Fit >= Name && widths[i] > minCutWidth && (widest < 0 || c.Fit.slack(widths[i]) > t.Columns[widest].Fit.slack(widths[widest])) {
 				widest = i
 			}
 		}
@@ -99,6 +99,14 @@ func (t *Text) widths(rows [][]string, most int) []int {
 		widths[widest]--
 	}
 	return widths
+}
+
+// slack makes a path give way before a name, since its end alone says enough.
+func (f Fit) slack(width int) int {
+	if f == Path {
+		return 2 * width
+	}
+	return width
 }
 
 func (f Fit) apply(cell string, width int, mayCut bool) string {

@@ -19,7 +19,6 @@ function drawPlot(section, plot) {
   const verdict = regressed ? `${spellChange(plot.before, plot.after)} since ${dates[plot.regressed]}` : "";
   const readout = element("div", "faint", reading(last));
   name.title = plot.function;
-  if (regressed) name.prepend(element("span", "bad", verdict + "  "));
   card.append(name, element("div", "faint", plot.image || "all functions"));
 
   const svg = shape(card, "svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${plot.function} ${verdict}` });
@@ -44,6 +43,7 @@ function drawPlot(section, plot) {
   };
   svg.onmouseleave = () => { readout.textContent = reading(last); };
   card.append(readout);
+  if (regressed) card.append(element("div", "bad", verdict));
   card.dataset.text = `${plot.function} ${plot.image}`.toLowerCase();
   return card;
 }

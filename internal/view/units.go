@@ -30,13 +30,19 @@ func Weight(weight uint64, unit process.Unit) string {
 	case weight == 0:
 		return "0"
 	case unit == process.Nanoseconds && weight >= uint64(time.Second):
-		return humanize.CommafWithDigits(float64(weight)/1e9, 3) + " s"
+		return humanize.Commaf(math.Round(float64(weight)/1e6)/1e3) + " s"
 	case unit == process.Nanoseconds:
-		return humanize.SIWithDigits(float64(weight)/1e9, 2, "s")
+		return rounded(float64(weight)/1e9, "s")
 	case weight < shortEnough:
 		return Count(weight)
 	}
-	return humanize.SIWithDigits(float64(weight), 2, "")
+	return rounded(float64(weight), "")
+}
+
+// rounded is humanize.SIWithDigits, which would cut 209.999 off at 209.99.
+func rounded(value float64, unit string) string {
+	value, prefix := humanize.ComputeSI(value)
+	return humanize.Ftoa(math.Round(100*value)/100) + " " + prefix + unit
 }
 
 // Share returns part as a percentage of whole, or 0 if that is 0.
