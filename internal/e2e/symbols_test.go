@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -142,16 +141,20 @@ func TestAnUnusableFileCostsOnlyItsNames(t *testing.T) {
 func TestDebuginfodIsAskedOnlyOnRequest(t *testing.T) {
 	d := newDesk(t)
 	testenv.Need(t, "debuginfod")
+	testenv.Need(t, "ip")
+	d.needNamespaces()
 	want := d.recordSpinner("")
 	d.sh("mkdir served; objcopy --only-keep-debug app served/app.debug; strip -o served/app app; rm app")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Check(t, err)
-	address := listener.Addr().(*net.TCPAddr)
-	testenv.Check(t, listener.Close())
-	server := d.command(fmt.Sprintf("exec debuginfod -d :memory: -p %d -F served", address.Port))
+	// debuginfod listens on every interface, so it gets a network that has only loopback.
+	server := d.command(`exec unshare -rn sh -c 'ip link set lo up && : >isolated && exec debuginfod -d :memory: -p 8002 -F served'`)
 	d.start(server)
+	d.eventually("the server's network", func() bool { return d.exists("isolated") })
 
-	convert := "DEBUGINFOD_CACHE_PATH=cache DEBUGINFOD_URLS=http://" + address.String() + " mkgmon convert -f --unit samples -o out perf.data"
+	convertUnder := func(network string) string {
+		return "HOME=$DESK DEBUGINFOD_CACHE_PATH=cache DEBUGINFOD_URLS=http://127.0.0.1:8002 " + network +
+			" mkgmon convert -f --unit samples -o out perf.data"
+	}
+	convert := convertUnder(fmt.Sprintf("nsenter -t %d -U -n --preserve-credentials", server.Process.Pid))
 	d.eventually("the server's scan", func() bool {
 		d.sh("rm -rf cache; " + convert + " --debuginfod")
 		return d.exists("cache/"+d.image("app").BuildID+"/executable") && d.exists("cache/"+d.image("app").BuildID+"/debuginfo")
@@ -162,8 +165,7 @@ func TestDebuginfodIsAskedOnlyOnRequest(t *testing.T) {
 	_, stderr := d.exits(0, "mv cache kept; DEBUGINFOD_MAXSIZE=100 "+convert+" --debuginfod; rm -rf cache; mv kept cache")
 	testenv.Contains(t, stderr, "DEBUGINFOD_MAXSIZE")
 
-	testenv.Check(t, server.Cancel())
-	d.sh(convert + " --debuginfod")
+	d.sh(convertUnder("unshare -rn") + " --debuginfod") // with no network, the cache answers
 	d.gprofShows("app", want)
 }
 
