@@ -140,8 +140,7 @@ func TestAnUnusableFileCostsOnlyItsNames(t *testing.T) {
 
 func TestDebuginfodIsAskedOnlyOnRequest(t *testing.T) {
 	d := newDesk(t)
-	testenv.Need(t, "debuginfod")
-	testenv.Need(t, "ip")
+	testenv.Need(t, "debuginfod", "ip", "nsenter")
 	d.needNamespaces()
 	want := d.recordSpinner("")
 	d.sh("mkdir served; objcopy --only-keep-debug app served/app.debug; strip -o served/app app; rm app")
