@@ -85,9 +85,9 @@ func logFlags() []cli.Flag {
 
 // logOptions returns the options that logFlags set.
 func (v *values) logOptions() collect.Options {
-	o := collect.Options{Limits: limit.Set{}, PMCVersion: v.count("pmc-version"), PMCWordSize: v.count("pmc-word-size")}
-	for _, l := range limit.All {
-		o.Limits[l] = int64(v.count(l.Flag))
+	o := collect.Options{PMCVersion: v.count("pmc-version"), PMCWordSize: v.count("pmc-word-size")}
+	for i, l := range limit.All {
+		o.Limits[i] = int64(v.count(l.Flag))
 	}
 	if o.PMCWordSize == 32 || o.PMCWordSize == 64 {
 		o.PMCWordSize /= 8

@@ -10,34 +10,40 @@ import (
 )
 
 // A Limit is a maximum that a flag can raise.
-type Limit struct {
-	Flag    string
-	What    string
-	Default int64
-}
+type Limit int
 
 // The limits.
-var (
-	Events    = Limit{"max-events", "events", 16_384}
-	Images    = Limit{"max-images", "images", 250_000}
-	Tasks     = Limit{"max-tasks", "live threads and process names", 1_000_000}
-	Mappings  = Limit{"max-mappings", "mappings in one process", 100_000}
-	Addresses = Limit{"max-addresses", "distinct sampled addresses", 20_000_000}
-	Expansion = Limit{"max-expansion", "bytes for each compressed byte, after the first GiB", 500}
+const (
+	Events Limit = iota
+	Images
+	Tasks
+	Mappings
+	Addresses
+	Expansion
 )
 
-// All lists the limits.
-var All = []Limit{Events, Images, Tasks, Mappings, Addresses, Expansion}
+// All describes each Limit.
+var All = [...]struct {
+	Flag, What string
+	Default    int64
+}{
+	Events:    {"max-events", "events", 16_384},
+	Images:    {"max-images", "images", 250_000},
+	Tasks:     {"max-tasks", "live threads and process names", 1_000_000},
+	Mappings:  {"max-mappings", "mappings in one process", 100_000},
+	Addresses: {"max-addresses", "distinct sampled addresses", 20_000_000},
+	Expansion: {"max-expansion", "bytes for each compressed byte, after the first GiB", 500},
+}
 
-// A Set has the limits that the user changed. The nil Set has the defaults.
-type Set map[Limit]int64
+// A Set has the limits that the user changed. The zero Set has the defaults.
+type Set [len(All)]int64
 
 // Of returns the value of l.
 func (s Set) Of(l Limit) int64 {
 	if n := s[l]; n > 0 {
 		return n
 	}
-	return l.Default
+	return All[l].Default
 }
 
 // Check returns an *Error if n is past l.
@@ -55,7 +61,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("the log passes the limit of %d %s; if it is sound, raise --%s", e.Value, e.Limit.What, e.Limit.Flag)
+	return fmt.Sprintf("the log passes the limit of %d %s; if it is sound, raise --%s", e.Value, All[e.Limit].What, All[e.Limit].Flag)
 }
 
 // freeBytes is how much any compressed input may expand to.

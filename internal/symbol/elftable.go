@@ -13,6 +13,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/decompress"
 	"github.com/mkgmon/mkgmon/internal/elflayout"
 	"github.com/mkgmon/mkgmon/internal/gopclntab"
+	"github.com/mkgmon/mkgmon/internal/limit"
 	"github.com/mkgmon/mkgmon/internal/symtab"
 )
 
@@ -77,7 +78,7 @@ func strippedSymbols(f *image.File, system string) (list candidates, partial boo
 // appendMiniDebugInfo reads an ELF file of local symbols that is kept, compressed, in a section.
 func appendMiniDebugInfo(list candidates, section *elf.Section, system string) (candidates, error) {
 	const maxSize = 256 << 20
-	plain, err := decompress.Plain(section.Open(), nil)
+	plain, err := decompress.Plain(section.Open(), limit.Set{})
 	if err != nil {
 		return nil, err
 	}
