@@ -22,8 +22,8 @@ type Queue struct {
 	entries []entry // of the runs in memory, in order of arrival
 	waiting int     // entries that have not been released
 	pinned  int     // buffers that those point into
-	runs    []run   // a heap, but for the open run
-	open    run     // the run that is growing, at the end of entries
+	runs    []run   // a heap
+	open    int     // where the run that is still growing starts in entries
 	spill   spillFile
 }
 
@@ -35,12 +35,6 @@ type entry struct {
 type key struct {
 	time uint64
 	seq  int64
-}
-
-// set copies field by field. Copying the whole of a struct that was just built
-// stalls the CPU, for a tenth of a conversion's time.
-func (r *Record) set(from *Record) {
-	r.Data, r.Time, r.Seq, r.Tag = from.Data, from.Time, from.Seq, from.Tag
 }
 
 func (r *Record) key() key { return key{r.Time, r.Seq} }
@@ -60,22 +54,21 @@ func (q *Queue) Err() error { return q.err }
 
 // Add queues a record whose Data w has just shown.
 func (q *Queue) Add(w *Window, r *Record) {
-	if q.open.next < q.open.end && r.key().before(q.entries[q.open.end-1].key()) {
+	n := len(q.entries)
+	if n > q.open && r.key().before(q.entries[n-1].key()) {
 		q.closeRun()
 	}
-	if q.open.next == q.open.end {
-		q.open = run{head: r.key(), next: int32(len(q.entries)), end: int32(len(q.entries))}
+	if n == cap(q.entries) {
+		q.entries = slices.Grow(q.entries, 1)
 	}
-	q.entries = append(q.entries, entry{})
-	added := &q.entries[len(q.entries)-1]
-	added.set(r)
-	added.buf = w.buf
-	q.open.end++
-	q.waiting++
+	q.entries = q.entries[:n+1]
+	// Copying the whole of a struct that was just built would stall the CPU, for a tenth of a conversion's time.
+	e := &q.entries[n]
+	e.Data, e.Time, e.Seq, e.Tag, e.buf = r.Data, r.Time, r.Seq, r.Tag, w.buf
 	if w.buf.queued++; w.buf.queued == 1 {
 		q.pinned++
 	}
-	if q.pinned*bufferSize+q.waiting*entryBytes > q.memory {
+	if q.waiting++; q.pinned*bufferSize+q.waiting*entryBytes > q.memory {
 		q.spillAll()
 	}
 }
@@ -83,8 +76,7 @@ func (q *Queue) Add(w *Window, r *Record) {
 // Deliver sends a record, whose Data a window has just shown, ahead of all
 // that are waiting.
 func (q *Queue) Deliver(r *Record) {
-	q.out.records = append(q.out.records, Record{})
-	if q.out.records[len(q.out.records)-1].set(r); len(q.out.records) >= batchRecords {
+	if q.out.records = append(q.out.records, *r); len(q.out.records) >= batchRecords {
 		q.send()
 	}
 }
@@ -97,44 +89,43 @@ func (q *Queue) Release(limit uint64) {
 }
 
 func (q *Queue) closeRun() {
-	if q.open.next < q.open.end {
-		q.push(q.open)
+	if q.open < len(q.entries) {
+		q.push(run{head: q.entries[q.open].key(), next: int32(q.open), end: int32(len(q.entries))})
 	}
-	q.open = run{}
+	q.open = len(q.entries)
 }
 
 // merge passes the records up to last to emit, in order.
 func (q *Queue) merge(last key, emit func(*Record)) {
 	for len(q.runs) > 0 && !last.before(q.runs[0].head) && q.err == nil {
-		top := &q.runs[0]
+		top := q.runs[0]
 		var more bool
 		if top.spilled != nil {
-			more = q.emitSpilled(top, emit)
+			top.head, more = q.emitSpilled(top, emit)
 		} else {
-			more = q.emitEntry(top, emit)
+			e := &q.entries[top.next]
+			emit(&e.Record)
+			q.unpin(e.buf)
+			top.next++
+			if more = top.next < top.end; more {
+				top.head = q.entries[top.next].key()
+			}
 		}
 		if !more {
-			*top = q.runs[len(q.runs)-1]
-			q.runs = q.runs[:len(q.runs)-1]
+			top, q.runs = q.runs[len(q.runs)-1], q.runs[:len(q.runs)-1]
 		}
-		q.siftDown()
+		replaceTop(q.runs, top)
 	}
 }
 
-func (q *Queue) emitEntry(r *run, emit func(*Record)) (more bool) {
-	e := &q.entries[r.next]
-	emit(&e.Record)
+// unpin notes that a record in b no longer waits.
+func (q *Queue) unpin(b *buffer) {
 	q.waiting--
-	if e.buf.queued--; e.buf.queued == 0 {
-		if q.pinned--; e.buf.retired {
-			q.retire(e.buf)
+	if b.queued--; b.queued == 0 {
+		if q.pinned--; b.retired {
+			q.retire(b)
 		}
 	}
-	if r.next++; r.next == r.end {
-		return false
-	}
-	r.head = q.entries[r.next].key()
-	return true
 }
 
 // compact reclaims the entries of released records, once they are the majority.
@@ -152,7 +143,7 @@ func (q *Queue) compact() {
 		kept += n
 		q.push(r)
 	}
-	q.entries = q.entries[:kept]
+	q.entries, q.open = q.entries[:kept], int(kept)
 }
 
 // The heap is written out because container/heap's calls through an interface
@@ -165,15 +156,20 @@ func (q *Queue) push(r run) {
 	}
 }
 
-func (q *Queue) siftDown() {
-	for i, child := 0, 1; child < len(q.runs); i, child = child, 2*child+1 {
-		if child+1 < len(q.runs) && q.runs[child+1].head.before(q.runs[child].head) {
+// replaceTop puts r in the place of the heap's first run.
+func replaceTop(heap []run, r run) {
+	hole := 0
+	for child := 1; child < len(heap); hole, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1].head.before(heap[child].head) {
 			child++
 		}
-		if !q.runs[child].head.before(q.runs[i].head) {
-			return
+		if !heap[child].head.before(r.head) {
+			break
 		}
-		q.runs[i], q.runs[child] = q.runs[child], q.runs[i]
+		heap[hole] = heap[child]
+	}
+	if hole < len(heap) {
+		heap[hole] = r
 	}
 }
 

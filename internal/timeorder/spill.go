@@ -50,7 +50,7 @@ func (q *Queue) spillAll() {
 		q.err = cmp.Or(q.err, fmt.Errorf("putting records in order: %w; free some space or set TMPDIR to another disk", err))
 		return
 	}
-	q.entries = q.entries[:0]
+	q.entries, q.open = q.entries[:0], 0
 	for _, r := range append(onDisk, spilled) {
 		q.push(r)
 	}
@@ -80,7 +80,8 @@ func (q *Queue) writeRun() (run, error) {
 	return run{head: head, spilled: NewWindow(q, io.NewSectionReader(s.file, start, s.size-start), 0)}, s.writer.Flush()
 }
 
-func (q *Queue) emitSpilled(r *run, emit func(*Record)) (more bool) {
+// emitSpilled emits the first record of r, and returns the key of the next.
+func (q *Queue) emitSpilled(r run, emit func(*Record)) (head key, more bool) {
 	w := r.spilled
 	if header := w.Peek(spillHeaderSize); len(header) == spillHeaderSize {
 		tag, size := binary.NativeEndian.Uint32(header[16:]), spillHeaderSize+int(binary.NativeEndian.Uint32(header[20:]))
@@ -93,8 +94,7 @@ func (q *Queue) emitSpilled(r *run, emit func(*Record)) (more bool) {
 	next := w.Peek(spillHeaderSize)
 	if q.err = cmp.Or(q.err, w.Err()); len(next) < spillHeaderSize {
 		w.Close()
-		return false
+		return key{}, false
 	}
-	r.head = key{binary.NativeEndian.Uint64(next), int64(binary.NativeEndian.Uint64(next[8:]))}
-	return true
+	return key{binary.NativeEndian.Uint64(next), int64(binary.NativeEndian.Uint64(next[8:]))}, true
 }
