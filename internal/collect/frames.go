@@ -26,7 +26,7 @@ type zone struct {
 }
 
 // A window is run-time addresses whose frames are the address plus delta. Most
-// frames of a stack fall in the window of the one before.
+// addresses fall in the window of the one before.
 type window struct{ start, size, delta uint64 }
 
 // A framer turns run-time addresses into frames.
@@ -102,21 +102,31 @@ func (f *framer) locate(space *process.Space, pc, time uint64, unmapped frame) w
 	return window{pc - below, below + above, s.base + offset&offsetMask - pc}
 }
 
-// appendChain appends the frames of a chain. Each address but the first is
-// lowered by back: 1 moves a return address into its call, which may be the
-// last instruction of a function.
-func (f *framer) appendChain(frames []frame, space *process.Space, chain []uint64, back, time uint64, unmapped frame) []frame {
-	var w window
-	var lower uint64
-	for _, pc := range chain {
-		if pc, lower = pc-lower, back; pc-w.start >= w.size {
-			w = f.locate(space, pc, time, unmapped)
-			// A broken chain goes on for a hundred frames that say nothing.
-			if pc+w.delta == unmapped && len(frames) > 0 && frames[len(frames)-1] == unmapped {
-				continue
-			}
+// A view is an address space, and the window that was last looked through. That
+// is valid until the space changes.
+type view struct {
+	space    *process.Space
+	unmapped frame
+	window
+}
+
+// frame returns the frame of pc.
+func (f *framer) frame(v *view, pc, time uint64) frame {
+	if pc-v.start >= v.size {
+		v.window = f.locate(v.space, pc, time, v.unmapped)
+	}
+	return pc + v.delta
+}
+
+// appendCallers appends the frames of addresses that are each lowered by back:
+// 1 moves a return address into its call, which may be the last instruction of
+// a function.
+func (f *framer) appendCallers(frames []frame, v *view, callers []uint64, back, time uint64) []frame {
+	for _, pc := range callers {
+		// A broken chain goes on for a hundred frames that say nothing.
+		if caller := f.frame(v, pc-back, time); caller != v.unmapped || frames[len(frames)-1] != caller {
+			frames = append(frames, caller)
 		}
-		frames = append(frames, pc+w.delta)
 	}
 	return frames
 }

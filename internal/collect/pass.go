@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/mkgmon/mkgmon/image"
-	"github.com/mkgmon/mkgmon/intern"
 	"github.com/mkgmon/mkgmon/internal/blob"
 	"github.com/mkgmon/mkgmon/internal/limit"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -42,15 +41,11 @@ type pass struct {
 	locations locationSet
 	spool     blob.Spool
 
-	threads    threadCache
-	stack      []frame
+	views      viewCache
 	pcs        []uint64
-	lonePC     [1]uint64
 	cpuMissing bool
 	sawKernel  bool
 	preloading sync.WaitGroup
-	// The frames of addresses in no image.
-	noKernelMapping, noUserMapping frame
 }
 
 // checkEvery is how many events pass between two looks at the context.
@@ -59,11 +54,11 @@ const checkEvery = 1 << 12
 // run returns the damage that ended the log early, if any.
 func (p *pass) run() (*process.DamageError, error) {
 	p.framer = framer{images: p.table.Images(), numbers: make(map[zone]frame), timeline: p.timeline}
-	p.noKernelMapping = p.framer.reason(profile.NoMapping)
-	if p.noUserMapping = p.noKernelMapping; p.reader.Recording().LibrariesNotLogged {
-		p.noKernelMapping = p.framer.reason(profile.LibrariesNotLogged)
-		p.noUserMapping = p.noKernelMapping
+	unmapped := p.framer.reason(profile.NoMapping)
+	if p.reader.Recording().LibrariesNotLogged {
+		unmapped = p.framer.reason(profile.LibrariesNotLogged)
 	}
+	p.views = newViewCache(p.table, unmapped)
 	p.stacks = newStackCounter()
 	defer p.stacks.close()
 
@@ -90,7 +85,7 @@ func (p *pass) run() (*process.DamageError, error) {
 
 func (p *pass) apply(e *process.Event) error {
 	p.table.Apply(e)
-	p.threads.forget()
+	p.views.forget(e)
 	p.evidence.note(e, p.table)
 	space, _ := p.table.Thread(e.PID, e.PID)
 	return cmp.Or(
@@ -115,6 +110,10 @@ func (p *pass) tally(counter int) *tally {
 	if counter < len(p.tallies) && p.tallies[counter] != nil {
 		return p.tallies[counter]
 	}
+	return p.newTally(counter)
+}
+
+func (p *pass) newTally(counter int) *tally {
 	p.tallies = append(p.tallies, make([]*tally, max(0, counter+1-len(p.tallies)))...)
 	p.tallies[counter] = &tally{}
 	if len(p.Filter.Events) > 0 {
@@ -126,8 +125,8 @@ func (p *pass) tally(counter int) *tally {
 
 func (p *pass) count(e *process.Event) error {
 	t := p.tally(e.Counter)
-	space, comm := p.threads.get(p.table, e.PID, e.TID)
-	if t.excluded || p.Filter.selectsTasks() && !p.Filter.keepsTask(e, p.table.Names(), comm) {
+	thread := p.views.thread(e.PID, e.TID)
+	if t.excluded || p.Filter.selectsTasks() && !p.Filter.keepsTask(e, p.table.Names(), thread.comm) {
 		p.cpuMissing = p.cpuMissing || e.CPU < 0 && len(p.Filter.CPUs) > 0
 		t.filtered.Add(profile.Cost{Samples: 1, Weight: e.Period})
 		return nil
@@ -140,67 +139,63 @@ func (p *pass) count(e *process.Event) error {
 	if e.Mode == process.Kernel && !p.sawKernel {
 		p.preloadKernel(e.PC)
 	}
-	p.buildStack(e, space, t)
 	for _, call := range e.Calls {
-		t.addBranch(p.anyFrame(space, call.From, e.Time), p.anyFrame(space, call.To, e.Time), e.Period)
+		t.addBranch(p.anyFrame(&thread.view, call.From, e.Time), p.anyFrame(&thread.view, call.To, e.Time), e.Period)
 	}
-	if p.stacks.add(stackOwner{uint32(e.Counter), uint32(comm)}, p.stack, e.Period, p.budget) {
+	batch := p.appendStack(p.stacks.start(), e, &thread.view, t)
+	if p.stacks.finish(batch, stackOwner{uint32(e.Counter), uint32(thread.comm)}, e.Period, p.budget) {
 		return p.storeStacks()
 	}
 	return nil
 }
 
-// buildStack sets p.stack, innermost first. The sampled address replaces the
-// first of the chain, which precise events leave a little further on.
-func (p *pass) buildStack(e *process.Event, space *process.Space, t *tally) {
-	kernelChain, userChain, back := e.KernelChain, e.UserChain, uint64(1)
-	cause := unwind.Complete
+// appendStack appends a sample's frames, innermost first. The sampled address
+// replaces the first of the chain, which precise events leave a little further on.
+func (p *pass) appendStack(frames []frame, e *process.Event, user *view, t *tally) []frame {
+	f, start := &p.framer, len(frames)
+	userChain, back, cause := e.UserChain, uint64(1), unwind.Complete
 	if e.Snapshot.WordSize != 0 && len(userChain) <= 1 {
-		p.pcs, cause = p.unwind(space, &e.Snapshot)
+		p.pcs, cause = p.unwind(user.space, &e.Snapshot)
 		userChain, back = p.pcs, 0
 	}
-	p.stack = p.stack[:0]
 	switch e.Mode {
-	case process.Kernel:
-		p.appendChain(p.table.Kernel(), p.startingAt(e.PC, kernelChain), 1, e.Time, p.noKernelMapping)
-		p.appendChain(space, userChain, back, e.Time, p.noUserMapping)
 	case process.User:
-		p.appendChain(space, p.startingAt(e.PC, userChain), back, e.Time, p.noUserMapping)
+		frames = append(frames, f.frame(user, e.PC, e.Time))
+		if len(userChain) > 1 {
+			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
+		}
+	case process.Kernel:
+		frames = append(frames, f.frame(&p.views.kernel, e.PC, e.Time))
+		if len(e.KernelChain) > 1 {
+			frames = f.appendCallers(frames, &p.views.kernel, e.KernelChain[1:], 1, e.Time)
+		}
+		if len(userChain) > 0 {
+			frames = f.appendCallers(frames, user, userChain[:1], 0, e.Time)
+			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
+		}
 	case process.GuestKernel, process.GuestUser:
-		p.stack = append(p.stack, p.framer.reason(profile.Guest))
+		frames = append(frames, f.reason(profile.Guest))
 	case process.Hypervisor:
-		p.stack = append(p.stack, p.framer.reason(profile.Hypervisor))
+		frames = append(frames, f.reason(profile.Hypervisor))
 	case process.UnknownMode:
-		p.stack = append(p.stack, p.framer.reason(profile.UnknownMode))
+		frames = append(frames, f.reason(profile.UnknownMode))
 	}
-	if len(p.stack) >= profile.MaxDepth {
-		p.stack, cause = p.stack[:profile.MaxDepth-1], unwind.TooDeep
+	if len(frames)-start >= profile.MaxDepth {
+		frames, cause = frames[:start+profile.MaxDepth-1], unwind.TooDeep
 	}
 	if cause != unwind.Complete {
-		p.stack = append(p.stack, p.framer.reason(profile.Truncated))
+		frames = append(frames, f.reason(profile.Truncated))
 		t.countTruncated(string(cause))
 	}
-}
-
-func (p *pass) appendChain(space *process.Space, chain []uint64, back, time uint64, unmapped frame) {
-	p.stack = p.framer.appendChain(p.stack, space, chain, back, time, unmapped)
-}
-
-// startingAt returns chain with pc as its first address.
-func (p *pass) startingAt(pc uint64, chain []uint64) []uint64 {
-	if len(chain) == 0 {
-		chain = p.lonePC[:]
-	}
-	chain[0] = pc
-	return chain
+	return frames
 }
 
 // anyFrame serves branches, which do not say whose address they have.
-func (p *pass) anyFrame(space *process.Space, pc, time uint64) frame {
-	if space.Find(pc) == nil {
-		space = p.table.Kernel()
+func (p *pass) anyFrame(user *view, pc, time uint64) frame {
+	if f := p.framer.frame(user, pc, time); f != user.unmapped {
+		return f
 	}
-	return pc + p.framer.locate(space, pc, time, p.noUserMapping).delta
+	return p.framer.frame(&p.views.kernel, pc, time)
 }
 
 func (p *pass) unwind(space *process.Space, snapshot *process.Snapshot) ([]uint64, unwind.Cause) {
@@ -231,28 +226,4 @@ func (p *pass) storeStacks() (err error) {
 		}
 	}
 	return cmp.Or(err, p.checkAddresses())
-}
-
-// A threadCache saves a map lookup for most samples.
-type threadCache struct {
-	entries    [64]cachedThread
-	generation uint64
-}
-
-type cachedThread struct {
-	pid, tid   int32
-	generation uint64
-	space      *process.Space
-	comm       intern.ID
-}
-
-func (c *threadCache) forget() { c.generation++ }
-
-func (c *threadCache) get(table *process.Table, pid, tid int32) (*process.Space, intern.ID) {
-	e := &c.entries[uint32(tid)%uint32(len(c.entries))]
-	if e.tid != tid || e.pid != pid || e.generation != c.generation || e.space == nil {
-		e.pid, e.tid, e.generation = pid, tid, c.generation
-		e.space, e.comm = table.Thread(pid, tid)
-	}
-	return e.space, e.comm
 }

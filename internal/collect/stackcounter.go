@@ -39,9 +39,14 @@ func newStackCounter() *stackCounter {
 
 func (c *stackCounter) close() { close(c.full) }
 
-// add counts a sample, and reports whether the table has outgrown budget.
-func (c *stackCounter) add(owner stackOwner, frames []frame, weight uint64, budget int64) bool {
-	if c.batch = append(append(c.batch, owner.head(len(frames)), 1, weight), frames...); len(c.batch) < batchWords {
+// start begins a sample's entry, and returns the batch for its frames to be appended to.
+func (c *stackCounter) start() []uint64 { return append(c.batch, 1, 0, 0) }
+
+// finish counts the sample whose frames end batch, and reports whether the table has outgrown budget.
+func (c *stackCounter) finish(batch []uint64, owner stackOwner, weight uint64, budget int64) bool {
+	entry := batch[len(c.batch):]
+	entry[entryHead], entry[entryWeight] = owner.head(len(entry)-entryFrames), weight
+	if c.batch = batch; len(batch) < batchWords {
 		return false
 	}
 	c.send()

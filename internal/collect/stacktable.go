@@ -14,7 +14,8 @@ import (
 type stackTable struct {
 	slots  []slot
 	count  int
-	chunks [][]uint64
+	chunks []*chunk
+	filled int // the words of the last chunk that are in use
 	bytes  int64
 
 	fetched uint64 // keeps the compiler from dropping the loads that fill the cache
@@ -26,16 +27,20 @@ type slot struct {
 	entry uint32 // the chunk, then the position in it
 }
 
-// An entry is these words, then its frames, innermost first.
+// An entry is these words, then its frames, innermost first. It is told from
+// others by its key, the words from its head on.
 const (
-	entryHead = iota // the counter, the process name and the depth
-	entrySamples
+	entrySamples = iota
 	entryWeight
+	entryHead // the counter, the process name and the depth
 	entryFrames
 )
 
+// A chunk holds entries, then zeros. It is large enough for the deepest stack.
+type chunk [1 << chunkBits]uint64
+
 const (
-	chunkBits    = 16 // a chunk holds the deepest stack
+	chunkBits    = 16
 	slotBytes    = 8
 	groupSize    = 32
 	wordsPerLine = 8 // of the CPU's cache
@@ -59,19 +64,17 @@ func ownerOf(head uint64) stackOwner {
 
 var hashSeed = maphash.MakeSeed()
 
-func hashStack(head uint64, frames []frame) uint32 {
-	return uint32((maphash.Bytes(hashSeed, endian.Memory(frames))+head*golden)>>32) | 1
+func tagOf(key []uint64) uint32 { return uint32(maphash.Bytes(hashSeed, endian.Memory(key))) | 1 }
+
+// place returns the chunk of a slot's entry, and its position in that.
+func (t *stackTable) place(s slot) (*chunk, uint16) {
+	return t.chunks[s.entry>>chunkBits], uint16(s.entry)
 }
-
-// golden is 2^64 divided by the golden ratio. Multiplying by it spreads keys over the high bits.
-const golden = 0x9e3779b97f4a7c15
-
-func (t *stackTable) entry(at uint32) []uint64 { return t.chunks[at>>chunkBits][at&(1<<chunkBits-1):] }
 
 // home returns the first slot to try for a tag.
 func (t *stackTable) home(tag uint32) int { return int(uint64(tag) * uint64(len(t.slots)) >> 32) }
 
-func entrySize(e []uint64) int { return entryFrames + int(uint16(e[entryHead])) }
+func entrySize(head uint64) int { return entryFrames + int(uint16(head)) }
 
 // add counts the samples in entries.
 func (t *stackTable) add(entries []uint64) {
@@ -86,50 +89,44 @@ func (t *stackTable) add(entries []uint64) {
 	}
 }
 
-// addGroup counts some entries, and returns the rest. It first loads the slots of
-// the whole group, and then what they lead to. Each load misses the cache, but
-// this way they all wait at once.
+// addGroup counts some entries, and returns the rest. It first loads what the
+// whole group will be compared with. Each load misses the cache, but this way
+// they all wait at once.
 func (t *stackTable) addGroup(entries []uint64) []uint64 {
 	if 2*(t.count+groupSize) > len(t.slots) {
 		t.grow()
 	}
-	var tags [groupSize]uint32
-	var sizes [groupSize]int
-	var homes [groupSize]slot
-	n := 0
-	for e := entries; len(e) > 0 && n < groupSize; e, n = e[sizes[n]:], n+1 {
-		sizes[n] = entrySize(e)
-		tags[n] = hashStack(e[entryHead], e[entryFrames:sizes[n]])
+	var room [groupSize]struct{ tag, start, end uint32 }
+	n, end := 0, 0
+	for ; end < len(entries) && n < groupSize; n++ {
+		start := end
+		end += entrySize(entries[start+entryHead])
+		room[n].tag, room[n].start, room[n].end = tagOf(entries[start+entryHead:end]), uint32(start), uint32(end)
 	}
-	for i := range n {
-		homes[i] = t.slots[t.home(tags[i])]
-	}
+	group := room[:n]
 	var fetched uint64
-	for i := range n {
-		if homes[i].tag != 0 {
-			e := t.entry(homes[i].entry)
-			last := min(sizes[i], len(e)) - 1
-			fetched += e[0] + e[min(wordsPerLine, last)] + e[min(2*wordsPerLine, last)] + e[last]
-		}
+	for _, e := range group {
+		c, at := t.place(t.slots[t.home(e.tag)])
+		last := uint16(e.end - e.start - 1)
+		fetched += c[at] + c[at+last/2] + c[at+last]
 	}
 	t.fetched += fetched
-	for i := range n {
-		t.addEntry(tags[i], entries[:sizes[i]])
-		entries = entries[sizes[i]:]
+	for _, e := range group {
+		t.addEntry(e.tag, entries[e.start:e.end])
 	}
-	return entries
+	return entries[end:]
 }
 
 func (t *stackTable) addEntry(tag uint32, added []uint64) {
-	i := t.home(tag)
+	i, key := t.home(tag), added[entryHead:]
 	for ; t.slots[i].tag != 0; i = (i + 1) & (len(t.slots) - 1) {
 		if t.slots[i].tag != tag {
 			continue
 		}
-		if e := t.entry(t.slots[i].entry); e[entryHead] == added[entryHead] &&
-			bytes.Equal(endian.Memory(e[entryFrames:len(added)]), endian.Memory(added[entryFrames:])) {
-			e[entrySamples]++
-			e[entryWeight] += added[entryWeight]
+		if c, at := t.place(t.slots[i]); c[at+entryHead] == key[0] &&
+			bytes.Equal(endian.Memory(c[at+entryHead:][:len(key)]), endian.Memory(key)) {
+			c[at+entrySamples]++
+			c[at+entryWeight] += added[entryWeight]
 			return
 		}
 	}
@@ -138,18 +135,23 @@ func (t *stackTable) addEntry(tag uint32, added []uint64) {
 }
 
 func (t *stackTable) store(entry []uint64) uint32 {
-	last := len(t.chunks) - 1
-	if last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < len(entry) {
-		const words = 1 << chunkBits
-		t.chunks, t.bytes, last = append(t.chunks, make([]uint64, 0, words)), t.bytes+8*words, last+1
+	if t.filled+len(entry) > len(chunk{}) {
+		t.addChunk()
 	}
-	at := uint32(last<<chunkBits | len(t.chunks[last]))
-	t.chunks[last] = append(t.chunks[last], entry...)
-	return at
+	last, at := len(t.chunks)-1, t.filled
+	t.filled += copy(t.chunks[last][at:], entry)
+	return uint32(last<<chunkBits | at)
+}
+
+func (t *stackTable) addChunk() {
+	t.chunks, t.filled, t.bytes = append(t.chunks, new(chunk)), 0, t.bytes+8<<chunkBits
 }
 
 func (t *stackTable) grow() {
 	old := t.slots
+	if old == nil {
+		t.addChunk() // which empty slots lead to
+	}
 	t.slots = make([]slot, max(2*len(old), 4*groupSize))
 	t.bytes += int64(len(t.slots)-len(old)) * slotBytes
 	for _, s := range old {
@@ -166,12 +168,12 @@ func (t *stackTable) grow() {
 
 // drain calls visit for each stack, and leaves the table empty.
 func (t *stackTable) drain(visit func(stackOwner, []frame, profile.Cost)) {
-	for i, chunk := range t.chunks {
+	for i, c := range t.chunks {
 		t.chunks[i] = nil
-		for len(chunk) > 0 {
-			end := entrySize(chunk)
-			visit(ownerOf(chunk[entryHead]), chunk[entryFrames:end], profile.Cost{Samples: chunk[entrySamples], Weight: chunk[entryWeight]})
-			chunk = chunk[end:]
+		for rest := c[:]; len(rest) > 0 && rest[entrySamples] > 0; {
+			end := entrySize(rest[entryHead])
+			visit(ownerOf(rest[entryHead]), rest[entryFrames:end], profile.Cost{Samples: rest[entrySamples], Weight: rest[entryWeight]})
+			rest = rest[end:]
 		}
 	}
 	*t = stackTable{}

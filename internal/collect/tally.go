@@ -47,6 +47,9 @@ type locationSlot struct {
 	next  profile.LocationID // the ID plus one, or 0 in an empty slot
 }
 
+// golden is 2^64 divided by the golden ratio. Multiplying by it spreads keys over the high bits.
+const golden = 0x9e3779b97f4a7c15
+
 func (s *locationSet) slot(f frame) *locationSlot {
 	for i := f * golden >> 32; ; i++ {
 		if slot := &s.slots[i&uint64(len(s.slots)-1)]; slot.frame == f || slot.next == 0 {
