@@ -23,7 +23,7 @@ type chainBuffers struct {
 	calls                  []process.Branch
 }
 
-func (b *chainBuffers) decode(order endian.Order, attr *perfrecord.Attr, s *perfrecord.Sample, lateChain []byte, e *process.Event) {
+func (b *chainBuffers) decode(order endian.Order, attr *perfrecord.Attr, s *perfrecord.Parts, lateChain []byte, e *process.Event) {
 	b.words = order.AppendU64s(b.words[:0], s.Chain)
 	splitChain(b.words, e.Mode, e)
 	if len(lateChain) > 0 {

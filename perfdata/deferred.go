@@ -24,12 +24,12 @@ type deferredSamples struct {
 type heldSample struct {
 	record, userChain []byte
 	counter           int
-	cookie            uint64
+	time, cookie      uint64
 }
 
 // deferredCookie returns the cookie that ends the current sample's chain, if one does.
 func (r *Reader) deferredCookie() (uint64, bool) {
-	chain, order := r.sample.Chain, r.header.Order
+	chain, order := r.parts.Chain, r.header.Order
 	if r.options.SkipChains || len(chain) < 16 || order.U64(chain[len(chain)-16:]) != contextDeferred {
 		return 0, false
 	}
@@ -83,6 +83,9 @@ func (r *Reader) nextDeferred(e *process.Event) bool {
 	r.deferred.ready = r.deferred.ready[1:]
 	var record perfrecord.Record
 	record.Set(r.header.Order, s.record)
-	r.header.Attrs[s.counter].Sample(record.Body(), &r.sample)
-	return r.emitSample(&record, s.counter, s.userChain, e)
+	attr := r.header.Attrs[s.counter]
+	e.Time = s.time
+	startSample(&record, attr, s.counter, e)
+	attr.Parts(record.Body(), &r.parts)
+	return r.finishSample(attr, s.userChain, e)
 }

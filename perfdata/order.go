@@ -28,10 +28,7 @@ func (o *orderer) add(item *perfrecord.Item) error {
 		return o.queue.Err()
 	}
 	o.seq++
-	record := &timeorder.Record{Data: item.Data, Seq: o.seq, Tag: int32(item.Attr)}
-	if item.Attr >= 0 {
-		record.Time = item.Origin.Time
-	}
+	record := &timeorder.Record{Data: item.Data, Time: item.Time, Seq: o.seq, Tag: int32(item.Attr)}
 	// Without trailers only samples have times, and file order is all there is.
 	if record.Time == 0 || record.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
 		o.queue.Deliver(record)

@@ -41,7 +41,7 @@ type Reader struct {
 	// described counts the entries of header.BuildIDs that are in recording.
 	described int
 
-	sample   perfrecord.Sample
+	parts    perfrecord.Parts
 	chains   chainBuffers
 	group    groupState
 	deferred deferredSamples
@@ -101,9 +101,9 @@ func (r *Reader) Next(e *process.Event) error {
 			r.deferred.releaseAll()
 			continue
 		}
+		e.Time = queued.Time
 		var record perfrecord.Record
 		if record.Set(r.header.Order, queued.Data); r.decode(&record, int(queued.Tag), e) {
-			e.Time = queued.Time
 			return nil
 		}
 	}

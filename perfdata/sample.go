@@ -10,38 +10,47 @@ import (
 // decodeSample reports whether it stored an event in e. It does not for a
 // sample that waits for its user chain, or that stands for a group of events.
 func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process.Event) bool {
-	r.header.Attrs[counter].Sample(record.Body(), &r.sample) // the scanner has checked it
+	attr := r.header.Attrs[counter]
+	startSample(record, attr, counter, e)
+	if r.options.SkipChains && !attr.HasReadings() {
+		return true
+	}
+	attr.Parts(record.Body(), &r.parts) // the scanner has checked it
 	if cookie, ok := r.deferredCookie(); ok {
-		r.deferred.hold(heldSample{counter: counter, cookie: cookie}, r.sample.TID, record.Data)
+		r.deferred.hold(heldSample{counter: counter, time: e.Time, cookie: cookie}, e.TID, record.Data)
 		return false
 	}
-	return r.emitSample(record, counter, nil, e)
+	return r.finishSample(attr, nil, e)
 }
 
-// emitSample turns r.sample into an event, with the user chain that came late for it.
-func (r *Reader) emitSample(record *perfrecord.Record, counter int, lateChain []byte, e *process.Event) bool {
-	attr, s := r.header.Attrs[counter], &r.sample
+// startSample stores the fixed fields of a sample in e, all but its time.
+func startSample(record *perfrecord.Record, attr *perfrecord.Attr, counter int, e *process.Event) {
 	e.Kind, e.Mode, e.Counter = process.Sample, cpuMode(record.Misc), counter
-	e.PID, e.TID, e.CPU, e.Time = s.PID, s.TID, s.CPU, s.Time
-	e.PC, e.Period = s.IP, periodOf(attr, s)
+	e.PID, e.TID, e.CPU = attr.Origin(record)
+	ip, period := attr.Hit(record)
+	e.PC, e.Period = ip, periodOf(attr, period)
 	e.KernelChain, e.UserChain, e.Calls, e.Snapshot.WordSize = nil, nil, nil, 0
 	if !attr.HasIP() {
 		e.Mode = process.UnknownMode
 	}
+}
+
+// finishSample adds r.parts to e, with the user chain that came late for it.
+func (r *Reader) finishSample(attr *perfrecord.Attr, lateChain []byte, e *process.Event) bool {
 	if !r.options.SkipChains {
-		r.chains.decode(r.header.Order, attr, s, lateChain, e)
+		r.chains.decode(r.header.Order, attr, &r.parts, lateChain, e)
 	}
-	if len(s.Readings) > 0 {
-		r.group.leader, r.group.attr, r.group.readings = *e, attr, s.Readings
+	if len(r.parts.Readings) > 0 {
+		r.group.leader, r.group.attr, r.group.readings = *e, attr, r.parts.Readings
 		return false
 	}
 	return true
 }
 
-func periodOf(attr *perfrecord.Attr, s *perfrecord.Sample) uint64 {
+func periodOf(attr *perfrecord.Attr, logged uint64) uint64 {
 	switch {
-	case attr.HasPeriod() && (s.Period != 1 || !attr.Freq || !attr.IsClock()): // Linux 3.3 logs 1 for a clock
-		return s.Period
+	case attr.HasPeriod() && (logged != 1 || !attr.Freq || !attr.IsClock()): // Linux 3.3 logs 1 for a clock
+		return logged
 	case !attr.Freq:
 		return attr.Period
 	case attr.IsClock() && attr.Period > 0: // the kernel turns a clock's frequency into a fixed period

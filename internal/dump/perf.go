@@ -26,7 +26,7 @@ func (p *printer) perf(file *logfile.Log, options Options) error {
 		if item.Type.Describes() {
 			log.Header.BindNames()
 		}
-		p.perfHead(item)
+		p.perfHead(item, log.Header.Attrs)
 		if item.Type == perfrecord.TypeSample && item.Attr >= 0 {
 			p.perfSample(item, log.Header.Attrs[item.Attr])
 		} else {
@@ -36,7 +36,7 @@ func (p *printer) perf(file *logfile.Log, options Options) error {
 	})
 }
 
-func (p *printer) perfHead(item *perfrecord.Item) {
+func (p *printer) perfHead(item *perfrecord.Item, attrs []*perfrecord.Attr) {
 	if p.json {
 		p.text("type", item.Type.String())
 	} else {
@@ -48,10 +48,10 @@ func (p *printer) perfHead(item *perfrecord.Item) {
 	p.int("offset", item.Offset)
 	p.int("length", int64(len(item.Data)))
 	if item.Attr >= 0 {
-		p.uint("time", item.Origin.Time)
-	}
-	if item.Attr >= 0 && item.Origin.CPU >= 0 {
-		p.int("cpu", int64(item.Origin.CPU))
+		p.uint("time", item.Time)
+		if _, _, cpu := attrs[item.Attr].Origin(&item.Record); cpu >= 0 {
+			p.int("cpu", int64(cpu))
+		}
 	}
 }
 
@@ -61,13 +61,15 @@ func (p *printer) task(pid, tid int32) {
 }
 
 func (p *printer) perfSample(item *perfrecord.Item, attr *perfrecord.Attr) {
-	s := &item.Sample
+	s := &item.Parts
+	pid, tid, _ := attr.Origin(&item.Record)
+	ip, period := attr.Hit(&item.Record)
 	p.text("event", attr.Name())
-	p.task(s.PID, s.TID)
+	p.task(pid, tid)
 	p.text("mode", modeNames[item.Misc&perfrecord.MiscCPUMode])
-	p.hex("ip", s.IP)
+	p.hex("ip", ip)
 	if attr.HasPeriod() {
-		p.uint("period", s.Period)
+		p.uint("period", period)
 	}
 	if len(s.Chain) > 0 {
 		p.hexes("chain", item.Order.AppendU64s(nil, s.Chain))

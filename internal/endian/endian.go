@@ -41,6 +41,12 @@ func (o Order) U64(b []byte) uint64 {
 	return v
 }
 
+// U32At is U32 of b[at:], in half the instructions.
+func (o Order) U32At(b []byte, at int) uint32 { return o.U32(b[at : at+4 : at+4]) }
+
+// U64At is U64 of b[at:], in half the instructions.
+func (o Order) U64At(b []byte, at int) uint64 { return o.U64(b[at : at+8 : at+8]) }
+
 // Word reads an integer of size bytes, 4 or 8.
 func (o Order) Word(b []byte, size int) uint64 {
 	if size == 4 {

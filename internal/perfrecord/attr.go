@@ -67,28 +67,6 @@ type Attr struct {
 	updatedName, describedName, legacyName string
 }
 
-// A layout has the byte offset of each fixed field, or -1, and their total size.
-type layout struct{ ip, tid, time, id, cpu, period, size int }
-
-func newLayout(present uint64, fieldOrder ...uint64) layout {
-	l := layout{-1, -1, -1, -1, -1, -1, 0}
-	slots := map[uint64]*int{
-		sampleIP: &l.ip, sampleTID: &l.tid, sampleTime: &l.time, sampleID: &l.id, sampleIdentifier: &l.id,
-		sampleCPU: &l.cpu, samplePeriod: &l.period,
-	}
-	for _, field := range fieldOrder {
-		if present&field == 0 {
-			continue
-		}
-		// IDENTIFIER wins, since it is in the same place for every event.
-		if slot := slots[field]; slot != nil && (field != sampleID || present&sampleIdentifier == 0) {
-			*slot = l.size
-		}
-		l.size += 8
-	}
-	return l
-}
-
 // parseAttr takes a short attr as zero-extended, and ignores the tail of a long one.
 func parseAttr(order endian.Order, data []byte) *Attr {
 	var b [96]byte
@@ -125,6 +103,9 @@ func (a *Attr) HasIP() bool { return a.sample.ip >= 0 }
 
 // HasPeriod reports whether each sample carries its own period.
 func (a *Attr) HasPeriod() bool { return a.sample.period >= 0 }
+
+// HasReadings reports whether samples carry the totals of counters.
+func (a *Attr) HasReadings() bool { return a.sampleType&sampleRead != 0 }
 
 // HasTrailer reports whether records other than samples have a time and so on.
 func (a *Attr) HasTrailer() bool { return a.hasTrailer }

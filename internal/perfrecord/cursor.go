@@ -9,35 +9,41 @@ import (
 // A cursor reads fields one after another. Decode a whole record, then check short.
 type cursor struct {
 	order endian.Order
-	rest  []byte
-	short bool // a read ran past the end; every later read yields zero
+	data  []byte
+	at    int // past the end of data once a read has failed; every later read yields zero
 }
+
+// short reports whether a read ran past the end.
+func (c *cursor) short() bool { return c.at > len(c.data) }
+
+// rest returns what has not been read.
+func (c *cursor) rest() []byte { return c.data[min(c.at, len(c.data)):] }
 
 // take returns count items of size bytes each.
 func (c *cursor) take(count uint64, size int) []byte {
-	if count > uint64(len(c.rest)) || int(count)*size > len(c.rest) {
-		c.rest, c.short = nil, true
+	start := c.at
+	if length := uint64(len(c.data)); count > length || uint64(start)+count*uint64(size) > length {
+		c.at = len(c.data) + 1
 		return nil
 	}
-	taken := c.rest[:int(count)*size]
-	c.rest = c.rest[len(taken):]
-	return taken
+	c.at += int(count) * size
+	return c.data[start:c.at:c.at]
 }
 
 func (c *cursor) u32() uint32 {
-	if b := c.take(1, 4); b != nil {
-		return c.order.U32(b)
+	if c.at += 4; c.short() {
+		return 0
 	}
-	return 0
+	return c.order.U32At(c.data, c.at-4)
 }
 
 func (c *cursor) i32() int32 { return int32(c.u32()) }
 
 func (c *cursor) u64() uint64 {
-	if b := c.take(1, 8); b != nil {
-		return c.order.U64(b)
+	if c.at += 8; c.short() {
+		return 0
 	}
-	return 0
+	return c.order.U64At(c.data, c.at-8)
 }
 
 // str reads a string that has its padded length in front.

@@ -55,7 +55,7 @@ func (h *Header) readFeatures(file *io.SectionReader, bitmap []byte) error {
 	} else if err != nil {
 		return err
 	}
-	c, fileSize := cursor{order: h.Order, rest: table}, uint64(file.Size())
+	c, fileSize := cursor{order: h.Order, data: table}, uint64(file.Size())
 	for _, bit := range bits {
 		offset, size := c.u64(), c.u64()
 		switch {
@@ -73,11 +73,11 @@ func (h *Header) readFeatures(file *io.SectionReader, bitmap []byte) error {
 }
 
 func (h *Header) absorbFeature(bit uint64, payload []byte) {
-	c := cursor{order: h.Order, rest: payload}
+	c := cursor{order: h.Order, data: payload}
 	switch bit {
 	case featureBuildID:
-		for len(c.rest) >= HeaderSize {
-			entry := c.take(uint64(h.Order.U16(c.rest[6:])), 1)
+		for len(c.rest()) >= HeaderSize {
+			entry := c.take(uint64(h.Order.U16(c.rest()[6:])), 1)
 			if len(entry) < HeaderSize+minBody[TypeBuildID] {
 				return
 			}
@@ -152,16 +152,16 @@ func (h *Header) Absorb(r *Record) error {
 // BindNames gives the attrs the names that EVENT_DESC has for them. In pipe
 // mode either may come first, so call it as late as possible.
 func (h *Header) BindNames() {
-	c := cursor{order: h.Order, rest: h.eventDesc}
+	c := cursor{order: h.Order, data: h.eventDesc}
 	count, attrSize := c.u32(), c.u32()
-	for position := 0; position < int(count) && !c.short; position++ {
+	for position := 0; position < int(count) && !c.short(); position++ {
 		c.take(uint64(attrSize), 1)
 		idCount, name := c.u32(), c.str()
 		index, ok := position, position < len(h.Attrs)
 		if ids := c.take(uint64(idCount), 8); len(ids) > 0 && len(h.attrByID) > 0 {
 			index, ok = h.attrByID[h.Order.U64(ids)]
 		}
-		if ok && !c.short {
+		if ok && !c.short() {
 			h.Attrs[index].describedName = name
 		}
 	}

@@ -104,7 +104,7 @@ func (h *Header) readFile(file *io.SectionReader, headerSize uint64) error {
 	if err != nil {
 		return err
 	}
-	c := cursor{order: h.Order, rest: head[pipeHeaderSize:]}
+	c := cursor{order: h.Order, data: head[pipeHeaderSize:]}
 	if err := h.readAttrs(file, c.u64(), c.u64(), c.u64()); err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (h *Header) readFile(file *io.SectionReader, headerSize uint64) error {
 		h.fault = "the file is cut short"
 	default:
 		h.dataEnd = int64(start + size)
-		return h.readFeatures(file, c.rest)
+		return h.readFeatures(file, c.rest())
 	}
 	return nil
 }

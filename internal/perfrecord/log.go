@@ -57,11 +57,12 @@ type Item struct {
 	// Offset is where the record starts or, if it was compressed, where the
 	// COMPRESSED record does that completed it.
 	Offset int64
-	// Attr indexes Header.Attrs, or is -1. Origin is set if it is not.
-	Attr   int
-	Origin Origin
-	// Sample is set for a sample whose Attr is known.
-	Sample Sample
+	// Attr indexes Header.Attrs, or is -1.
+	Attr int
+	// Time is 0 if the record has none.
+	Time uint64
+	// Parts is set for a sample whose Attr is known.
+	Parts Parts
 	// Window holds the record, for timeorder.Queue.Add.
 	Window *timeorder.Window
 }
@@ -78,7 +79,7 @@ func (l *Log) Scan(queue *timeorder.Queue, visit func(*Item) error) error {
 		s := scanner{header: l.Header, queue: queue, visit: visit}
 		start := l.Header.dataStart
 		if i > 0 {
-			s.file, start = "data."+strconv.Itoa(i-1), 0
+			s.item.File, start = "data."+strconv.Itoa(i-1), 0
 		}
 		err := s.scan(source, start)
 		if err == nil && i == 0 && l.Header.fault != "" {

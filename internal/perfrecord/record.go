@@ -95,7 +95,7 @@ func (r *Record) Set(o endian.Order, data []byte) {
 // Body returns the record without its header.
 func (r *Record) Body() []byte { return r.Data[HeaderSize:] }
 
-func (r *Record) cursor() cursor { return cursor{order: r.Order, rest: r.Body()} }
+func (r *Record) cursor() cursor { return cursor{order: r.Order, data: r.Body()} }
 
 // A Mapping is an MMAP or MMAP2 record.
 type Mapping struct {
@@ -122,13 +122,14 @@ func (r *Record) Mapping() Mapping {
 			m.Generation = r.Order.U64(file[16:])
 		}
 		// An early RHEL 7 kernel has no prot and flags, and so has text here.
-		if hasProt := len(c.rest) > 8 && (r.Order.U32(c.rest) <= allProt || c.rest[0] != '/' && c.rest[0] != '['); hasProt {
+		rest := c.rest()
+		if hasProt := len(rest) > 8 && (r.Order.U32(rest) <= allProt || rest[0] != '/' && rest[0] != '['); hasProt {
 			prot, flags := c.u32(), c.u32()
 			m.Executable = m.Executable && (prot == 0 || prot&protExec != 0) // some writers leave prot 0
 			m.HugePages = flags&mapHugeTLB != 0
 		}
 	}
-	m.Name = beforeNUL(c.rest)
+	m.Name = beforeNUL(c.rest())
 	return m
 }
 
@@ -136,7 +137,7 @@ func (r *Record) Mapping() Mapping {
 func (r *Record) Comm() (pid, tid int32, name []byte) {
 	c := r.cursor()
 	pid, tid = c.i32(), c.i32()
-	return pid, tid, beforeNUL(c.rest)
+	return pid, tid, beforeNUL(c.rest())
 }
 
 // A Task is a FORK or EXIT record.

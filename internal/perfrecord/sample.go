@@ -11,17 +11,8 @@ const (
 	readLost
 )
 
-// An Origin says where and when a record was made. Fields that were not
-// recorded are -1, or 0 for Time.
-type Origin struct {
-	PID, TID, CPU int32
-	Time          uint64
-}
-
-// A Sample is a SAMPLE record. Its slices point into the record.
-type Sample struct {
-	Origin
-	IP, Period uint64
+// Parts are the fields of a sample whose sizes vary. They point into its record.
+type Parts struct {
 	// Readings has the counters' running totals; see Attr.Reading.
 	Readings []byte
 	// Chain and Regs are 64-bit words. Branches has BranchSize bytes an entry.
@@ -33,60 +24,27 @@ type Sample struct {
 	StackFull bool
 }
 
-// BranchSize is the bytes of an entry of Sample.Branches: from, to, flags.
+// BranchSize is the bytes of an entry of Parts.Branches: from, to, flags.
 const BranchSize = 24
 
-func (a *Attr) origin(l *layout, fields []byte) Origin {
-	o := Origin{PID: -1, TID: -1, CPU: -1}
-	if l.tid >= 0 {
-		o.PID, o.TID = int32(a.order.U32(fields[l.tid:])), int32(a.order.U32(fields[l.tid+4:]))
-	}
-	if l.time >= 0 {
-		o.Time = a.order.U64(fields[l.time:])
-	}
-	if l.cpu >= 0 {
-		o.CPU = int32(a.order.U32(fields[l.cpu:]))
-	}
-	return o
-}
-
-// Trailer returns the origin of a kernel record other than a sample.
-func (a *Attr) Trailer(body []byte) Origin {
-	if len(body) < a.trailer.size {
-		return Origin{PID: -1, TID: -1, CPU: -1}
-	}
-	return a.origin(&a.trailer, body[len(body)-a.trailer.size:])
-}
-
-// Sample decodes the body of a sample into s, which it overwrites. It reports
+// Parts finds the parts in the body of a sample, and overwrites p. It reports
 // false if the body is too short for what it declares.
-func (a *Attr) Sample(body []byte, s *Sample) bool {
-	l := &a.sample
-	if len(body) < l.size {
-		return false
-	}
-	s.Origin, s.IP, s.Period = a.origin(l, body), 0, 0
-	if l.ip >= 0 {
-		s.IP = a.order.U64(body[l.ip:])
-	}
-	if l.period >= 0 {
-		s.Period = a.order.U64(body[l.period:])
-	}
-	c := cursor{order: a.order, rest: body[l.size:]}
-	s.Readings, s.Chain, s.Branches, s.RegsABI = nil, nil, nil, 0
+func (a *Attr) Parts(body []byte, p *Parts) bool {
+	c := cursor{order: a.order, data: body, at: a.sample.size}
+	p.Readings, p.Chain, p.Branches, p.RegsABI = nil, nil, nil, 0
 	if a.sampleType&sampleRead != 0 {
-		s.Readings = a.readings(&c)
+		p.Readings = a.readings(&c)
 	}
 	if a.sampleType&sampleCallchain != 0 {
-		s.Chain = c.take(c.u64(), 8)
+		p.Chain = c.take(c.u64(), 8)
 	}
 	if a.sampleType&(sampleBranches|sampleRegsUser) != 0 {
-		a.sampleTail(&c, s)
+		a.sampleTail(&c, p)
 	}
-	return !c.short
+	return !c.short()
 }
 
-func (a *Attr) sampleTail(c *cursor, s *Sample) {
+func (a *Attr) sampleTail(c *cursor, p *Parts) {
 	if a.sampleType&sampleRaw != 0 {
 		c.take(uint64(c.u32()), 1)
 	}
@@ -95,22 +53,22 @@ func (a *Attr) sampleTail(c *cursor, s *Sample) {
 		if a.branchType&branchHWIndex != 0 {
 			c.u64()
 		}
-		s.Branches = c.take(n, BranchSize)
+		p.Branches = c.take(n, BranchSize)
 		if a.branchType&branchCounters != 0 {
 			c.take(n, 8)
 		}
 	}
-	s.Regs, s.Stack, s.StackFull = nil, nil, false
+	p.Regs, p.Stack, p.StackFull = nil, nil, false
 	if a.sampleType&sampleRegsUser != 0 {
-		if s.RegsABI = c.u64(); s.RegsABI != 0 {
-			s.Regs = c.take(uint64(bits.OnesCount64(a.RegMask)), 8)
+		if p.RegsABI = c.u64(); p.RegsABI != 0 {
+			p.Regs = c.take(uint64(bits.OnesCount64(a.RegMask)), 8)
 		}
 	}
 	if a.sampleType&sampleStackUser == 0 {
-		s.RegsABI = 0 // registers alone cannot be unwound
+		p.RegsABI = 0 // registers alone cannot be unwound
 	} else if size := c.u64(); size > 0 {
 		stack, used := c.take(size, 1), c.u64()
-		s.Stack, s.StackFull = stack[:min(used, uint64(len(stack)))], used >= size
+		p.Stack, p.StackFull = stack[:min(used, uint64(len(stack)))], used >= size
 	}
 }
 
@@ -141,7 +99,7 @@ func (a *Attr) readingIDOffset() int {
 	return 8 + a.readTimesSize()
 }
 
-// ReadingSize returns the bytes of each entry of Sample.Readings.
+// ReadingSize returns the bytes of each entry of Parts.Readings.
 func (a *Attr) ReadingSize() int {
 	return a.readingIDOffset() + 8*bits.OnesCount64(a.readFormat&(readID|readLost))
 }

@@ -25,7 +25,6 @@ type scanner struct {
 	header *Header
 	queue  *timeorder.Queue
 	visit  func(*Item) error
-	file   string
 
 	outer  *timeorder.Window
 	item   Item
@@ -37,7 +36,7 @@ type scanner struct {
 }
 
 func (s *scanner) damage(cause string) error {
-	return &process.DamageError{File: s.file, Record: s.count + 1, Offset: s.offset, Cause: cause}
+	return &process.DamageError{File: s.item.File, Record: s.count + 1, Offset: s.offset, Cause: cause}
 }
 
 func (s *scanner) scan(source io.Reader, offset int64) error {
@@ -128,8 +127,8 @@ func (s *scanner) next(w *timeorder.Window) error {
 		return s.cutShort(w)
 	}
 	item := &s.item
-	item.Set(order, data)
-	item.File, item.Offset, item.Window = s.file, s.offset, w
+	item.Order, item.Type, item.Misc, item.Data = order, kind, order.U16(head[4:]), data
+	item.Offset, item.Window = s.offset, w
 	if !s.decode(item) {
 		return s.damage(fmt.Sprintf("%s record too short", kind))
 	}
@@ -163,8 +162,8 @@ func (s *scanner) cutShort(w *timeorder.Window) error {
 
 // decode fills in the item, and reports whether the record is long enough.
 func (s *scanner) decode(item *Item) bool {
-	body := item.Body()
-	if item.Attr = -1; int(item.Type) < len(minBody) && len(body) < minBody[item.Type] {
+	item.Attr, item.Time = -1, 0
+	if int(item.Type) < len(minBody) && len(item.Data) < HeaderSize+minBody[item.Type] {
 		return false
 	}
 	if item.Type >= TypeAttr {
@@ -174,13 +173,11 @@ func (s *scanner) decode(item *Item) bool {
 		return true
 	}
 	attr := s.header.Attrs[item.Attr]
-	if item.Type != TypeSample {
-		item.Origin = attr.Trailer(body)
-		return true
+	if item.Type == TypeSample && !attr.Parts(item.Body(), &item.Parts) {
+		return false
 	}
-	ok := attr.Sample(body, &item.Sample)
-	item.Origin = item.Sample.Origin
-	return ok
+	item.Time = attr.Time(&item.Record)
+	return true
 }
 
 // payload deals with the data that some records carry.
@@ -195,10 +192,10 @@ func (s *scanner) payload(w *timeorder.Window, r Record) error {
 		if w != s.outer {
 			return s.damage("a compressed record within another")
 		}
-		if s.compressed = c.rest; r.Type == TypeCompressed2 {
+		if s.compressed = c.rest(); r.Type == TypeCompressed2 {
 			s.compressed = c.take(c.u64(), 1)
 		}
-		if c.short {
+		if c.short() {
 			return s.damage("COMPRESSED2 record too short")
 		}
 	}
