@@ -109,14 +109,18 @@ func appendGoFuncs(list candidates, f *image.File) (candidates, error) {
 	return list, err
 }
 
-// addKernelAnchors finds the symbols that perf measures kernel addresses from.
+// kernelAnchor reports whether perf measures kernel addresses from the symbol name.
+func kernelAnchor(name string) (image.Anchor, bool) {
+	if name == "_stext" {
+		return image.KernelStext, true
+	}
+	return image.KernelText, name == "_text"
+}
+
 func (list candidates) addKernelAnchors(anchors map[image.Anchor]uint64) {
 	for i := range list {
-		switch list[i].name {
-		case "_text":
-			anchors[image.KernelText] = list[i].vaddr
-		case "_stext":
-			anchors[image.KernelStext] = list[i].vaddr
+		if anchor, ok := kernelAnchor(list[i].name); ok {
+			anchors[anchor] = list[i].vaddr
 		}
 	}
 }

@@ -1,15 +1,18 @@
 package symbol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/elflayout"
 	"github.com/mkgmon/mkgmon/internal/hextext"
+	"github.com/mkgmon/mkgmon/internal/radix"
 	"github.com/mkgmon/mkgmon/internal/symtab"
 )
 
@@ -20,22 +23,34 @@ const (
 	maxFuncSize = 1 << 20
 )
 
-// kallsyms has the lines of a copy of /proc/kallsyms, by the image's Path.
-// Those that are not code have no name: they only end the function before.
-type kallsyms map[string]candidates
+// kallsyms is a copy of /proc/kallsyms.
+type kallsyms struct {
+	text    string
+	lines   map[string][]kernelSymbol // by the image's Path
+	anchors map[image.Anchor]uint64
+}
+
+// A kernelSymbol has no pointer, since the collector would follow a hundred thousand.
+// One that is not code has no name: it only ends the function before.
+type kernelSymbol struct {
+	addr               uint64
+	nameStart, nameEnd uint32 // in the text
+}
 
 // readKallsyms reads lines of "ADDRESS TYPE name [module]".
-func readKallsyms(r io.Reader) (kallsyms, error) {
+func readKallsyms(r io.Reader) (*kallsyms, error) {
 	text, err := hextext.Read(r, 8<<20, maxKallsymsSize)
 	if err != nil {
 		return nil, err
 	}
-	all, number := make(kallsyms), 0
-	owner, list := kernelPath, make(candidates, 0, strings.Count(text, "\n")+1)
+	k := &kallsyms{text, make(map[string][]kernelSymbol), make(map[image.Anchor]uint64)}
+	owner, list := kernelPath, make([]kernelSymbol, 0, strings.Count(text, "\n")+1)
 	var anyAddress uint64
+	number, lineEnd := 0, 0
 	for raw := range strings.Lines(text) {
+		number, lineEnd = number+1, lineEnd+len(raw)
 		line := strings.TrimSpace(raw)
-		if number++; line == "" || line[0] == '#' {
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		addr, rest, ok := hextext.Number(line)
@@ -48,45 +63,48 @@ func readKallsyms(r io.Reader) (kallsyms, error) {
 			// Skipping a line would give its code to the function before.
 			return nil, fmt.Errorf("line %d is not \"ADDRESS TYPE name\"; copy /proc/kallsyms as it is", number)
 		}
-		if module == "" {
-			module = kernelPath
+		if module = cmp.Or(module, kernelPath); module != owner {
+			k.lines[owner] = list
+			owner, list = module, k.lines[module]
 		}
-		if module != owner {
-			all[owner] = list
-			owner, list = module, all[module]
+		anchor, isAnchor := kernelAnchor(name)
+		if isAnchor && owner == kernelPath {
+			k.anchors[anchor] = addr
 		}
-		if kind != "t" && kind != "T" && kind != "w" && kind != "W" && name != "_text" && name != "_stext" || name[0] == '$' {
-			name = ""
+		symbol := kernelSymbol{addr: addr}
+		if isCode := kind == "t" || kind == "T" || kind == "w" || kind == "W"; isCode && name[0] != '$' || isAnchor {
+			start := lineEnd - len(raw) + strings.IndexByte(raw, line[0]) + len(line) - len(rest)
+			symbol.nameStart, symbol.nameEnd = uint32(start), uint32(start+len(name))
 		}
-		list, anyAddress = append(list, candidate{vaddr: addr, name: name}), anyAddress|addr
+		list, anyAddress = append(list, symbol), anyAddress|addr
 	}
-	if all[owner] = list; anyAddress == 0 {
+	if k.lines[owner] = list; anyAddress == 0 {
 		return nil, errors.New("it shows no addresses; copy it as root, or lower kernel.kptr_restrict")
 	}
-	return all, nil
+	return k, nil
 }
 
 // table returns the functions of the kernel or a module, or nil if it has none.
 // Addresses are from the start of its text, so that none is a run-time address.
-func (k kallsyms) table(path string) (*symtab.Table, error) {
-	list := k[path]
+func (k *kallsyms) table(path string) (*symtab.Table, error) {
+	list := k.lines[path]
+	if !slices.IsSortedFunc(list, func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) }) {
+		list = radix.SortBy(list, func(s *kernelSymbol) uint64 { return s.addr })
+	}
 	t := &symtab.Table{Target: symtab.DefaultTarget, Anchors: map[image.Anchor]uint64{image.LoadBase: 0}}
-	order := list.byAddress()
-	t.Funcs = make([]symtab.Func, 0, len(order))
-	for i, name := 0, ""; i < len(order); i++ {
+	t.Funcs = make([]symtab.Func, 0, len(list))
+	name := ""
+	for i, s := range list {
 		// Among the names of one address perf shows the last.
-		if c := list[order[i].Index]; c.name != "" {
-			name = c.name
+		if s.nameEnd > 0 {
+			name = k.text[s.nameStart:s.nameEnd]
 		}
-		start, end := order[i].Key, order[i].Key|(elflayout.PageSize-1)
-		if i+1 < len(order) && order[i+1].Key-start <= maxFuncSize {
-			end = order[i+1].Key
+		end := s.addr | (elflayout.PageSize - 1)
+		if i+1 < len(list) && list[i+1].addr-s.addr <= maxFuncSize {
+			end = list[i+1].addr
 		}
-		if end > start && name != "" {
-			t.Funcs = append(t.Funcs, symtab.Func{Vaddr: start, Size: end - start, Name: name})
-		}
-		if end > start {
-			name = ""
+		if end > s.addr && name != "" {
+			t.Funcs, name = append(t.Funcs, symtab.Func{Vaddr: s.addr, Size: end - s.addr, Name: name}), ""
 		}
 	}
 	if len(t.Funcs) == 0 {
@@ -94,8 +112,7 @@ func (k kallsyms) table(path string) (*symtab.Table, error) {
 	}
 	base := t.Funcs[0].Vaddr &^ (elflayout.PageSize - 1)
 	if path == kernelPath {
-		clear(t.Anchors)
-		if list.addKernelAnchors(t.Anchors); len(t.Anchors) == 0 {
+		if t.Anchors = maps.Clone(k.anchors); len(t.Anchors) == 0 {
 			return nil, errors.New("it has neither _text nor _stext, which addresses are measured from; copy all of it")
 		}
 		base = ^uint64(0)

@@ -22,6 +22,7 @@ ffffffffc0001050 d state	[snd_pcm]
 func TestKallsymsGivesNoRunTimeAddressHoweverItWasSaved(t *testing.T) {
 	for _, text := range []string{
 		someKallsyms, "\ufeff" + strings.ReplaceAll(someKallsyms, "\n", " \r\n\r\n"), strings.ReplaceAll(someKallsyms, "ffffffff", "0xFFFFFFFF"), someKallsyms + "ffff",
+		" \t" + strings.ReplaceAll(strings.ReplaceAll(someKallsyms, " ", " \t "), "\n", "\n  "),
 	} {
 		all, err := readKallsyms(strings.NewReader(text))
 		testenv.Check(t, err)
@@ -56,8 +57,11 @@ func checkTable(t *testing.T, table *symtab.Table) {
 func FuzzKallsyms(f *testing.F) {
 	f.Add(someKallsyms)
 	f.Fuzz(func(t *testing.T, text string) {
-		all, _ := readKallsyms(strings.NewReader(text))
-		for path := range all {
+		all, err := readKallsyms(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		for path := range all.lines {
 			if table, _ := all.table(path); table != nil {
 				checkTable(t, table)
 			}

@@ -38,7 +38,7 @@ type Resolver struct {
 	files    *image.Cache[string, *image.File]
 	spool    blob.Spool
 	tables   memo[tableKey, loadedTable]
-	kallsyms memo[string, kallsyms]
+	kallsyms memo[string, *kallsyms]
 	jit      memo[string, loadedJIT]
 }
 
@@ -143,7 +143,7 @@ func (r *Resolver) readTable(key tableKey, loaded *loadedTable) (*symtab.Table, 
 			return &symtab.Table{Target: symtab.DefaultTarget, Funcs: layout.Funcs}, nil
 		}
 	case key.Kallsyms != "":
-		all, err := r.kallsyms.get(key.Kallsyms, func() (kallsyms, error) { return readFile(key.Kallsyms, readKallsyms) })
+		all, err := r.kallsyms.get(key.Kallsyms, func() (*kallsyms, error) { return readFile(key.Kallsyms, readKallsyms) })
 		if err != nil {
 			return nil, err
 		}
@@ -216,7 +216,7 @@ func guard(read func() error) (err error) {
 }
 
 // A memo computes each value once, even when several goroutines want it.
-type memo[K comparable, V loadedTable | loadedJIT | kallsyms] struct {
+type memo[K comparable, V loadedTable | loadedJIT | *kallsyms] struct {
 	mu     sync.Mutex
 	values map[K]func() (V, error)
 }
@@ -235,7 +235,7 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 }
 
 // readFile accepts a pipe too, since only the user can have named one.
-func readFile[T kallsyms | []jit.Code](path string, read func(io.Reader) (T, error)) (T, error) {
+func readFile[T *kallsyms | []jit.Code](path string, read func(io.Reader) (T, error)) (T, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
