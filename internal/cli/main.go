@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -20,10 +19,7 @@ const stopGrace = 2 * time.Second
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	useHugePages()
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // the heap has few pointers, so collecting early costs little
-	}
+	prepareHeap()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // these become errors from write

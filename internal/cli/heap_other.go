@@ -2,4 +2,4 @@
 
 package cli
 
-func useHugePages() {}
+func useHugePages([]byte) {}
