@@ -191,15 +191,18 @@ func (m *merger) sumStacks(ctx context.Context, sum *Event, parts []inputEvent) 
 	}
 	// Half of the budget is left to the inputs, and to the garbage collector.
 	s := sorter{format: m.out.stackFormat(sum), spool: &m.spool, budget: m.stackBudget / 2}
+	self := make(selfCosts, len(m.out.Locations))
 	for _, part := range parts {
 		comms, locations := m.comms[part.input], m.locations[part.input]
-		err := part.Stacks.Each(func(stack Stack) { s.add(stack, comms, locations) })
+		err := part.Stacks.Each(func(stack Stack) {
+			self[locations[stack.Leaf()]].Add(stack.Cost)
+			s.add(stack, comms, locations)
+		})
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
 	}
-	self := make(selfCosts, len(m.out.Locations))
-	stacks, err := s.finish(self.add)
+	stacks, err := s.finish()
 	sum.Stacks, sum.Self = stacks, self.list()
 	return err
 }

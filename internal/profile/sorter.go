@@ -3,7 +3,6 @@ package profile
 import (
 	"cmp"
 	"container/heap"
-	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/blob"
 )
@@ -14,85 +13,37 @@ type sorter struct {
 	format  stackFormat
 	spool   *blob.Spool
 	budget  int64
-	pending []Stack
-	arena   []LocationID // the chunk that pending frames are being copied to
-	used    int64
+	pending stackArena
 	runs    []packedStacks
 	err     error
 }
 
-const (
-	arenaChunk = 1 << 16
-	stackBytes = 2 * 48 // a Stack, and the slack of the slice that holds it
-	frameBytes = 4
-)
-
-func compareStacks(a, b *Stack) int {
-	if c := cmp.Compare(a.Comm, b.Comm); c != 0 {
-		return c
-	}
-	return slices.Compare(a.Frames, b.Frames)
-}
-
 // add takes a stack of one input, with the tables that renumber it.
 func (s *sorter) add(stack Stack, comms []uint32, locations []LocationID) {
-	if len(stack.Frames) > cap(s.arena)-len(s.arena) {
-		s.arena = make([]LocationID, 0, max(arenaChunk, len(stack.Frames)))
-	}
-	start := len(s.arena)
-	for _, frame := range stack.Frames {
-		s.arena = append(s.arena, locations[frame])
-	}
-	if len(s.pending) == cap(s.pending) { // append would grow it in many small steps
-		s.pending = slices.Grow(s.pending, len(s.pending))
-	}
-	s.pending = append(s.pending, Stack{comms[stack.Comm], s.arena[start:], stack.Cost})
-	if s.used += stackBytes + frameBytes*int64(len(stack.Frames)); s.used > s.budget {
-		s.packRun(func(Stack) {})
+	if s.pending.add(stack, comms, locations); s.pending.bytes > min(s.budget, maxArenaBytes) {
+		s.packPending()
 	}
 }
 
-// packRun moves the pending stacks to a new run, showing each to observe.
-func (s *sorter) packRun(observe func(Stack)) {
-	s.writeRun(inOrder(s.pending), observe)
-	clear(s.pending)
-	s.pending, s.used = s.pending[:0], 0
+func (s *sorter) packPending() {
+	s.writeRun(&s.pending)
+	s.pending = stackArena{}
 }
 
-// writeRun packs sorted stacks, adding up those that are equal.
-func (s *sorter) writeRun(sorted Stacks, observe func(Stack)) {
+func (s *sorter) writeRun(sorted Stacks) {
 	if s.err != nil {
 		return
 	}
 	w := newStackWriter(s.format, s.spool)
-	var held Stack
-	release := func() {
-		if len(held.Frames) > 0 {
-			w.add(held)
-			observe(held)
-		}
-	}
-	readErr := sorted.Each(func(next Stack) {
-		if compareStacks(&held, &next) == 0 {
-			held.Add(next.Cost)
-			return
-		}
-		release()
-		held = Stack{next.Comm, append(held.Frames[:0], next.Frames...), next.Cost}
-	})
-	release()
+	readErr := sorted.Each(w.add)
 	run, writeErr := w.finish()
 	s.runs, s.err = append(s.runs, run), cmp.Or(readErr, writeErr)
 }
 
-// finish returns all the stacks, and shows each distinct one to observe.
-func (s *sorter) finish(observe func(Stack)) (packedStacks, error) {
-	if len(s.runs) == 0 {
-		s.packRun(observe)
-	} else {
-		s.packRun(func(Stack) {})
-		s.pending = nil
-		s.writeRun(mergedRuns(s.runs), observe)
+// finish returns all the stacks.
+func (s *sorter) finish() (packedStacks, error) {
+	if s.packPending(); len(s.runs) > 1 {
+		s.writeRun(mergedRuns(s.runs))
 	}
 	return s.runs[len(s.runs)-1], s.err
 }

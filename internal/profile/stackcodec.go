@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/mkgmon/mkgmon/internal/blob"
 	"github.com/mkgmon/mkgmon/internal/wire"
 )
@@ -59,15 +61,18 @@ func (p predictor) guess(callers []LocationID) *LocationID {
 	return &p.lastCallee[callers[len(callers)-1]]
 }
 
-// A stackWriter encodes stacks that come in sorted order.
+// A stackWriter encodes stacks that come in sorted order, adding up those that are equal.
 type stackWriter struct {
 	format    stackFormat
 	spool     *blob.Spool
 	predictor predictor
-	previous  Stack
+	last      Stack // whose cost is not yet written
 	columns   [stackColumns]wire.Writer
-	blocks    []blob.Blob
-	err       error
+
+	// One block is compressed while the next is filled.
+	packing errgroup.Group
+	packed  [stackColumns]wire.Writer
+	blocks  []blob.Blob
 }
 
 func newStackWriter(format stackFormat, spool *blob.Spool) *stackWriter {
@@ -75,14 +80,20 @@ func newStackWriter(format stackFormat, spool *blob.Spool) *stackWriter {
 }
 
 func (w *stackWriter) add(s Stack) {
-	previous, shared := w.previous.Frames, 0
-	if len(previous) > 0 && s.Comm == w.previous.Comm {
-		for shared < min(len(previous), len(s.Frames)) && previous[shared] == s.Frames[shared] {
-			shared++
-		}
-		w.columns[columnDropped].Len(len(previous) - shared)
+	last, shared := w.last.Frames, 0
+	sameComm := len(last) > 0 && s.Comm == w.last.Comm
+	for sameComm && shared < min(len(last), len(s.Frames)) && last[shared] == s.Frames[shared] {
+		shared++
+	}
+	if shared == len(last) && shared == len(s.Frames) {
+		w.last.Add(s.Cost)
+		return
+	}
+	w.endStack()
+	if sameComm {
+		w.columns[columnDropped].Len(len(last) - shared)
 	} else {
-		w.columns[columnDropped].Len(len(previous) + 1)
+		w.columns[columnDropped].Len(len(last) + 1)
 		w.columns[columnDropped].Uint(uint64(s.Comm))
 	}
 	w.columns[columnAdded].Len(len(s.Frames) - shared)
@@ -91,19 +102,7 @@ func (w *stackWriter) add(s Stack) {
 		w.columns[frameColumn(i, len(s.Frames))].Int(int64(s.Frames[i]) - int64(*guess))
 		*guess = s.Frames[i]
 	}
-	w.columns[columnCosts].Uint(s.Samples)
-	if w.format.period == 0 {
-		w.columns[columnCosts].Uint(s.Weight)
-	}
-	w.previous = Stack{Comm: s.Comm, Frames: append(previous[:shared], s.Frames[shared:]...)}
-
-	size := 0
-	for _, column := range w.columns {
-		size += len(column)
-	}
-	if size >= blockBytes {
-		w.flush()
-	}
+	w.last.Comm, w.last.Frames, w.last.Cost = s.Comm, append(last[:shared], s.Frames[shared:]...), s.Cost
 }
 
 func frameColumn(frame, depth int) int {
@@ -113,23 +112,42 @@ func frameColumn(frame, depth int) int {
 	return columnFrames
 }
 
-func (w *stackWriter) flush() {
-	if len(w.columns[columnCosts]) == 0 {
+// endStack writes the cost of the last stack, if there is one.
+func (w *stackWriter) endStack() {
+	if len(w.last.Frames) == 0 {
 		return
 	}
-	if w.err == nil {
-		var block blob.Blob
-		block, w.err = w.spool.Put(packColumns(w.columns[:]))
-		w.blocks = append(w.blocks, block)
+	w.columns[columnCosts].Uint(w.last.Samples)
+	if w.format.period == 0 {
+		w.columns[columnCosts].Uint(w.last.Weight)
 	}
+	size := 0
 	for i := range w.columns {
-		w.columns[i] = w.columns[i][:0]
+		size += len(w.columns[i])
+	}
+	if size >= blockBytes {
+		w.flush()
 	}
 }
 
+func (w *stackWriter) flush() {
+	_ = w.packing.Wait() // finish gets the first error
+	for i := range w.columns {
+		w.packed[i], w.columns[i] = w.columns[i], w.packed[i][:0]
+	}
+	w.packing.Go(func() error {
+		block, err := w.spool.Put(packColumns(w.packed[:]))
+		w.blocks = append(w.blocks, block)
+		return err
+	})
+}
+
 func (w *stackWriter) finish() (packedStacks, error) {
-	w.flush()
-	return packedStacks{w.format, blob.Concat(w.blocks...)}, w.err
+	if w.endStack(); len(w.columns[columnCosts]) > 0 {
+		w.flush()
+	}
+	err := w.packing.Wait()
+	return packedStacks{w.format, blob.Concat(w.blocks...)}, err
 }
 
 // packedStacks is Stacks in their stored form.
