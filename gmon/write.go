@@ -71,7 +71,7 @@ func tiles(bins []Bin) iter.Seq[*tile] {
 
 // splitArcs spreads counts above limit over several arcs, which gprof adds up.
 func splitArcs(arcs []Arc, limit uint64) []Arc {
-	var split []Arc
+	split := make([]Arc, 0, len(arcs))
 	for _, arc := range arcs {
 		for n, excess := 0, arc.Count; n == 0 || excess > 0 && n < maxArcRecords; n++ {
 			arc.Count, excess = saturate(excess, limit)

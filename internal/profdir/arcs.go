@@ -1,11 +1,9 @@
 package profdir
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/radix"
 )
 
 // maxArcs is the most that one gmon file gets. gprof takes minutes over so many.
@@ -28,7 +26,7 @@ func arcsByImage(p *profile.Profile, e *profile.Event, s scale) (map[*profile.Im
 	byImage := make(map[*profile.Image][]gmon.Arc)
 	for _, a := range c.arcs {
 		callee := &p.Locations[a.callee]
-		if c.isFull(c.images[a.callee]) {
+		if c.isFull(c.places[a.callee].image) {
 			byImage[callee.Image] = nil
 			continue
 		}
@@ -38,8 +36,8 @@ func arcsByImage(p *profile.Profile, e *profile.Event, s scale) (map[*profile.Im
 		}
 		byImage[callee.Image] = append(byImage[callee.Image], gmon.Arc{From: from, To: entryOf(callee), Count: max(1, s.count(a.cost))})
 	}
-	for _, arcs := range byImage {
-		slices.SortStableFunc(arcs, func(a, b gmon.Arc) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
+	for img, arcs := range byImage {
+		byImage[img] = radix.SortBy(arcs, func(a *gmon.Arc) uint64 { return a.From }, func(a *gmon.Arc) uint64 { return a.To })
 	}
 	return byImage, nil
 }
@@ -56,12 +54,10 @@ func entryOf(l *profile.Location) uint64 {
 type arcCounter struct {
 	profile  *profile.Profile
 	external profile.LocationID // stands for a caller outside the image
-	// nodes numbers the functions as gprof sees them, and images the images, by location.
-	nodes, images []int32
+	places   []place            // by location
 
 	arcs     []arc
 	byEnds   map[[2]int32]int32 // call site and callee's node, to index in arcs
-	lastArc  []int32            // by call site; most sites call one function
 	pairs    map[[2]int32]int32 // caller's and callee's node, to index in lastSeen
 	perImage []int              // how many arcs each has
 	lastSeen []int              // the last stack that counted a pair
@@ -69,31 +65,39 @@ type arcCounter struct {
 	sawChain bool
 }
 
+// A place is what a walk needs of a location, in one cache line.
+type place struct {
+	image int32
+	node  int32 // its function, as gprof sees them
+	// The arc that last left it, and the node that this leads to. Most sites call one function.
+	lastArc, lastNode int32
+}
+
 type arc struct {
 	site, callee profile.LocationID
-	node, pair   int32
+	pair         int32
 	cost         profile.Cost
 }
 
-const noImage = -1
+// none is no image, or no node.
+const none = -1
 
 func newArcCounter(p *profile.Profile) *arcCounter {
 	n := len(p.Locations)
 	c := &arcCounter{
-		profile: p, external: profile.LocationID(n),
-		nodes: make([]int32, n+1), images: make([]int32, n), lastArc: make([]int32, n+1), perImage: make([]int, len(p.Images)),
+		profile: p, external: profile.LocationID(n), places: make([]place, n+1), perImage: make([]int, len(p.Images)),
 		byEnds: make(map[[2]int32]int32), pairs: make(map[[2]int32]int32),
 	}
-	c.nodes[c.external] = -1
-	image := int32(noImage)
+	c.places[c.external] = place{image: none, node: none, lastNode: none}
+	image := int32(none)
 	for id := range p.Locations {
 		l := &p.Locations[id]
 		if l.Image != nil && (id == 0 || l.Image != p.Locations[id-1].Image) {
 			image++
 		}
-		c.images[id], c.nodes[id] = image, int32(l.Func.ID)
+		c.places[id] = place{image: image, node: int32(l.Func.ID), lastNode: none}
 		if l.Image != nil && entryOf(l) != l.Func.Cell {
-			c.nodes[id] = int32(len(p.Functions) + id)
+			c.places[id].node = int32(len(p.Functions) + id)
 		}
 	}
 	return c
@@ -105,19 +109,18 @@ func (c *arcCounter) isFull(image int32) bool { return c.perImage[image] > maxAr
 func (c *arcCounter) addStack(s profile.Stack) {
 	c.stacks++
 	c.sawChain = c.sawChain || len(s.Frames) > 1
-	image := c.images[s.Leaf()]
-	for i := len(s.Frames) - 1; i >= 0 && image != noImage && !c.isFull(image); i-- {
-		site := c.external
-		if i > 0 && c.images[s.Frames[i-1]] == image {
+	image := c.places[s.Leaf()].image
+	if image == none || c.isFull(image) {
+		return
+	}
+	for i, site := len(s.Frames)-1, s.Leaf(); site != c.external; i-- {
+		if site = c.external; i > 0 && c.places[s.Frames[i-1]].image == image {
 			site = s.Frames[i-1]
 		}
 		// Recursion must not count a pair of functions twice in one sample.
 		if a := c.arc(site, s.Frames[i]); c.lastSeen[a.pair] != c.stacks {
 			c.lastSeen[a.pair] = c.stacks
 			a.cost.Add(s.Cost)
-		}
-		if site == c.external {
-			return
 		}
 	}
 }
@@ -127,7 +130,7 @@ func (c *arcCounter) addBranches(branches []profile.Branch) {
 	for _, b := range branches {
 		if to := &c.profile.Locations[b.To]; to.Func.Size > 0 && to.Vaddr == to.Func.Vaddr {
 			site := b.From
-			if c.images[site] != c.images[b.To] {
+			if c.places[site].image != c.places[b.To].image {
 				site = c.external
 			}
 			c.arc(site, b.To).cost.Add(b.Cost)
@@ -136,21 +139,27 @@ func (c *arcCounter) addBranches(branches []profile.Branch) {
 }
 
 func (c *arcCounter) arc(site, callee profile.LocationID) *arc {
-	node := c.nodes[callee]
-	if i := c.lastArc[site]; int(i) < len(c.arcs) && c.arcs[i].site == site && c.arcs[i].node == node {
-		return &c.arcs[i]
+	from := &c.places[site]
+	if node := c.places[callee].node; from.lastNode != node {
+		from.lastArc, from.lastNode = c.findArc(site, callee), node
 	}
-	i, ok := c.byEnds[[2]int32{int32(site), node}]
+	return &c.arcs[from.lastArc]
+}
+
+func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
+	to := c.places[callee]
+	ends, nodes := [2]int32{int32(site), to.node}, [2]int32{c.places[site].node, to.node}
+	i, ok := c.byEnds[ends]
+	if ok {
+		return i
+	}
+	pair, ok := c.pairs[nodes]
 	if !ok {
-		pair, ok := c.pairs[[2]int32{c.nodes[site], node}]
-		if !ok {
-			pair = int32(len(c.lastSeen))
-			c.pairs[[2]int32{c.nodes[site], node}], c.lastSeen = pair, append(c.lastSeen, 0)
-		}
-		i = int32(len(c.arcs))
-		c.perImage[c.images[callee]]++
-		c.byEnds[[2]int32{int32(site), node}], c.arcs = i, append(c.arcs, arc{site: site, callee: callee, node: node, pair: pair})
+		pair = int32(len(c.lastSeen))
+		c.pairs[nodes], c.lastSeen = pair, append(c.lastSeen, 0)
 	}
-	c.lastArc[site] = i
-	return &c.arcs[i]
+	i = int32(len(c.arcs))
+	c.perImage[to.image]++
+	c.byEnds[ends], c.arcs = i, append(c.arcs, arc{site: site, callee: callee, pair: pair})
+	return i
 }

@@ -40,7 +40,7 @@ func (d Dir) histograms(e *profile.Event) ([]histogram, error) {
 			h := histogram{img, s, gmon.Profile{
 				Target: gmon.Target{WordSize: img.Target.WordSize(), Order: img.Target.ByteOrder()},
 				Rate:   s.rate, Dimension: s.dimension, Bins: bins(p, rest[:n], s), Arcs: list,
-			}, isListed && list == nil}
+			}, isListed && len(list) == 0}
 			h.finish(d.Options)
 			all = append(all, h)
 		}

@@ -103,7 +103,7 @@ func (m *merger) mergeLocations(images map[*Image]int) {
 		}
 		return cmp.Compare(a.offset, b.offset)
 	}
-	places = radix.SortBy(radix.SortBy(places, func(p *place) uint64 { return p.offset }), func(p *place) uint64 { return p.group })
+	places = radix.SortBy(places, func(p *place) uint64 { return p.group }, func(p *place) uint64 { return p.offset })
 	homeless := sort.Search(len(places), func(i int) bool { return places[i].group > 0 })
 	slices.SortFunc(places[:homeless], compare)
 

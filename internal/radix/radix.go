@@ -2,6 +2,8 @@
 // does for the hundred thousand symbols of a kernel.
 package radix
 
+import "slices"
+
 // An Item is a key, and the position of what it stands for.
 type Item struct {
 	Key   uint64
@@ -44,14 +46,21 @@ func Sort(items []Item) []Item {
 	return items
 }
 
-// SortBy returns a copy of values in order of key, and equal ones in their given order.
-func SortBy[T any](values []T, key func(*T) uint64) []T {
+// SortBy returns a copy of values in order of the first key, then of the next.
+// Equal ones stay in their given order.
+func SortBy[T any](values []T, keys ...func(*T) uint64) []T {
 	items := make([]Item, len(values))
-	for i := range values {
-		items[i] = Item{key(&values[i]), i}
+	for i := range items {
+		items[i].Index = i
+	}
+	for _, key := range slices.Backward(keys) {
+		for i := range items {
+			items[i].Key = key(&values[items[i].Index])
+		}
+		items = Sort(items)
 	}
 	sorted := make([]T, len(values))
-	for i, item := range Sort(items) {
+	for i, item := range items {
 		sorted[i] = values[item.Index]
 	}
 	return sorted

@@ -40,21 +40,22 @@ func (w *Writer) Text(s string) {
 // A Reader decodes what a Writer wrote. After a fault every read yields zero,
 // so a caller can decode a whole structure and check Err once.
 type Reader struct {
-	rest []byte
+	data []byte
+	at   int // moving a slice instead would cost a write barrier
 	bad  bool
 }
 
 // NewReader returns a Reader of data.
-func NewReader(data []byte) Reader { return Reader{rest: data} }
+func NewReader(data []byte) Reader { return Reader{data: data} }
 
 // Uint reads an unsigned integer.
 func (r *Reader) Uint() uint64 {
-	v, n := binary.Uvarint(r.rest)
+	v, n := binary.Uvarint(r.data[r.at:])
 	if n <= 0 {
 		r.Fail()
 		return 0
 	}
-	r.rest = r.rest[n:]
+	r.at += n
 	return v
 }
 
@@ -78,7 +79,7 @@ func (r *Reader) Index(limit int) int {
 // so it is safe to allocate for.
 func (r *Reader) Len() int {
 	v := r.Uint()
-	if v > uint64(len(r.rest)) {
+	if v > uint64(r.Left()) {
 		r.Fail()
 		return 0
 	}
@@ -91,16 +92,15 @@ func (r *Reader) Bool() bool { return r.Index(2) == 1 }
 // Text reads a string.
 func (r *Reader) Text() string {
 	n := r.Len()
-	s := string(r.rest[:n])
-	r.rest = r.rest[n:]
-	return s
+	r.at += n
+	return string(r.data[r.at-n : r.at])
 }
 
 // Left returns the number of bytes not yet read.
-func (r *Reader) Left() int { return len(r.rest) }
+func (r *Reader) Left() int { return len(r.data) - r.at }
 
 // Fail marks the data as malformed.
-func (r *Reader) Fail() { r.rest, r.bad = nil, true }
+func (r *Reader) Fail() { r.at, r.bad = len(r.data), true }
 
 // Err returns ErrMalformed if any read failed.
 func (r *Reader) Err() error {
