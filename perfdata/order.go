@@ -13,7 +13,8 @@ type orderer struct {
 	queue  *timeorder.Queue
 	header *perfrecord.Header
 	// trustRounds is false where other files hold records of the same times.
-	trustRounds bool
+	trustRounds  bool
+	looseSamples bool
 
 	seq    int64
 	latest uint64 // the highest time so far
@@ -28,13 +29,14 @@ func (o *orderer) add(item *perfrecord.Item) error {
 		return o.queue.Err()
 	}
 	o.seq++
-	record := &timeorder.Record{Data: item.Data, Time: item.Time, Seq: o.seq, Tag: int32(item.Attr)}
 	// Without trailers only samples have times, and file order is all there is.
-	if record.Time == 0 || record.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
-		o.queue.Deliver(record)
-	} else {
-		o.latest = max(o.latest, record.Time)
-		o.queue.Add(item.Window, record)
+	if item.Time == 0 || item.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
+		o.queue.Deliver(timeorder.Record{Data: item.Data, Time: item.Time, Tag: int32(item.Attr)})
+		return o.queue.Err()
 	}
+	o.latest = max(o.latest, item.Time)
+	// Running totals give periods only when they are read in order.
+	loose := o.looseSamples && item.Type == perfrecord.TypeSample && !o.header.Attrs[item.Attr].HasReadings()
+	o.queue.Add(item.Window, &timeorder.Record{Data: item.Data, Time: item.Time, Seq: o.seq, Tag: int32(item.Attr), Loose: loose})
 	return o.queue.Err()
 }

@@ -20,6 +20,9 @@ import (
 type Options struct {
 	// SkipChains leaves out call chains, branches and stack snapshots.
 	SkipChains bool
+	// UnorderedSamples lets the samples between two other events come in any
+	// order. That is faster, and enough for counting them.
+	UnorderedSamples bool
 	// MaxEvents limits the events that a log may declare. MaxExpansion limits
 	// the bytes that each compressed byte may give, after the first GiB. Zero
 	// means a default that real logs do not reach.
@@ -72,7 +75,7 @@ func newReader(log *perfrecord.Log, options Options, trustRounds bool) *Reader {
 	r := &Reader{options: options, header: log.Header.Clone()}
 	r.recording.System = "linux"
 	r.stream = timeorder.Start(func(queue *timeorder.Queue) error {
-		o := orderer{queue: queue, header: log.Header, trustRounds: trustRounds}
+		o := orderer{queue: queue, header: log.Header, trustRounds: trustRounds, looseSamples: options.UnorderedSamples}
 		return log.Scan(queue, o.add)
 	})
 	return r

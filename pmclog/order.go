@@ -45,7 +45,7 @@ func indexChunks(log *pmcrecord.Log, allocate func(*pmcrecord.Record) error) ([]
 }
 
 // inTimeOrder ends with fault, which is what ended the first pass.
-func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fault error) error {
+func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, looseSamples bool, fault error) error {
 	w := timeorder.NewWindow(queue, nil, 0)
 	defer w.Close()
 	for _, c := range chunks {
@@ -58,7 +58,7 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fau
 			if damage != "" {
 				return cmp.Or(w.Err(), errChanged)
 			}
-			queue.Add(w, &timeorder.Record{Data: data, Time: log.Stamp(data), Seq: w.Offset()})
+			queue.Add(w, &timeorder.Record{Data: data, Time: log.Stamp(data), Seq: w.Offset(), Loose: looseSamples && log.IsChain(data)})
 			w.Advance(len(data))
 		}
 	}
@@ -68,7 +68,7 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, fau
 // inFileOrder serves the old logs, whose clock runs backwards several times a second.
 func inFileOrder(log *pmcrecord.Log, queue *timeorder.Queue) error {
 	return log.Skim(queue, func(item *pmcrecord.Item) error {
-		queue.Deliver(&timeorder.Record{Data: item.Data})
+		queue.Deliver(timeorder.Record{Data: item.Data})
 		return queue.Err()
 	})
 }

@@ -21,6 +21,9 @@ import (
 type Options struct {
 	// SkipChains leaves out call chains.
 	SkipChains bool
+	// UnorderedSamples lets the samples between two other events come in any
+	// order. That is faster, and enough for counting them.
+	UnorderedSamples bool
 	// Version (1 to 3, 9 or 10) and WordSize (4 or 8) replace what is inferred
 	// from the log, unless they are 0.
 	Version, WordSize int
@@ -72,7 +75,9 @@ func NewReader(file io.ReaderAt, size int64, options Options) (*Reader, error) {
 	r.setStart(log.Init.Seconds, log.Init.Nanos)
 	// A sample's stamp can be older than that of its counter's allocation.
 	chunks, err := indexChunks(log, r.counters.allocateFirst)
-	r.stream = timeorder.Start(func(queue *timeorder.Queue) error { return inTimeOrder(log, queue, chunks, err) })
+	r.stream = timeorder.Start(func(queue *timeorder.Queue) error {
+		return inTimeOrder(log, queue, chunks, options.UnorderedSamples, err)
+	})
 	return r, nil
 }
 

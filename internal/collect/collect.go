@@ -132,13 +132,16 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 func (p *pass) newReader(file *logfile.Log) (reader, error) {
 	if file.Kind == logfile.PMCLog {
 		return pmclog.NewReader(file.File, file.File.Size(), pmclog.Options{
-			SkipChains: p.NoStacks, Version: p.PMCVersion, WordSize: p.PMCWordSize, MaxEvents: p.Limits.Of(limit.Events),
+			SkipChains: p.NoStacks, UnorderedSamples: true,
+			Version: p.PMCVersion, WordSize: p.PMCWordSize, MaxEvents: p.Limits.Of(limit.Events),
 			Locate: func(identity image.Identity) string {
 				return p.resolver.Find(p.ctx, locate.Request{Identity: identity, Origin: locate.Origin{System: "freebsd"}}).Image
 			},
 		})
 	}
-	options := perfdata.Options{SkipChains: p.NoStacks, MaxEvents: p.Limits.Of(limit.Events), MaxExpansion: p.Limits.Of(limit.Expansion)}
+	options := perfdata.Options{
+		SkipChains: p.NoStacks, UnorderedSamples: true, MaxEvents: p.Limits.Of(limit.Events), MaxExpansion: p.Limits.Of(limit.Expansion),
+	}
 	if file.Pipe != nil {
 		return perfdata.NewPipeReader(file.Pipe, options)
 	}

@@ -1,6 +1,8 @@
 package collect
 
 import (
+	"slices"
+
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/jit"
 	"github.com/mkgmon/mkgmon/internal/symbol"
@@ -122,11 +124,31 @@ func (f *framer) frame(v *view, pc, time uint64) frame {
 // 1 moves a return address into its call, which may be the last instruction of
 // a function.
 func (f *framer) appendCallers(frames []frame, v *view, callers []uint64, back, time uint64) []frame {
-	for _, pc := range callers {
+	n := len(frames)
+	frames = slices.Grow(frames, len(callers))[:n+len(callers)]
+	for i := 0; i < len(callers); i++ {
+		mapped := v.window.translate(frames[n:], callers[i:], back)
+		if n, i = n+mapped, i+mapped; i == len(callers) {
+			break
+		}
 		// A broken chain goes on for a hundred frames that say nothing.
-		if caller := f.frame(v, pc-back, time); caller != v.unmapped || frames[len(frames)-1] != caller {
-			frames = append(frames, caller)
+		if frames[n] = f.frame(v, callers[i]-back, time); frames[n] != v.unmapped || frames[n-1] != v.unmapped {
+			n++
 		}
 	}
-	return frames
+	return frames[:n]
+}
+
+// translate stores the frames of the first callers, for as long as they are in
+// the window, and counts them. With no call in it, the loop stays in registers.
+func (w window) translate(frames []frame, callers []uint64, back uint64) int {
+	frames = frames[:len(callers)]
+	start, delta := w.start+back, w.delta-back
+	for i, pc := range callers {
+		if pc-start >= w.size {
+			return i
+		}
+		frames[i] = pc + delta
+	}
+	return len(callers)
 }

@@ -149,7 +149,7 @@ func (l *Log) scan(queue *timeorder.Queue, skim bool, visit func(*Item) error) e
 	chainAt := l.HeaderSize() + 4*(len(l.Layout(CallChain))-1)
 	return l.frames(queue, func(data []byte, offset int64) (string, error) {
 		item.Data, item.Offset = data, offset
-		if skim && Type(l.U32(data)>>16) == CallChain && len(data) >= chainAt && (len(data)-chainAt)&(l.WordSize-1) == 0 {
+		if skim && l.IsChain(data) && len(data) >= chainAt && (len(data)-chainAt)&(l.WordSize-1) == 0 {
 			item.Type = CallChain
 		} else if !l.Decode(data, &item.Record) {
 			return fmt.Sprintf("%s record of impossible length %d", item.Type, len(data)), nil

@@ -43,6 +43,9 @@ func (f *Format) HeaderSize() int {
 // Stamp returns the cycle count of a record in a Stamped log.
 func (f *Format) Stamp(record []byte) uint64 { return f.U64(record[8:]) }
 
+// IsChain reports whether a record is a call chain, which has one number in every generation.
+func (f *Format) IsChain(record []byte) bool { return Type(f.U32(record)>>16) == CallChain }
+
 // Written returns the wall-clock time of a record in a log that is not Stamped.
 // The kernel keeps only 28 bits of the nanoseconds.
 func (f *Format) Written(record []byte) (seconds, nanos uint32) {

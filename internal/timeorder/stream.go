@@ -21,6 +21,11 @@ type Record struct {
 	Time uint64
 	Seq  int64 // the position in the file
 	Tag  int32 // for the producer's own use
+	// Loose lets it change places with other loose records, but with no strict
+	// one. That saves interleaving the runs record by record.
+	Loose bool
+
+	buf *buffer // that Data is in, while it waits
 }
 
 // A batch carries records to the consumer, and comes back to be used again.

@@ -19,12 +19,13 @@ func appendRecord(log []byte, size int, time uint64) []byte {
 }
 
 // producer queues the records of log, and releases limits[i] after record i.
-func producer(log []byte, limits []uint64, last error) func(*Queue) error {
+// Those shorter than looseBelow are loose.
+func producer(log []byte, limits []uint64, looseBelow int, last error) func(*Queue) error {
 	return func(q *Queue) error {
 		w := NewWindow(q, bytes.NewReader(log), 0)
 		for i := 0; len(w.Peek(4)) == 4 && q.Err() == nil; i++ {
 			data := w.Peek(int(binary.LittleEndian.Uint32(w.Peek(4))))
-			q.Add(w, &Record{Data: data, Time: binary.LittleEndian.Uint64(data[4:]), Seq: w.Offset()})
+			q.Add(w, &Record{Data: data, Time: binary.LittleEndian.Uint64(data[4:]), Seq: w.Offset(), Loose: len(data) < looseBelow})
 			w.Advance(len(data))
 			if i < len(limits) && limits[i] > 0 {
 				q.Release(limits[i])
@@ -34,8 +35,8 @@ func producer(log []byte, limits []uint64, last error) func(*Queue) error {
 	}
 }
 
-func TestOrderEqualsAStableSortWithOrWithoutSpilling(t *testing.T) {
-	for seed := range uint64(24) {
+func TestOrderEqualsAStableSortButForLooseNeighbours(t *testing.T) {
+	for seed := range uint64(42) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		var log []byte
 		var want []Record
@@ -56,12 +57,24 @@ func TestOrderEqualsAStableSortWithOrWithoutSpilling(t *testing.T) {
 		}
 		slices.SortStableFunc(want, func(a, b Record) int { return cmp.Compare(a.Time, b.Time) })
 
-		s := start([]int{defaultMemory, 3 * bufferSize}[seed%2], producer(log, limits, nil))
+		// A strict record has a stretch to itself.
+		looseBelow, stretch := []int{0, 0, 0, 20, 1000, 6000, 1 << 20}[seed%7], 0
+		stretchOf, unseen := make(map[int64]int), make(map[int64][]byte)
+		for i, w := range want {
+			if len(w.Data) >= looseBelow || i > 0 && len(want[i-1].Data) >= looseBelow {
+				stretch++
+			}
+			stretchOf[w.Seq], unseen[w.Seq] = stretch, w.Data
+		}
+
+		memory := []int{defaultMemory, 3 * bufferSize}[seed%2] // the second spills
+		s := start(memory, producer(log, limits, looseBelow, nil))
 		for i, w := range want {
 			got, err := s.Next()
-			if err != nil || got.Seq != w.Seq || !bytes.Equal(got.Data, w.Data) {
-				t.Fatalf("seed %d: record %d is not the one at offset %d (error %v)", seed, i, w.Seq, err)
+			if err != nil || stretchOf[got.Seq] != stretchOf[w.Seq] || !bytes.Equal(got.Data, unseen[got.Seq]) {
+				t.Fatalf("seed %d: record %d cannot stand for the one at offset %d (error %v)", seed, i, w.Seq, err)
 			}
+			delete(unseen, got.Seq)
 		}
 		if _, err := s.Next(); !errors.Is(err, io.EOF) {
 			t.Fatalf("seed %d: after the last record got %v, want EOF", seed, err)
@@ -71,7 +84,7 @@ func TestOrderEqualsAStableSortWithOrWithoutSpilling(t *testing.T) {
 
 func TestWaitingRecordsComeBeforeTheProducersError(t *testing.T) {
 	damage := errors.New("damage")
-	s := Start(producer(appendRecord(nil, 16, 5), nil, damage))
+	s := Start(producer(appendRecord(nil, 16, 5), nil, 0, damage))
 	if r, err := s.Next(); err != nil || r.Time != 5 {
 		t.Fatalf("first Next = %v, %v; want the record", r, err)
 	}
@@ -84,7 +97,7 @@ func TestCloseStopsTheProducer(t *testing.T) {
 	stopped := make(chan error)
 	s := Start(func(q *Queue) error {
 		for q.Err() == nil {
-			q.Deliver(&Record{})
+			q.Deliver(Record{})
 		}
 		stopped <- q.Err()
 		return nil
