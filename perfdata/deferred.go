@@ -86,6 +86,6 @@ func (r *Reader) nextDeferred(e *process.Event) bool {
 	attr := r.header.Attrs[s.counter]
 	e.Time = s.time
 	startSample(&record, attr, s.counter, e)
-	attr.Parts(record.Body(), &r.parts)
+	attr.Parts(record.Data, &r.parts)
 	return r.finishSample(attr, s.userChain, e)
 }

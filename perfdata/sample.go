@@ -15,7 +15,7 @@ func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process
 	if r.options.SkipChains && !attr.HasReadings() {
 		return true
 	}
-	attr.Parts(record.Body(), &r.parts) // the scanner has checked it
+	attr.Parts(record.Data, &r.parts) // the scanner has checked it
 	if cookie, ok := r.deferredCookie(); ok {
 		r.deferred.hold(heldSample{counter: counter, time: e.Time, cookie: cookie}, e.TID, record.Data)
 		return false
@@ -26,9 +26,8 @@ func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process
 // startSample stores the fixed fields of a sample in e, all but its time.
 func startSample(record *perfrecord.Record, attr *perfrecord.Attr, counter int, e *process.Event) {
 	e.Kind, e.Mode, e.Counter = process.Sample, cpuMode(record.Misc), counter
-	e.PID, e.TID, e.CPU = attr.Origin(record)
-	ip, period := attr.Hit(record)
-	e.PC, e.Period = ip, periodOf(attr, period)
+	attr.Hit(record.Data, e)
+	e.Period = periodOf(attr, e.Period)
 	e.KernelChain, e.UserChain, e.Calls, e.Snapshot.WordSize = nil, nil, nil, 0
 	if !attr.HasIP() {
 		e.Mode = process.UnknownMode

@@ -1,10 +1,10 @@
 package collect
 
 import (
-	"bytes"
-	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
 
-	"github.com/mkgmon/mkgmon/internal/endian"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -62,9 +62,19 @@ func ownerOf(head uint64) stackOwner {
 	return stackOwner{uint32(head >> (depthBits + commBits)), uint32(head>>depthBits) & (1<<commBits - 1)}
 }
 
-var hashSeed = maphash.MakeSeed()
+// The seeds keep a log from choosing stacks that collide.
+var hashSeeds = [2]uint64{rand.Uint64(), rand.Uint64()}
 
-func tagOf(key []uint64) uint32 { return uint32(maphash.Bytes(hashSeed, endian.Memory(key))) | 1 }
+// tagOf folds in two words with each wide product, as wyhash does. Calling
+// hash/maphash costs more than the whole of this does for a short stack.
+func tagOf(key []uint64) uint32 {
+	hash := hashSeeds[0] ^ key[len(key)-1]*golden
+	for i := 1; i < len(key); i += 2 {
+		high, low := bits.Mul64(key[i-1]^hash, key[i]^hashSeeds[1])
+		hash = high ^ low
+	}
+	return uint32(hash*golden>>32) | 1
+}
 
 // place returns the chunk of a slot's entry, and its position in that.
 func (t *stackTable) place(s slot) (*chunk, uint16) {
@@ -123,8 +133,7 @@ func (t *stackTable) addEntry(tag uint32, added []uint64) {
 		if t.slots[i].tag != tag {
 			continue
 		}
-		if c, at := t.place(t.slots[i]); c[at+entryHead] == key[0] &&
-			bytes.Equal(endian.Memory(c[at+entryHead:][:len(key)]), endian.Memory(key)) {
+		if c, at := t.place(t.slots[i]); c[at+entryHead] == key[0] && slices.Equal(c[at+entryHead:][:len(key)], key) {
 			c[at+entrySamples]++
 			c[at+entryWeight] += added[entryWeight]
 			return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/perfrecord"
+	"github.com/mkgmon/mkgmon/process"
 )
 
 var modeNames = [perfrecord.MiscCPUMode + 1]string{"unknown", "kernel", "user", "hypervisor", "guest-kernel", "guest-user", "unknown", "unknown"}
@@ -49,7 +50,7 @@ func (p *printer) perfHead(item *perfrecord.Item, attrs []*perfrecord.Attr) {
 	p.int("length", int64(len(item.Data)))
 	if item.Attr >= 0 {
 		p.uint("time", item.Time)
-		if _, _, cpu := attrs[item.Attr].Origin(&item.Record); cpu >= 0 {
+		if cpu := attrs[item.Attr].CPU(&item.Record); cpu >= 0 {
 			p.int("cpu", int64(cpu))
 		}
 	}
@@ -62,14 +63,14 @@ func (p *printer) task(pid, tid int32) {
 
 func (p *printer) perfSample(item *perfrecord.Item, attr *perfrecord.Attr) {
 	s := &item.Parts
-	pid, tid, _ := attr.Origin(&item.Record)
-	ip, period := attr.Hit(&item.Record)
+	var hit process.Event
+	attr.Hit(item.Data, &hit)
 	p.text("event", attr.Name())
-	p.task(pid, tid)
+	p.task(hit.PID, hit.TID)
 	p.text("mode", modeNames[item.Misc&perfrecord.MiscCPUMode])
-	p.hex("ip", ip)
+	p.hex("ip", hit.PC)
 	if attr.HasPeriod() {
-		p.uint("period", period)
+		p.uint("period", hit.Period)
 	}
 	if len(s.Chain) > 0 {
 		p.hexes("chain", item.Order.AppendU64s(nil, s.Chain))

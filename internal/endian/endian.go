@@ -78,15 +78,10 @@ func (o Order) AppendU64s(words []uint64, b []byte) []uint64 {
 	n := len(words)
 	words = slices.Grow(words, len(b)/8)[:n+len(b)/8]
 	added := words[n:]
-	copy(Memory(added), b)
+	// The runtime copies several times as fast as a loop over a short slice can.
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(added))), 8*len(added)), b)
 	for i := 0; o.Big != cpu.IsBigEndian && i < len(added); i++ {
 		added[i] = bits.ReverseBytes64(added[i])
 	}
 	return words
-}
-
-// Memory returns the bytes that words lie in. The runtime copies, hashes and
-// compares those several times as fast as a loop over a short slice can.
-func Memory(words []uint64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }

@@ -85,13 +85,13 @@ func parseAttr(order endian.Order, data []byte) *Attr {
 	}
 	const clockMonotonic = 1
 	a.Monotonic = flag(25) && order.U32(b[92:]) == clockMonotonic
-	a.sample = newLayout(a.sampleType,
+	a.sample = newLayout(HeaderSize, a.sampleType,
 		sampleIdentifier, sampleIP, sampleTID, sampleTime, sampleAddr, sampleID, sampleStreamID, sampleCPU, samplePeriod)
 	var inTrailer uint64
 	if a.hasTrailer {
 		inTrailer = a.sampleType & trailerFields
 	}
-	a.trailer = newLayout(inTrailer, sampleTID, sampleTime, sampleID, sampleStreamID, sampleCPU, sampleIdentifier)
+	a.trailer = newLayout(0, inTrailer, sampleTID, sampleTime, sampleID, sampleStreamID, sampleCPU, sampleIdentifier)
 	return a
 }
 

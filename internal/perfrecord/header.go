@@ -175,17 +175,18 @@ func (h *Header) AttrOf(r *Record) int {
 	if len(h.Attrs) <= 1 {
 		return len(h.Attrs) - 1
 	}
-	first, body := h.Attrs[0], r.Body()
+	first := h.Attrs[0]
+	if r.Type != TypeSample && first.trailer.id < 0 {
+		return 0
+	}
 	at := first.sample.id
 	if r.Type != TypeSample {
-		if at = len(body) - first.trailer.size + first.trailer.id; first.trailer.id < 0 {
-			return 0
-		}
+		at = len(r.Data) - first.trailer.size + first.trailer.id
 	}
-	if at < 0 || at+8 > len(body) {
+	if at < HeaderSize || at+8 > len(r.Data) {
 		return -1
 	}
-	id := h.Order.U64(body[at:])
+	id := h.Order.U64At(r.Data, at)
 	if index, ok := h.attrByID[id]; ok {
 		return index
 	}

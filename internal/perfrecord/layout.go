@@ -1,10 +1,13 @@
 package perfrecord
 
-// A layout has the byte offset of each fixed field, or -1, and their total size.
-type layout struct{ ip, pid, tid, time, id, cpu, period, size int }
+import "github.com/mkgmon/mkgmon/process"
 
-func newLayout(present uint64, fieldOrder ...uint64) layout {
-	l := layout{-1, -1, -1, -1, -1, -1, -1, 0}
+// A layout has the byte offset of each fixed field, or -1, and where they end.
+// A sample's count from the start of the record, and a trailer's from its own.
+type layout struct{ ip, pid, time, id, cpu, period, size int }
+
+func newLayout(start int, present uint64, fieldOrder ...uint64) layout {
+	l := layout{-1, -1, -1, -1, -1, -1, start}
 	slots := map[uint64]*int{
 		sampleIP: &l.ip, sampleTID: &l.pid, sampleTime: &l.time, sampleID: &l.id, sampleIdentifier: &l.id,
 		sampleCPU: &l.cpu, samplePeriod: &l.period,
@@ -19,53 +22,53 @@ func newLayout(present uint64, fieldOrder ...uint64) layout {
 		}
 		l.size += 8
 	}
-	if l.pid >= 0 {
-		l.tid = l.pid + 4
-	}
 	return l
 }
 
-var noFields = newLayout(0)
-
-// fields returns the fixed fields that start a sample, or that end another kernel record.
-func (a *Attr) fields(r *Record) (*layout, []byte) {
+// fixedField returns where a kernel record has a field, or -1, given the
+// field's offsets in a sample and in a trailer.
+func (a *Attr) fixedField(r *Record, inSample, inTrailer int) int {
 	switch trailer := len(r.Data) - a.trailer.size; {
 	case r.Type == TypeSample:
-		return &a.sample, r.Body()
-	case trailer >= HeaderSize:
-		return &a.trailer, r.Data[trailer:]
+		return inSample
+	case trailer >= HeaderSize && inTrailer >= 0:
+		return trailer + inTrailer
 	}
-	return &noFields, nil
-}
-
-func (a *Attr) wordOrZero(fields []byte, at int) uint64 {
-	if at < 0 {
-		return 0
-	}
-	return a.order.U64At(fields, at)
-}
-
-func (a *Attr) idOrNone(fields []byte, at int) int32 {
-	if at < 0 {
-		return -1
-	}
-	return int32(a.order.U32At(fields, at))
+	return -1
 }
 
 // Time returns when a kernel record was made, or 0 if that was not recorded.
 func (a *Attr) Time(r *Record) uint64 {
-	l, fields := a.fields(r)
-	return a.wordOrZero(fields, l.time)
+	if at := a.fixedField(r, a.sample.time, a.trailer.time); at >= 0 {
+		return a.order.U64At(r.Data, at)
+	}
+	return 0
 }
 
-// Origin returns where a kernel record was made, with -1 for what was not recorded.
-func (a *Attr) Origin(r *Record) (pid, tid, cpu int32) {
-	l, fields := a.fields(r)
-	return a.idOrNone(fields, l.pid), a.idOrNone(fields, l.tid), a.idOrNone(fields, l.cpu)
+// CPU returns where a kernel record was made, or -1 if that was not recorded.
+func (a *Attr) CPU(r *Record) int32 {
+	if at := a.fixedField(r, a.sample.cpu, a.trailer.cpu); at >= 0 {
+		return int32(a.order.U32At(r.Data, at))
+	}
+	return -1
 }
 
-// Hit returns a sample's instruction pointer and period, with 0 for what was not recorded.
-func (a *Attr) Hit(r *Record) (ip, period uint64) {
-	body := r.Body()
-	return a.wordOrZero(body, a.sample.ip), a.wordOrZero(body, a.sample.period)
+// Hit stores the PC, Period, PID, TID and CPU of a sample in e. What was not
+// recorded is 0 in the first two, and -1 in the rest.
+func (a *Attr) Hit(sample []byte, e *process.Event) {
+	l, order := &a.sample, a.order
+	e.PC, e.Period, e.PID, e.TID, e.CPU = 0, 0, -1, -1, -1
+	if l.ip >= 0 {
+		e.PC = order.U64At(sample, l.ip)
+	}
+	if l.period >= 0 {
+		e.Period = order.U64At(sample, l.period)
+	}
+	if l.pid >= 0 {
+		ids := sample[l.pid : l.pid+8 : l.pid+8]
+		e.PID, e.TID = int32(order.U32(ids)), int32(order.U32(ids[4:]))
+	}
+	if l.cpu >= 0 {
+		e.CPU = int32(order.U32At(sample, l.cpu))
+	}
 }

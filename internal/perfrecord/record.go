@@ -89,7 +89,8 @@ type Record struct {
 // Set makes r the record in data, which a scan has checked. It fills r in place:
 // copying a struct that was just built stalls the CPU for longer than decoding takes.
 func (r *Record) Set(o endian.Order, data []byte) {
-	r.Order, r.Type, r.Misc, r.Data = o, Type(o.U32(data)), o.U16(data[4:]), data
+	head := (*[HeaderSize]byte)(data)
+	r.Order, r.Type, r.Misc, r.Data = o, Type(o.U32(head[:])), o.U16(head[4:]), data
 }
 
 // Body returns the record without its header.

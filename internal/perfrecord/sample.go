@@ -27,10 +27,10 @@ type Parts struct {
 // BranchSize is the bytes of an entry of Parts.Branches: from, to, flags.
 const BranchSize = 24
 
-// Parts finds the parts in the body of a sample, and overwrites p. It reports
-// false if the body is too short for what it declares.
-func (a *Attr) Parts(body []byte, p *Parts) bool {
-	c := cursor{order: a.order, data: body, at: a.sample.size}
+// Parts finds the parts of a sample, and overwrites p. It reports
+// false if the record is too short for what it declares.
+func (a *Attr) Parts(sample []byte, p *Parts) bool {
+	c := cursor{order: a.order, data: sample, at: a.sample.size}
 	p.Readings, p.Chain, p.Branches, p.RegsABI = nil, nil, nil, 0
 	if a.sampleType&sampleRead != 0 {
 		p.Readings = a.readings(&c)

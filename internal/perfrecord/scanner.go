@@ -112,28 +112,29 @@ func (f openFrame) Read(p []byte) (int, error) {
 // next visits one record. It returns io.EOF at a clean end.
 func (s *scanner) next(w *timeorder.Window) error {
 	order := s.header.Order
-	head := w.Peek(HeaderSize)
-	if len(head) == 0 && w.Err() == nil {
+	data := w.AtLeast(HeaderSize)
+	if len(data) == 0 && w.Err() == nil {
 		return io.EOF
-	} else if len(head) < HeaderSize {
+	} else if len(data) < HeaderSize {
 		return s.cutShort(w)
 	}
-	kind, size := Type(order.U32(head)), int(order.U16(head[6:]))
+	kind, misc, size := Type(order.U32(data)), order.U16(data[4:6]), int(order.U16(data[6:8:8]))
 	if kind == 0 || kind >= maxType || size < HeaderSize {
 		return s.damage(fmt.Sprintf("not a record (type %d, size %d)", kind, size))
 	}
-	data := w.Peek(size)
 	if len(data) < size {
-		return s.cutShort(w)
+		if data = w.AtLeast(size); len(data) < size {
+			return s.cutShort(w)
+		}
 	}
 	item := &s.item
-	item.Order, item.Type, item.Misc, item.Data = order, kind, order.U16(head[4:]), data
+	item.Order, item.Type, item.Misc, item.Data = order, kind, misc, data[:size:size]
 	item.Offset, item.Window = s.offset, w
 	if !s.decode(item) {
 		return s.damage(fmt.Sprintf("%s record too short", kind))
 	}
 	w.Advance(size)
-	if kind.Describes() {
+	if kind >= TypeAttr && kind.Describes() {
 		if err := s.header.Absorb(&item.Record); err != nil {
 			return err
 		}
@@ -173,7 +174,7 @@ func (s *scanner) decode(item *Item) bool {
 		return true
 	}
 	attr := s.header.Attrs[item.Attr]
-	if item.Type == TypeSample && !attr.Parts(item.Body(), &item.Parts) {
+	if item.Type == TypeSample && !attr.Parts(item.Data, &item.Parts) {
 		return false
 	}
 	item.Time = attr.Time(&item.Record)

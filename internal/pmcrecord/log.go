@@ -162,7 +162,7 @@ func (l *Log) scan(queue *timeorder.Queue, skim bool, visit func(*Item) error) e
 func (l *Log) frames(queue *timeorder.Queue, visit func(data []byte, offset int64) (damage string, err error)) error {
 	w := timeorder.NewWindow(queue, l.From(l.start), l.start)
 	defer w.Close()
-	for count := int64(1); len(w.Peek(1)) > 0; count++ {
+	for count := int64(1); len(w.AtLeast(1)) > 0; count++ {
 		data, damage := l.Frame(w)
 		var err error
 		if damage == "" {
@@ -182,16 +182,18 @@ func (l *Log) frames(queue *timeorder.Queue, visit func(data []byte, offset int6
 // Frame returns the record at the window, or says why there is none.
 func (l *Log) Frame(w *timeorder.Window) (data []byte, damage string) {
 	const cut = "the log is cut short"
-	head := w.Peek(4)
-	if len(head) < 4 {
+	if data = w.AtLeast(4); len(data) < 4 {
 		return nil, cut
 	}
-	size := int(l.U32(head) & 0xffff)
-	if l.U32(head)>>24 != Magic || size < l.HeaderSize() || size%4 != 0 {
-		return nil, fmt.Sprintf("not a record (header %#08x)", l.U32(head))
+	head := l.U32(data)
+	size := int(head & 0xffff)
+	if head>>24 != Magic || size < l.HeaderSize() || size%4 != 0 {
+		return nil, fmt.Sprintf("not a record (header %#08x)", head)
 	}
-	if data = w.Peek(size); len(data) < size {
-		return nil, cut
+	if len(data) < size {
+		if data = w.AtLeast(size); len(data) < size {
+			return nil, cut
+		}
 	}
-	return data, ""
+	return data[:size:size], ""
 }

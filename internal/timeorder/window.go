@@ -57,11 +57,17 @@ func (w *Window) Err() error {
 // Peek returns the next n bytes, at most MaxPeek, or fewer at the end of the
 // source. Unless they are queued they are valid until the next Peek or Skip.
 func (w *Window) Peek(n int) []byte {
+	data := w.AtLeast(n)
+	n = min(n, len(data))
+	return data[:n:n]
+}
+
+// AtLeast is Peek, but goes on past n bytes as far as the window has read.
+func (w *Window) AtLeast(n int) []byte {
 	if w.end-w.pos < n || w.buf == nil {
 		w.fill(n)
-		n = min(n, w.end-w.pos)
 	}
-	return w.buf.data[w.pos : w.pos+n : w.pos+n]
+	return w.buf.data[w.pos:w.end]
 }
 
 // Advance moves past n bytes that Peek has shown, and leaves them valid.
