@@ -29,14 +29,16 @@ func (o *orderer) add(item *perfrecord.Item) error {
 		return o.queue.Err()
 	}
 	o.seq++
+	var r timeorder.Record // a literal would be built and then copied
+	r.Data, r.Time, r.Seq, r.Tag = item.Data, item.Time, o.seq, int32(item.Attr)
 	// Without trailers only samples have times, and file order is all there is.
-	if item.Time == 0 || item.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
-		o.queue.Deliver(timeorder.Record{Data: item.Data, Time: item.Time, Tag: int32(item.Attr)})
+	if r.Time == 0 || r.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
+		o.queue.Deliver(r)
 		return o.queue.Err()
 	}
-	o.latest = max(o.latest, item.Time)
+	o.latest = max(o.latest, r.Time)
 	// Running totals give periods only when they are read in order.
-	loose := o.looseSamples && item.Type == perfrecord.TypeSample && !o.header.Attrs[item.Attr].HasReadings()
-	o.queue.Add(item.Window, &timeorder.Record{Data: item.Data, Time: item.Time, Seq: o.seq, Tag: int32(item.Attr), Loose: loose})
+	r.Loose = o.looseSamples && item.Type == perfrecord.TypeSample && !o.header.Attrs[item.Attr].HasReadings()
+	o.queue.Add(item.Window, &r)
 	return o.queue.Err()
 }

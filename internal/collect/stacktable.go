@@ -106,7 +106,10 @@ func (t *stackTable) addGroup(entries []uint64) []uint64 {
 	if 2*(t.count+groupSize) > len(t.slots) {
 		t.grow()
 	}
-	var room [groupSize]struct{ tag, start, end uint32 }
+	var room [groupSize]struct {
+		tag, start, end uint32
+		first           slot
+	}
 	n, end := 0, 0
 	for ; end < len(entries) && n < groupSize; n++ {
 		start := end
@@ -114,15 +117,18 @@ func (t *stackTable) addGroup(entries []uint64) []uint64 {
 		room[n].tag, room[n].start, room[n].end = tagOf(entries[start+entryHead:end]), uint32(start), uint32(end)
 	}
 	group := room[:n]
+	for i := range group {
+		group[i].first = t.slots[t.home(group[i].tag)]
+	}
 	var fetched uint64
-	for _, e := range group {
-		c, at := t.place(t.slots[t.home(e.tag)])
-		last := uint16(e.end - e.start - 1)
+	for i := range group {
+		c, at := t.place(group[i].first)
+		last := uint16(group[i].end - group[i].start - 1)
 		fetched += c[at] + c[at+last/2] + c[at+last]
 	}
 	t.fetched += fetched
-	for _, e := range group {
-		t.addEntry(e.tag, entries[e.start:e.end])
+	for i := range group {
+		t.addEntry(group[i].tag, entries[group[i].start:group[i].end])
 	}
 	return entries[end:]
 }

@@ -30,7 +30,8 @@ const BranchSize = 24
 // Parts finds the parts of a sample, and overwrites p. It reports
 // false if the record is too short for what it declares.
 func (a *Attr) Parts(sample []byte, p *Parts) bool {
-	c := cursor{order: a.order, data: sample, at: a.sample.size}
+	var c cursor // a literal would be built and then copied, which stalls the CPU
+	c.order, c.data, c.at = a.order, sample, a.sample.size
 	p.Readings, p.Chain, p.Branches, p.RegsABI = nil, nil, nil, 0
 	if a.sampleType&sampleRead != 0 {
 		p.Readings = a.readings(&c)
