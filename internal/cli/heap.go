@@ -11,6 +11,8 @@ const (
 	gcPercent = 50
 	// startOfHeap is about what a short run allocates.
 	startOfHeap = 64 << 20
+	// firstCollection is the allocation that it waits for. More would raise the peak.
+	firstCollection = 48 << 20
 )
 
 // prepareHeap spares a short run its page faults and its early collections,
@@ -23,7 +25,7 @@ func prepareHeap() {
 	// The collection frees the first for later allocations to use. It finds the
 	// second alive, and so puts off the next one, which frees that too.
 	useHugePages(make([]byte, startOfHeap))
-	ballast := make([]byte, startOfHeap)
+	ballast := make([]byte, firstCollection*100/gcPercent)
 	runtime.GC()
 	runtime.KeepAlive(ballast)
 	debug.SetGCPercent(percent)

@@ -34,18 +34,16 @@ func Line(s string) string {
 // isPrintableASCII looks at eight bytes at a time, since every symbol of every
 // image passes through it.
 func isPrintableASCII(s string) bool {
+	if len(s) < 8 {
+		return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
+	}
 	const ones = 0x0101010101010101
-	for ; len(s) >= 8; s = s[8:] {
-		if word := binary.LittleEndian.Uint64([]byte(s[:8])); (word|(word-' '*ones)|(word+ones))&(0x80*ones) != 0 {
-			return false
-		}
+	var highBits uint64
+	for i := 0; i < len(s); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(s[min(i, len(s)-8):][:8])) // the last overlaps the one before
+		highBits |= word | (word - ' '*ones) | (word + ones)
 	}
-	for i := range len(s) {
-		if s[i]-' ' > '~'-' ' {
-			return false
-		}
-	}
-	return true
+	return highBits&(0x80*ones) == 0
 }
 
 // ShellWord returns s quoted, if need be, so that a shell reads it as one word.
