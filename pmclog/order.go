@@ -48,6 +48,7 @@ func indexChunks(log *pmcrecord.Log, allocate func(*pmcrecord.Record) error) ([]
 func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, looseSamples bool, fault error) error {
 	w := timeorder.NewWindow(queue, nil, 0)
 	defer w.Close()
+	var r timeorder.Record
 	for _, c := range chunks {
 		if c.oldest > 0 {
 			queue.Release(c.oldest - 1)
@@ -58,7 +59,8 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, loo
 			if damage != "" {
 				return cmp.Or(w.Err(), errChanged)
 			}
-			queue.Add(w, &timeorder.Record{Data: data, Time: log.Stamp(data), Seq: w.Offset(), Loose: looseSamples && log.IsChain(data)})
+			r.Data, r.Time, r.Seq, r.Loose = data, log.Stamp(data), w.Offset(), looseSamples && log.IsChain(data)
+			queue.Add(w, &r)
 			w.Advance(len(data))
 		}
 	}

@@ -146,10 +146,9 @@ func (l *Log) Skim(queue *timeorder.Queue, visit func(*Item) error) error {
 
 func (l *Log) scan(queue *timeorder.Queue, skim bool, visit func(*Item) error) error {
 	var item Item
-	chainAt := l.HeaderSize() + 4*(len(l.Layout(CallChain))-1)
 	return l.frames(queue, func(data []byte, offset int64) (string, error) {
 		item.Data, item.Offset = data, offset
-		if skim && l.IsChain(data) && len(data) >= chainAt && (len(data)-chainAt)&(l.WordSize-1) == 0 {
+		if _, whole := l.chainStart(data); skim && l.IsChain(data) && whole {
 			item.Type = CallChain
 		} else if !l.Decode(data, &item.Record) {
 			return fmt.Sprintf("%s record of impossible length %d", item.Type, len(data)), nil

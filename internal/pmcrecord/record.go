@@ -80,6 +80,9 @@ func (r *Record) Int(field Field) int32 { return int32(r.Values[field]) }
 
 // Decode fills r from a whole record. It reports false if that is too short.
 func (f *Format) Decode(data []byte, r *Record) bool {
+	if f.IsChain(data) {
+		return f.decodeChain(data, r)
+	}
 	r.Number = uint8(f.U32(data) >> 16)
 	r.Type = f.typeOf(r.Number)
 	r.Layout = f.Layout(r.Type)
@@ -87,23 +90,12 @@ func (f *Format) Decode(data []byte, r *Record) bool {
 		r.Layout = dynamicWithoutRate
 	}
 	rest := data[f.HeaderSize():]
-	layout := r.Layout
-	// Nearly every record is a call chain, whose fields before the chain have 4 bytes each.
-	if n := len(layout) - 1; r.Type == CallChain && len(rest) >= 4*n {
-		for i, field := range layout[:n] {
-			r.Values[field] = uint64(f.U32(rest[4*i:]))
-		}
-		layout, rest = layout[n:], rest[4*n:]
-	}
-	for _, field := range layout {
+	for _, field := range r.Layout {
 		switch size := f.Size(field); {
 		case len(rest) < size:
 			return field == Pad
 		case size > 0:
 			r.Values[field], rest = f.Uint(rest, size), rest[size:]
-		case field == Chain:
-			r.Chain = rest
-			return len(rest)&(f.WordSize-1) == 0
 		case field == WallClock:
 			if len(rest) < 8+cpuidSize {
 				return false
@@ -113,6 +105,31 @@ func (f *Format) Decode(data []byte, r *Record) bool {
 		default:
 			r.Text, _, _ = bytes.Cut(rest, []byte{0}) // stale bytes follow the NUL
 		}
+	}
+	return true
+}
+
+// chainStart returns where the addresses of a call chain start, and whether they
+// fill the rest of the record.
+func (f *Format) chainStart(data []byte) (at int, ok bool) {
+	if at = 24; f.Stamped() {
+		at = 32
+	}
+	return at, len(data) >= at && (len(data)-at)&(f.WordSize-1) == 0
+}
+
+// decodeChain does not walk the layout, since nearly every record is a call chain.
+func (f *Format) decodeChain(data []byte, r *Record) bool {
+	r.Number, r.Type, r.Layout = uint8(CallChain), CallChain, f.Layout(CallChain)
+	at, ok := f.chainStart(data)
+	if !ok {
+		return false
+	}
+	words := (*[16]byte)(data[at-16:])
+	second := uint64(f.U32(words[4:]))
+	r.Values[PID], r.Values[PMCID], r.Values[CPUFlags], r.Chain = second, uint64(f.U32(words[8:])), uint64(f.U32(words[12:])), data[at:]
+	if f.Stamped() { // which puts the thread after the process
+		r.Values[PID], r.Values[TID] = uint64(f.U32(words[:])), second
 	}
 	return true
 }
