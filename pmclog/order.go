@@ -20,41 +20,29 @@ const chunkBytes = 64 << 10
 
 var errChanged = errors.New("the file changed while it was being read; run again when nothing is writing it")
 
-type chunk struct {
-	start, end int64
-	oldest     uint64
-}
-
 // indexChunks returns the chunks that precede any fault, the oldest first.
-func indexChunks(log *pmcrecord.Log, allocate func(*pmcrecord.Record) error) ([]chunk, error) {
-	var chunks []chunk
-	err := log.Skim(nil, func(item *pmcrecord.Item) error {
-		stamp := log.Stamp(item.Data)
-		if len(chunks) == 0 || item.Offset-chunks[len(chunks)-1].start >= chunkBytes {
-			chunks = append(chunks, chunk{start: item.Offset, oldest: stamp})
-		}
-		last := &chunks[len(chunks)-1]
-		last.end, last.oldest = item.Offset+int64(len(item.Data)), min(last.oldest, stamp)
-		if item.Type == pmcrecord.Allocate || item.Type == pmcrecord.AllocateDynamic {
-			return allocate(&item.Record)
+func indexChunks(log *pmcrecord.Log, allocate func(*pmcrecord.Record) error) ([]pmcrecord.Chunk, error) {
+	chunks, err := log.Index(chunkBytes, func(r *pmcrecord.Record) error {
+		if r.Type == pmcrecord.Allocate || r.Type == pmcrecord.AllocateDynamic {
+			return allocate(r)
 		}
 		return nil
 	})
-	slices.SortStableFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.oldest, b.oldest) })
+	slices.SortStableFunc(chunks, func(a, b pmcrecord.Chunk) int { return cmp.Compare(a.Oldest, b.Oldest) })
 	return chunks, err
 }
 
 // inTimeOrder ends with fault, which is what ended the first pass.
-func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, looseSamples bool, fault error) error {
+func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []pmcrecord.Chunk, looseSamples bool, fault error) error {
 	w := timeorder.NewWindow(queue, nil, 0)
 	defer w.Close()
 	var r timeorder.Record
 	for _, c := range chunks {
-		if c.oldest > 0 {
-			queue.Release(c.oldest - 1)
+		if c.Oldest > 0 {
+			queue.Release(c.Oldest - 1)
 		}
-		w.Reset(io.LimitReader(log.From(c.start), c.end-c.start), c.start)
-		for w.Offset() < c.end && queue.Err() == nil {
+		w.Reset(io.LimitReader(log.From(c.Start), c.End-c.Start), c.Start)
+		for w.Offset() < c.End && queue.Err() == nil {
 			data, damage := log.Frame(w)
 			if damage != "" {
 				return cmp.Or(w.Err(), errChanged)
@@ -69,7 +57,7 @@ func inTimeOrder(log *pmcrecord.Log, queue *timeorder.Queue, chunks []chunk, loo
 
 // inFileOrder serves the old logs, whose clock runs backwards several times a second.
 func inFileOrder(log *pmcrecord.Log, queue *timeorder.Queue) error {
-	return log.Skim(queue, func(item *pmcrecord.Item) error {
+	return log.Scan(queue, func(item *pmcrecord.Item) error {
 		queue.Deliver(timeorder.Record{Data: item.Data})
 		return queue.Err()
 	})

@@ -136,46 +136,33 @@ type Item struct {
 // call. With a queue, which may be nil, its data can be delivered to that. The
 // result is visit's error, a read error, or a *process.DamageError.
 func (l *Log) Scan(queue *timeorder.Queue, visit func(*Item) error) error {
-	return l.scan(queue, false, visit)
-}
-
-// Skim is Scan for a caller that wants nothing of a call chain but its Type and Data.
-func (l *Log) Skim(queue *timeorder.Queue, visit func(*Item) error) error {
-	return l.scan(queue, true, visit)
-}
-
-func (l *Log) scan(queue *timeorder.Queue, skim bool, visit func(*Item) error) error {
-	var item Item
-	return l.frames(queue, func(data []byte, offset int64) (string, error) {
-		item.Data, item.Offset = data, offset
-		if _, whole := l.chainStart(data); skim && l.IsChain(data) && whole {
-			item.Type = CallChain
-		} else if !l.Decode(data, &item.Record) {
-			return fmt.Sprintf("%s record of impossible length %d", item.Type, len(data)), nil
-		}
-		return "", visit(&item)
-	})
-}
-
-// frames calls visit for each whole record, until it returns damage or an error.
-func (l *Log) frames(queue *timeorder.Queue, visit func(data []byte, offset int64) (damage string, err error)) error {
 	w := timeorder.NewWindow(queue, l.From(l.start), l.start)
 	defer w.Close()
-	for count := int64(1); len(w.AtLeast(1)) > 0; count++ {
-		data, damage := l.Frame(w)
-		var err error
-		if damage == "" {
-			damage, err = visit(data, w.Offset())
-		}
-		if damage != "" {
-			err = cmp.Or[error](w.Err(), &process.DamageError{Record: count, Offset: w.Offset(), Cause: damage})
-		}
+	var item Item
+	for number := int64(1); len(w.AtLeast(1)) > 0; number++ {
+		data, err := l.read(w, number, &item.Record)
 		if err != nil {
+			return err
+		}
+		item.Data, item.Offset = data, w.Offset()
+		if err := visit(&item); err != nil {
 			return err
 		}
 		w.Advance(len(data))
 	}
 	return w.Err()
+}
+
+// read decodes the record at the window, which has that number, and returns its bytes.
+func (l *Log) read(w *timeorder.Window, number int64, r *Record) ([]byte, error) {
+	data, damage := l.Frame(w)
+	if damage == "" && !l.Decode(data, r) {
+		damage = fmt.Sprintf("%s record of impossible length %d", r.Type, len(data))
+	}
+	if damage != "" {
+		return nil, cmp.Or[error](w.Err(), &process.DamageError{Record: number, Offset: w.Offset(), Cause: damage})
+	}
+	return data, nil
 }
 
 // Frame returns the record at the window, or says why there is none.

@@ -2,8 +2,8 @@ package pmcrecord
 
 import (
 	"bytes"
-	"cmp"
-	"io"
+
+	"github.com/mkgmon/mkgmon/internal/timeorder"
 )
 
 // inferWordSize takes the first record that only one word size explains. No
@@ -14,15 +14,16 @@ func (l *Log) inferWordSize(initSize int) int {
 		return 4
 	}
 	narrow := Format{l.Order, l.Major, 4}
-	var size int
-	// Damage is left for the real pass to report.
-	_ = l.frames(nil, func(data []byte, _ int64) (string, error) {
-		if size = narrow.wordSizeShownBy(data); size != 0 {
-			return "", io.EOF
+	for w := timeorder.NewWindow(nil, l.From(l.start), l.start); ; {
+		data, damage := l.Frame(w)
+		if damage != "" { // or the end; the real pass reports it
+			return 8
 		}
-		return "", nil
-	})
-	return cmp.Or(size, 8)
+		if size := narrow.wordSizeShownBy(data); size != 0 {
+			return size
+		}
+		w.Advance(len(data))
+	}
 }
 
 // wordSizeShownBy returns 0 if the record fits either size. f has word size 4.
