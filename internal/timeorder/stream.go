@@ -51,8 +51,7 @@ type Stream struct {
 	current *batch
 	// rest is what is left of current. Reading that itself for each record would
 	// share a cache line with the batch that the producer is filling.
-	rest    []Record
-	fetched byte // keeps the compiler from dropping the loads of fetch
+	rest []Record
 }
 
 // Start runs produce on a new goroutine. When it returns, the records still in
@@ -89,24 +88,10 @@ func (s *Stream) Next() (*Record, error) {
 		}
 		s.empty <- s.current
 		s.current, s.rest = b, b.records
-		s.fetch()
 	}
 	next := &s.rest[0]
 	s.rest = s.rest[1:]
 	return next, nil
-}
-
-// fetch loads the start of every record of the batch. The other core wrote them,
-// so each load misses the cache, but this way they all wait at once.
-func (s *Stream) fetch() {
-	const cacheLine = 64
-	var sum byte
-	for i := range s.rest {
-		if data := s.rest[i].Data; len(data) > 0 {
-			sum += data[0] + data[min(cacheLine, len(data)-1)]
-		}
-	}
-	s.fetched = sum
 }
 
 // Close tells the producer to stop. It does not wait, since the producer may be
