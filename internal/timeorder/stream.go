@@ -36,7 +36,7 @@ type batch struct {
 
 const (
 	batchRecords = 2048
-	batchBuffers = 4
+	batchBuffers = 16 // only large records get so far; with fewer, the two ends take turns on each round
 	batchCount   = 4
 )
 
