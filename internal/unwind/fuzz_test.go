@@ -30,7 +30,8 @@ func FuzzFrames(f *testing.F) {
 				th := thread{machine: m, at: last, stack: stack, stackAddr: stackAddr}
 				th.setRegister(m.sp, stackAddr, true)
 				th.setRegister(m.fp, stackAddr+8, true)
-				if r := e.rowAt(last); th.follow(r) == Complete && !r.isSignalFrame && th.values[m.sp] < stackAddr {
+				var r row
+				if e.rowAt(last, &r); th.follow(&r) == Complete && !r.isSignalFrame && th.values[m.sp] < stackAddr {
 					t.Errorf("the caller's frame is at %#x, below its callee's", th.values[m.sp])
 				}
 			}

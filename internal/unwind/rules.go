@@ -59,19 +59,20 @@ type interpreter struct {
 	vaddr      uint64
 }
 
-func (e fde) rowAt(vaddr uint64) *row {
+// rowAt overwrites r, and uses the room of its rules again.
+func (e fde) rowAt(vaddr uint64, r *row) {
 	in := interpreter{cie: e.cie, vaddr: e.start}
 	in.run(e.initial, vaddr)
 	in.initial = in.ruleSet
 	in.run(e.instructions, vaddr)
 
-	r := &row{cfa: in.cfa, returnColumn: uint8(e.returnColumn), isSignalFrame: e.isSignalFrame, malformed: in.bad}
-	for register, rule := range in.registers {
-		if rule.register = uint8(register); rule.how != unchanged {
-			r.rules = append(r.rules, rule)
+	*r = row{cfa: in.cfa, rules: r.rules[:0], returnColumn: uint8(e.returnColumn), isSignalFrame: e.isSignalFrame, malformed: in.bad}
+	for register := range in.registers {
+		if rule := &in.registers[register]; rule.how != unchanged {
+			rule.register = uint8(register)
+			r.rules = append(r.rules, *rule)
 		}
 	}
-	return r
 }
 
 func (in *interpreter) run(instructions []byte, target uint64) {

@@ -11,7 +11,8 @@ import (
 
 const (
 	maxCachedRows = 1 << 17
-	rowBytes      = 256
+	addressBytes  = 32
+	rowBytes      = 512
 	spanBytes     = 16
 )
 
@@ -22,6 +23,8 @@ type table struct {
 	stubs    stubs
 	goTable  *gopclntab.Table // of a Go binary without .debug_frame
 	rows     map[uint64]*row  // by link-time address; nil where there is no data
+	distinct rowSet
+	scratch  row
 }
 
 // readTable takes the image, and its debug file or "". A section that cannot
@@ -73,12 +76,14 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 	}
 	for _, section := range t.sections {
 		if e, ok := section.find(vaddr); ok {
-			r = e.rowAt(vaddr)
+			e.rowAt(vaddr, &t.scratch)
+			r = t.distinct.share(&t.scratch)
 			break
 		}
 	}
 	if len(t.rows) >= maxCachedRows {
 		clear(t.rows)
+		clear(t.distinct.byKey)
 	}
 	t.rows[vaddr] = r
 	return r
@@ -86,7 +91,7 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 
 // Size implements image.Resource.
 func (t *table) Size() int64 {
-	size := len(t.rows) * rowBytes
+	size := len(t.rows)*addressBytes + len(t.distinct.byKey)*rowBytes
 	for _, section := range t.sections {
 		size += len(section.data) + len(section.index)*spanBytes
 	}
