@@ -18,7 +18,12 @@ const kernelStart = 0xffffffff81000000
 // read returns a log's events, with slices of their own, and what ended it.
 func read(t *testing.T, log []byte) ([]process.Event, *process.Recording, error) {
 	t.Helper()
-	r, err := perfdata.NewReader(bytes.NewReader(log), int64(len(log)), perfdata.Options{})
+	return readWith(t, log, perfdata.Options{})
+}
+
+func readWith(t *testing.T, log []byte, options perfdata.Options) ([]process.Event, *process.Recording, error) {
+	t.Helper()
+	r, err := perfdata.NewReader(bytes.NewReader(log), int64(len(log)), options)
 	testenv.Check(t, err)
 	defer r.Close()
 	var events []process.Event
@@ -51,6 +56,15 @@ func TestEventsComeInTimeOrder(t *testing.T) {
 			t.Errorf("%s: ended with %v", mode, err)
 		}
 	}
+}
+
+func TestUnorderedSamplesStayOnTheirSideOfOtherEvents(t *testing.T) {
+	log := synth.NewPerf().At(10).Sample(7, 1).At(30).Sample(7, 3).At(70).Sample(7, 7).
+		At(20).Sample(7, 2).At(50).Exec(7, "next").At(60).Sample(7, 6).Round()
+	events, _, _ := readWith(t, log.Bytes(), perfdata.Options{UnorderedSamples: true})
+	exec := slices.IndexFunc(events, func(e process.Event) bool { return e.Kind == process.Exec })
+	testenv.Equal(t, "before the exec", slices.Sorted(slices.Values(sampledPCs(events[:exec]))), []uint64{1, 2, 3})
+	testenv.Equal(t, "after it", slices.Sorted(slices.Values(sampledPCs(events[exec:]))), []uint64{6, 7})
 }
 
 func TestEveryCutGivesTheWholeRecordsBeforeIt(t *testing.T) {

@@ -114,6 +114,8 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 
 	// The other half of the budget is left to the garbage collector.
 	p.budget = min(stackBudget/2, maxTableBytes)
+	p.stacks = newStackCounter()
+	defer p.stacks.close()
 	damage, err := p.run()
 	if err != nil {
 		return nil, err

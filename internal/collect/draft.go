@@ -2,6 +2,7 @@ package collect
 
 import (
 	"cmp"
+	"context"
 	"runtime"
 	"slices"
 
@@ -16,23 +17,38 @@ import (
 
 // draft returns what the pass has counted, with every image named.
 func (p *pass) draft(log profile.Log) (*profile.Profile, []symbol.Note, error) {
+	var storing errgroup.Group
+	storing.Go(p.storeStacks)
+	named, err := p.nameImages()
+	if err := cmp.Or(storing.Wait(), err); err != nil {
+		return nil, nil, err
+	}
+
 	draft := &profile.Profile{Logs: []profile.Log{log}, Events: p.events()}
 	for id := range p.table.Names().Len() {
 		draft.Comms = append(draft.Comms, p.table.Names().String(intern.ID(id)))
 	}
 	draft.Locations = make([]profile.Location, len(p.locations.frames))
-	byImage := make([][]*profile.Location, len(p.framer.byImage))
 	for i, f := range p.locations.frames {
 		l, z := &draft.Locations[i], &p.framer.zones[f>>offsetBits]
 		if l.Reason = z.reason; z.reason == "" {
-			l.Anchor, l.Offset = z.anchor, z.high|f&offsetMask
-			byImage[z.image] = append(byImage[z.image], l)
+			img := &named[z.image]
+			l.Image, l.Anchor, l.Offset = img.Image, z.anchor, z.high|f&offsetMask
+			img.locations = append(img.locations, l)
 		}
 	}
-	var err error
+
+	named = slices.DeleteFunc(named, func(img namedImage) bool { return len(img.locations) == 0 })
+	// Starting with the busiest keeps every core at work until the end.
+	slices.SortStableFunc(named, func(a, b namedImage) int { return len(b.locations) - len(a.locations) })
+	if err := p.addLines(named); err != nil {
+		return nil, nil, err
+	}
 	var notes []symbol.Note
-	draft.Images, notes, err = p.nameImages(byImage)
-	return draft, notes, err
+	for _, img := range named {
+		draft.Images, notes = append(draft.Images, img.Image), append(notes, img.Note)
+	}
+	return draft, notes, nil
 }
 
 func (p *pass) events() []*profile.Event {
@@ -60,47 +76,57 @@ func (o *Options) eventName(recorded string) string {
 	return cmp.Or(o.RenameEvents[recorded], recorded)
 }
 
-// nameImages takes the locations of each image, and sets their Image and Lines.
-func (p *pass) nameImages(byImage [][]*profile.Location) ([]*profile.Image, []symbol.Note, error) {
-	var used []image.ID
-	for id, locations := range byImage {
-		if len(locations) > 0 {
-			used = append(used, image.ID(id))
-		}
-	}
-	// Starting with the busiest keeps every core at work until the end.
-	slices.SortStableFunc(used, func(a, b image.ID) int { return len(byImage[b]) - len(byImage[a]) })
+type namedImage struct {
+	*symbol.Named
+	locations []*profile.Location
+}
 
-	images, notes := make([]*profile.Image, len(used)), make([]symbol.Note, len(used))
+// nameImages names the images that an address fell in, and lists them by ID.
+func (p *pass) nameImages() ([]namedImage, error) {
+	named := make([]namedImage, len(p.framer.byImage))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, id := range used {
-		request := p.request(id)
+	for id, state := range p.framer.byImage {
+		if !state.seen {
+			continue
+		}
+		request := p.request(image.ID(id))
 		group.Go(func() (err error) {
-			images[i], notes[i], err = p.nameImage(request, &p.framer.byImage[id], byImage[id])
+			named[id].Named, err = p.nameImage(request, state)
 			return err
 		})
 	}
-	return images, notes, group.Wait()
+	return named, group.Wait()
 }
 
-func (p *pass) nameImage(request locate.Request, state *imageState, locations []*profile.Location) (*profile.Image, symbol.Note, error) {
-	wantLines := locations
-	if p.skipsLines() {
-		wantLines = nil
-	}
-	img, note, err := p.resolver.Name(p.ctx, request, state.timeline != nil, wantLines)
+func (p *pass) nameImage(request locate.Request, state imageState) (*symbol.Named, error) {
+	named, err := p.resolver.Name(p.ctx, request, state.timeline != nil)
 	if err != nil {
-		return nil, note, err
+		return nil, err
 	}
-	img.Inferred = state.inferred
-	for _, l := range locations {
-		l.Image = img
-	}
+	named.Image.Inferred = state.inferred
 	if request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0 {
-		note.Warnings = append(note.Warnings, "its addresses were hidden from perf, so nothing can name them; record as root, or lower kernel.kptr_restrict")
+		named.Note.Warnings = append(named.Note.Warnings,
+			"its addresses were hidden from perf, so nothing can name them; record as root, or lower kernel.kptr_restrict")
 	}
-	return img, note, nil
+	return named, nil
+}
+
+func (p *pass) addLines(named []namedImage) error {
+	if p.skipsLines() {
+		return nil
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, img := range named {
+		group.Go(func() error {
+			if p.ctx.Err() == nil {
+				p.resolver.AddLines(img.Named, img.locations)
+			}
+			return context.Cause(p.ctx)
+		})
+	}
+	return group.Wait()
 }
 
 // preloadKernel reads the kernel's symbols while the pass goes on, since that
@@ -113,5 +139,5 @@ func (p *pass) preloadKernel(pc uint64) {
 	}
 	request := p.request(region.Image)
 	request.TableIDs = slices.Clone(request.TableIDs)
-	p.preloading.Go(func() { _, _, _ = p.resolver.Name(p.ctx, request, false, nil) })
+	p.preloading.Go(func() { _, _ = p.resolver.Name(p.ctx, request, false) })
 }

@@ -59,8 +59,6 @@ func (p *pass) run() (*process.DamageError, error) {
 		unmapped = p.framer.reason(profile.LibrariesNotLogged)
 	}
 	p.views = newViewCache(p.table, unmapped)
-	p.stacks = newStackCounter()
-	defer p.stacks.close()
 
 	var e process.Event
 	var err error
@@ -80,7 +78,7 @@ func (p *pass) run() (*process.DamageError, error) {
 	if !isDamage && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return damage, p.storeStacks()
+	return damage, nil
 }
 
 func (p *pass) apply(e *process.Event) error {

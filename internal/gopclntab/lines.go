@@ -71,6 +71,9 @@ func (r *lineReader) seek(offset uint32) bool {
 }
 
 func (r *lineReader) linesAt(offset uint32) []profile.Line {
+	if cap(r.found)-len(r.found) < maxInlineDepth { // growing it would copy what earlier results keep alive
+		r.found = make([]profile.Line, 0, 16*maxInlineDepth)
+	}
 	first := len(r.found)
 	for range maxInlineDepth {
 		file, number := r.file.at(offset), r.line.at(offset)

@@ -35,9 +35,10 @@ func FuzzELF(f *testing.F) {
 		for offset := uint64(0); offset < 0x800; offset += 0x20 {
 			locations = append(locations, &profile.Location{Offset: offset})
 		}
-		img, _, err := r.Name(t.Context(), locate.Request{Identity: image.Identity{Path: "/app"}}, false, locations)
+		named, err := r.Name(t.Context(), locate.Request{Identity: image.Identity{Path: "/app"}}, false)
 		testenv.Check(t, err)
-		table, err := img.Table()
+		r.AddLines(named, locations)
+		table, err := named.Image.Table()
 		testenv.Check(t, err)
 		checkTable(t, table)
 	})

@@ -1,30 +1,35 @@
 package symbol
 
 import (
-	"cmp"
+	"fmt"
 
 	"github.com/mkgmon/mkgmon/internal/gopclntab"
 	"github.com/mkgmon/mkgmon/internal/lines"
-	"github.com/mkgmon/mkgmon/internal/locate"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/radix"
-	"github.com/mkgmon/mkgmon/internal/symtab"
 )
 
-// addLines sets the Lines of all the locations that have any, or of none.
-func (r *Resolver) addLines(files locate.Files, layout *symtab.Table, locations []*profile.Location) error {
-	f, release, err := r.Open(cmp.Or(files.DWARF, files.Image))
+// AddLines sets the Lines of all the image's locations that have any, or of none
+// and a warning.
+func (r *Resolver) AddLines(named *Named, locations []*profile.Location) {
+	if named.linesFile == "" || len(locations) == 0 {
+		return
+	}
+	if err := guard(func() error { return r.readLines(named, locations) }); err != nil {
+		named.Note.Warnings = append(named.Note.Warnings, fmt.Sprintf("no source lines, since its debug data is damaged: %v", err))
+	}
+}
+
+func (r *Resolver) readLines(named *Named, locations []*profile.Location) error {
+	f, release, err := r.Open(named.linesFile)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if files.DWARF == "" && !gopclntab.In(f.ELF) {
-		return nil
-	}
 
 	order := make([]radix.Item, 0, len(locations))
 	for i, l := range locations {
-		if vaddr, ok := layout.Vaddr(l.Anchor, l.Offset); ok {
+		if vaddr, ok := named.layout.Vaddr(l.Anchor, l.Offset); ok {
 			order = append(order, radix.Item{Key: vaddr, Index: i})
 		}
 	}
@@ -35,7 +40,7 @@ func (r *Resolver) addLines(files locate.Files, layout *symtab.Table, locations 
 	}
 
 	var found [][]profile.Line
-	if files.DWARF != "" {
+	if named.hasDWARF {
 		found, err = lines.Find(f, vaddrs)
 	} else if table, tableErr := gopclntab.Read(f); tableErr == nil {
 		found = table.Lines(vaddrs)

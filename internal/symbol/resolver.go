@@ -13,6 +13,7 @@ import (
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/blob"
 	"github.com/mkgmon/mkgmon/internal/elflayout"
+	"github.com/mkgmon/mkgmon/internal/gopclntab"
 	"github.com/mkgmon/mkgmon/internal/jit"
 	"github.com/mkgmon/mkgmon/internal/locate"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -84,35 +85,47 @@ type loadedTable struct {
 	layout    symtab.Table // without its functions
 	absent    bool
 	stripped  bool
+	isGo      bool
 	warnings  []string
 }
 
-// Name returns the image that request describes. It sets the Lines of the
-// image's locations, if any are given.
-func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool, locations []*profile.Location) (*profile.Image, Note, error) {
+// Named is an image with its names, and what it takes to find its source lines.
+type Named struct {
+	Image *profile.Image
+	Note  Note
+
+	linesFile string // or "" if it has none
+	hasDWARF  bool
+	layout    symtab.Table
+}
+
+// Name returns the image that request describes. timed is whether a JIT image's
+// samples were placed by their times.
+func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool) (*Named, error) {
 	found := r.Find(ctx, request)
 	key := tableKey{found.Files, request.Kind, request.Path, request.System, request.Size}
 	table, err := r.tables.get(key, func() (loadedTable, error) { return r.loadTable(key) })
 	if err != nil {
-		return nil, Note{}, err
+		return nil, err
 	}
-	img := &profile.Image{
-		Kind: request.Kind, Path: request.Path, File: request.File, System: request.System,
-		BuildID: found.BuildID, Status: found.Status, Companion: table.companion,
+	named := &Named{
+		Image: &profile.Image{
+			Kind: request.Kind, Path: request.Path, File: request.File, System: request.System,
+			BuildID: found.BuildID, Status: found.Status, Companion: table.companion,
+		},
+		Note:     Note{request.Path, append(found.Warnings, table.warnings...), found.Trace, table.stripped},
+		hasDWARF: found.DWARF != "", layout: table.layout,
 	}
-	note := Note{request.Path, append(found.Warnings, table.warnings...), found.Trace, table.stripped}
-	if table.absent && img.Status.Found() {
-		img.Status = profile.Missing
+	if table.absent && found.Status.Found() {
+		named.Image.Status = profile.Missing
 	}
 	if found.JIT != "" {
-		note.Warnings = append(note.Warnings, r.jitWarnings(found.JIT, timed)...)
+		named.Note.Warnings = append(named.Note.Warnings, r.jitWarnings(found.JIT, timed)...)
 	}
-	if !table.absent && found.Image != "" && request.Kind != image.Module && len(locations) > 0 {
-		if err := guard(func() error { return r.addLines(found.Files, &table.layout, locations) }); err != nil {
-			note.Warnings = append(note.Warnings, fmt.Sprintf("no source lines, since its debug data is damaged: %v", err))
-		}
+	if !table.absent && found.Image != "" && request.Kind != image.Module && (named.hasDWARF || table.isGo) {
+		named.linesFile = cmp.Or(found.DWARF, found.Image)
 	}
-	return img, note, context.Cause(ctx)
+	return named, context.Cause(ctx)
 }
 
 func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
@@ -170,6 +183,7 @@ func (r *Resolver) readELFTable(key tableKey, loaded *loadedTable) (table *symta
 	if elflayout.IsDebugOnly(code.ELF) && key.kind == image.Binary && key.system == "linux" {
 		loaded.warnings = append(loaded.warnings, "only its debug file was found, so the places of its segments are inferred; supply the image too")
 	}
+	loaded.isGo = gopclntab.In(code.ELF)
 	table, loaded.stripped, err = elfTable(code, symbols, key.kind, key.system)
 	return table, err
 }

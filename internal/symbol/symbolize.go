@@ -51,10 +51,12 @@ func (r *Resolver) rename(ctx context.Context, p *profile.Profile, old *profile.
 			wantLines = append(wantLines, &trial[i])
 		}
 	}
-	img, note, err := r.Name(ctx, requestFor(p, old), false, wantLines)
+	named, err := r.Name(ctx, requestFor(p, old), false)
 	if err != nil {
-		return old, note, err
+		return old, Note{}, err
 	}
+	r.AddLines(named, wantLines)
+	img, note := named.Image, named.Note
 	table, err := img.Table()
 	if err != nil {
 		return old, note, err
