@@ -127,7 +127,7 @@ func (f *framer) appendCallers(frames []frame, v *view, callers []uint64, back, 
 	n := len(frames)
 	frames = slices.Grow(frames, len(callers))[:n+len(callers)]
 	for i := 0; i < len(callers); i++ {
-		mapped := v.window.translate(frames[n:], callers[i:], back)
+		mapped := v.translate(frames[n:], callers[i:], back)
 		if n, i = n+mapped, i+mapped; i == len(callers) {
 			break
 		}

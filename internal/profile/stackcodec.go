@@ -102,7 +102,7 @@ func (w *stackWriter) add(s Stack) {
 		w.columns[frameColumn(i, len(s.Frames))].Int(int64(s.Frames[i]) - int64(*guess))
 		*guess = s.Frames[i]
 	}
-	w.last.Comm, w.last.Frames, w.last.Cost = s.Comm, append(last[:shared], s.Frames[shared:]...), s.Cost
+	w.last.Comm, w.last.Frames, w.last.Cost = s.Comm, append(w.last.Frames[:shared], s.Frames[shared:]...), s.Cost
 }
 
 func frameColumn(frame, depth int) int {
