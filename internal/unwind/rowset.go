@@ -11,36 +11,40 @@ import (
 type rowSet struct {
 	byKey map[string]*row
 	key   wire.Writer
+	count int
 }
 
 // share returns a lasting row that equals r.
 func (s *rowSet) share(r *row) *row {
-	key := &s.key
-	*key = (*key)[:0]
-	expression := func(code []byte) {
-		key.Bool(code != nil)
-		key.Text(string(code))
+	// An expression is rare, and can be too long to copy into a key.
+	if r.cfa.expression != nil || slices.ContainsFunc(r.rules, func(r rule) bool { return r.expression != nil }) {
+		return s.keep(r)
 	}
-	key.Bool(r.isSignalFrame)
-	key.Bool(r.malformed)
-	key.Bool(r.innermostOnly)
-	key.Uint(uint64(r.returnColumn))
-	key.Uint(r.cfa.register)
-	key.Int(r.cfa.offset)
-	expression(r.cfa.expression)
+	s.key = s.key[:0]
+	s.key.Bool(r.isSignalFrame)
+	s.key.Bool(r.malformed)
+	s.key.Bool(r.innermostOnly)
+	s.key.Uint(uint64(r.returnColumn))
+	s.key.Uint(r.cfa.register)
+	s.key.Int(r.cfa.offset)
 	for _, rule := range r.rules {
-		*key = append(*key, byte(rule.how), rule.register)
-		key.Int(rule.operand)
-		expression(rule.expression)
+		s.key = append(s.key, byte(rule.how), rule.register)
+		s.key.Int(rule.operand)
 	}
-	shared := s.byKey[string(*key)]
+	shared := s.byKey[string(s.key)]
 	if shared == nil {
 		if s.byKey == nil {
 			s.byKey = make(map[string]*row)
 		}
-		shared = new(*r)
-		shared.rules = slices.Clone(r.rules)
-		s.byKey[string(*key)] = shared
+		shared = s.keep(r)
+		s.byKey[string(s.key)] = shared
 	}
 	return shared
+}
+
+func (s *rowSet) keep(r *row) *row {
+	kept := *r
+	kept.rules = slices.Clone(r.rules)
+	s.count++
+	return &kept
 }

@@ -83,7 +83,7 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 	}
 	if len(t.rows) >= maxCachedRows {
 		clear(t.rows)
-		clear(t.distinct.byKey)
+		t.distinct = rowSet{}
 	}
 	t.rows[vaddr] = r
 	return r
@@ -91,7 +91,7 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 
 // Size implements image.Resource.
 func (t *table) Size() int64 {
-	size := len(t.rows)*addressBytes + len(t.distinct.byKey)*rowBytes
+	size := len(t.rows)*addressBytes + t.distinct.count*rowBytes
 	for _, section := range t.sections {
 		size += len(section.data) + len(section.index)*spanBytes
 	}
