@@ -4,6 +4,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -16,7 +18,7 @@ const (
 )
 
 // prepareHeap spares a short run its page faults and its early collections,
-// each of which took a third of its time. Neither slice is ever touched.
+// each of which would take a third of its time. Neither slice is ever touched.
 func prepareHeap() {
 	percent := debug.SetGCPercent(-1)
 	if os.Getenv("GOGC") == "" {
@@ -25,8 +27,17 @@ func prepareHeap() {
 	// The collection frees the first for later allocations to use. It finds the
 	// second alive, and so puts off the next one, which frees that too.
 	useHugePages(make([]byte, startOfHeap))
-	ballast := make([]byte, firstCollection*100/gcPercent)
+	var ballast []byte
+	if !isLimited(unix.RLIMIT_DATA) && !isLimited(unix.RLIMIT_AS) { // both count what is never touched
+		ballast = make([]byte, firstCollection*100/gcPercent)
+	}
 	runtime.GC()
 	runtime.KeepAlive(ballast)
 	debug.SetGCPercent(percent)
+}
+
+func isLimited(resource int) bool {
+	const plenty = 16 << 30
+	var limit unix.Rlimit
+	return unix.Getrlimit(resource, &limit) != nil || limit.Cur < plenty
 }

@@ -83,6 +83,12 @@ func TestLimitsRefuseQuicklyAndNameTheirFlag(t *testing.T) {
 	d.fails(1, "ulimit -d 500000 -t 60; mkgmon convert bomb", "--max-expansion")
 }
 
+func TestASmallLogNeedsLittleOfAMemoryCap(t *testing.T) {
+	d := newDesk(t)
+	d.write("perf.data", twoProcesses().Bytes())
+	d.sh("ulimit -d 220000; mkgmon convert -q perf.data")
+}
+
 func TestSizesInALogAreNotTrusted(t *testing.T) {
 	d := newDesk(t)
 	sound := twoProcesses().Bytes()
