@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/endian"
 	"github.com/mkgmon/mkgmon/internal/perfrecord"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -27,10 +28,9 @@ type heldSample struct {
 	time, cookie      uint64
 }
 
-// deferredCookie returns the cookie that ends the current sample's chain, if one does.
-func (r *Reader) deferredCookie() (uint64, bool) {
-	chain, order := r.parts.Chain, r.header.Order
-	if r.options.SkipChains || len(chain) < 16 || order.U64(chain[len(chain)-16:]) != contextDeferred {
+// deferredCookie returns the cookie that ends a sample's chain, if one does.
+func deferredCookie(order endian.Order, chain []byte) (uint64, bool) {
+	if len(chain) < 16 || order.U64At(chain, len(chain)-16) != contextDeferred {
 		return 0, false
 	}
 	return order.U64(chain[len(chain)-8:]), true

@@ -10,11 +10,11 @@ import (
 // An orderer queues records by time, as perf's ordered_events does. perf drains
 // one CPU's buffer after another, so a sample often precedes its mapping.
 type orderer struct {
-	queue  *timeorder.Queue
-	header *perfrecord.Header
+	queue   *timeorder.Queue
+	header  *perfrecord.Header
+	options Options
 	// trustRounds is false where other files hold records of the same times.
-	trustRounds  bool
-	looseSamples bool
+	trustRounds bool
 
 	seq    int64
 	latest uint64 // the highest time so far
@@ -37,8 +37,20 @@ func (o *orderer) add(item *perfrecord.Item) error {
 		return o.queue.Err()
 	}
 	o.latest = max(o.latest, r.Time)
-	// Running totals give periods only when they are read in order.
-	r.Loose = o.looseSamples && item.Type == perfrecord.TypeSample && !o.header.Attrs[item.Attr].HasReadings()
+	r.Loose = o.options.UnorderedSamples && item.Type == perfrecord.TypeSample && o.standsAlone(item)
 	o.queue.Add(item.Window, &r)
 	return o.queue.Err()
+}
+
+// standsAlone reports whether a sample means the same whichever others came before it.
+// Running totals do not, nor does a sample that must find room to wait for its user chain.
+func (o *orderer) standsAlone(sample *perfrecord.Item) bool {
+	if o.header.Attrs[sample.Attr].HasReadings() {
+		return false
+	}
+	if o.options.SkipChains {
+		return true
+	}
+	_, waits := deferredCookie(sample.Order, sample.Parts.Chain)
+	return !waits
 }

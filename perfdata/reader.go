@@ -75,7 +75,7 @@ func newReader(log *perfrecord.Log, options Options, trustRounds bool) *Reader {
 	r := &Reader{options: options, header: log.Header.Clone()}
 	r.recording.System = "linux"
 	r.stream = timeorder.Start(func(queue *timeorder.Queue) error {
-		o := orderer{queue: queue, header: log.Header, trustRounds: trustRounds, looseSamples: options.UnorderedSamples}
+		o := orderer{queue: queue, header: log.Header, options: options, trustRounds: trustRounds}
 		return log.Scan(queue, o.add)
 	})
 	return r

@@ -67,6 +67,15 @@ func TestUnorderedSamplesStayOnTheirSideOfOtherEvents(t *testing.T) {
 	testenv.Equal(t, "after it", slices.Sorted(slices.Values(sampledPCs(events[exec:]))), []uint64{6, 7})
 }
 
+func TestSamplesThatWaitForAChainAreNeverUnordered(t *testing.T) {
+	log := synth.NewPerf()
+	for _, time := range []uint64{10, 40, 20, 30} {
+		log.At(time).KernelSample(7, kernelStart+time, synth.DeferredFrames, 99)
+	}
+	events, _, _ := readWith(t, log.Bytes(), perfdata.Options{UnorderedSamples: true})
+	testenv.Equal(t, "samples", sampledPCs(events), []uint64{kernelStart + 10, kernelStart + 20, kernelStart + 30, kernelStart + 40})
+}
+
 func TestEveryCutGivesTheWholeRecordsBeforeIt(t *testing.T) {
 	log := synth.NewPerf()
 	var ends []int

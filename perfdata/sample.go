@@ -16,7 +16,7 @@ func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process
 		return true
 	}
 	attr.Parts(record.Data, &r.parts) // the scanner has checked it
-	if cookie, ok := r.deferredCookie(); ok {
+	if cookie, ok := deferredCookie(r.header.Order, r.parts.Chain); ok && !r.options.SkipChains {
 		r.deferred.hold(heldSample{counter: counter, time: e.Time, cookie: cookie}, e.TID, record.Data)
 		return false
 	}
