@@ -17,10 +17,14 @@ import (
 
 // draft returns what the pass has counted, with every image named.
 func (p *pass) draft(log profile.Log) (*profile.Profile, []symbol.Note, error) {
-	var storing errgroup.Group
-	storing.Go(p.storeStacks)
-	named, err := p.nameImages()
-	if err := cmp.Or(storing.Wait(), err); err != nil {
+	var named []namedImage
+	group, ctx := errgroup.WithContext(p.ctx)
+	group.Go(p.storeStacks)
+	group.Go(func() (err error) {
+		named, err = p.nameImages(ctx)
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return nil, nil, err
 	}
 
@@ -82,25 +86,25 @@ type namedImage struct {
 }
 
 // nameImages names the images that an address fell in, and lists them by ID.
-func (p *pass) nameImages() ([]namedImage, error) {
+func (p *pass) nameImages(ctx context.Context) ([]namedImage, error) {
 	named := make([]namedImage, len(p.framer.byImage))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for id, state := range p.framer.byImage {
-		if !state.seen {
+		if !state.seen || ctx.Err() != nil {
 			continue
 		}
 		request := p.request(image.ID(id))
 		group.Go(func() (err error) {
-			named[id].Named, err = p.nameImage(request, state)
+			named[id].Named, err = p.nameImage(ctx, request, state)
 			return err
 		})
 	}
-	return named, group.Wait()
+	return named, cmp.Or(group.Wait(), context.Cause(ctx))
 }
 
-func (p *pass) nameImage(request locate.Request, state imageState) (*symbol.Named, error) {
-	named, err := p.resolver.Name(p.ctx, request, state.timeline != nil)
+func (p *pass) nameImage(ctx context.Context, request locate.Request, state imageState) (*symbol.Named, error) {
+	named, err := p.resolver.Name(ctx, request, state.timeline != nil)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@ package perfrecord
 import "github.com/mkgmon/mkgmon/process"
 
 // A layout has the byte offset of each fixed field, or -1, and where they end.
-// A sample's count from the start of the record, and a trailer's from its own.
+// A sample's offsets are from the start of the record, and a trailer's from its own.
 type layout struct{ ip, pid, time, id, cpu, period, size int }
 
 func newLayout(start int, present uint64, fieldOrder ...uint64) layout {
