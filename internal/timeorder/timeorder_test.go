@@ -36,7 +36,7 @@ func producer(log []byte, limits []uint64, looseBelow int, last error) func(*Que
 }
 
 func TestOrderEqualsAStableSortButForLooseNeighbours(t *testing.T) {
-	for seed := range uint64(42) {
+	for seed := range uint64(56) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		var log []byte
 		var want []Record
