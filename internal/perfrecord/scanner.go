@@ -134,7 +134,7 @@ func (s *scanner) next(w *timeorder.Window) error {
 		return s.damage(fmt.Sprintf("%s record too short", kind))
 	}
 	w.Advance(size)
-	if kind >= TypeAttr && kind.Describes() {
+	if kind.Describes() {
 		if err := s.header.Absorb(&item.Record); err != nil {
 			return err
 		}

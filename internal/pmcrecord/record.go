@@ -125,12 +125,11 @@ func (f *Format) decodeChain(data []byte, r *Record) bool {
 	if !ok {
 		return false
 	}
-	words := (*[16]byte)(data[at-16:])
-	second := uint64(f.U32(words[4:]))
-	r.Values[PID], r.Values[PMCID], r.Values[CPUFlags], r.Chain = second, uint64(f.U32(words[8:])), uint64(f.U32(words[12:])), data[at:]
-	if f.Stamped() { // which puts the thread after the process
-		r.Values[PID], r.Values[TID] = uint64(f.U32(words[:])), second
+	pidAt := f.HeaderSize()
+	if r.Values[PID] = uint64(f.U32At(data, pidAt)); f.Stamped() {
+		r.Values[TID] = uint64(f.U32At(data, pidAt+4))
 	}
+	r.Values[PMCID], r.Values[CPUFlags], r.Chain = uint64(f.U32At(data, at-8)), uint64(f.U32At(data, at-4)), data[at:]
 	return true
 }
 

@@ -113,14 +113,18 @@ func (c *arcCounter) addStack(s profile.Stack) {
 	if image == none || c.isFull(image) {
 		return
 	}
-	for i, site := len(s.Frames)-1, s.Leaf(); site != c.external; i-- {
-		if site = c.external; i > 0 && c.places[s.Frames[i-1]].image == image {
+	for i := len(s.Frames) - 1; i >= 0; i-- {
+		site := c.external
+		if i > 0 && c.places[s.Frames[i-1]].image == image {
 			site = s.Frames[i-1]
 		}
 		// Recursion must not count a pair of functions twice in one sample.
 		if a := c.arc(site, s.Frames[i]); c.lastSeen[a.pair] != c.stacks {
 			c.lastSeen[a.pair] = c.stacks
 			a.cost.Add(s.Cost)
+		}
+		if site == c.external {
+			return
 		}
 	}
 }
