@@ -267,6 +267,7 @@ func (d desk) mapping(pid int, file string, bias uint64) synth.Mapping {
 
 // needNamespaces ends a test that cannot make a container.
 func (d desk) needNamespaces() {
+	testenv.Need(d, "mount")
 	if testenv.Command(d, d.dir, "unshare", "-rmpf", "true").Run() != nil {
 		testenv.Absent(d, "needs permission to make namespaces")
 	}
