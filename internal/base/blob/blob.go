@@ -48,18 +48,23 @@ func (b Blob) ReadAll(limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// readAtMost allocates only once for a file, whose size is known.
+// readAtMost allocates only once where the size is known.
 func readAtMost(r io.Reader, most int64) ([]byte, error) {
-	file, ok := r.(*os.File)
-	if !ok {
+	var size int64
+	switch r := r.(type) {
+	case spooled:
+		size = r.Size()
+	case *os.File:
+		info, err := r.Stat()
+		if err != nil {
+			return nil, err
+		}
+		size = info.Size()
+	default:
 		return io.ReadAll(io.LimitReader(r, most))
 	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), most)+bytes.MinRead))
-	_, err = data.ReadFrom(io.LimitReader(file, most))
+	data := bytes.NewBuffer(make([]byte, 0, min(size, most)+bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(r, most))
 	return data.Bytes(), err
 }
 

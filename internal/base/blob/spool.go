@@ -67,5 +67,22 @@ func (s *Spool) write(data []byte) (Blob, error) {
 		return nil, fmt.Errorf("%w; free some space or set TMPDIR to another disk", err)
 	}
 	s.fileSize += size
-	return func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, start, size)), nil }, nil
+	return func() (io.ReadCloser, error) { return spooled{io.NewSectionReader(file, start, size)}, nil }, nil
+}
+
+// spooled reads one blob of a Spool's file.
+type spooled struct{ *io.SectionReader }
+
+func (spooled) Close() error { return nil }
+
+const copyBufferSize = 128 << 10
+
+// copyBuffers keeps thousands of small blobs from each leaving a buffer to collect.
+var copyBuffers = sync.Pool{New: func() any { return new([copyBufferSize]byte) }}
+
+// WriteTo hides w's ReadFrom, which would bring a buffer of its own.
+func (s spooled) WriteTo(w io.Writer) (int64, error) {
+	buffer := copyBuffers.Get().(*[copyBufferSize]byte)
+	defer copyBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{w}, s.SectionReader, buffer[:])
 }
