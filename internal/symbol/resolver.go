@@ -9,7 +9,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol/jit"
@@ -20,19 +19,12 @@ import (
 // its anchor is in other code, and its offset would give away the kernel's place.
 const MaxKernelOffset = 256 << 20
 
-// The bounds of the cache of mapped files. A mapping needs no file descriptor.
-const (
-	maxOpenFiles = 32
-	maxOpenBytes = 16 << 20
-)
-
 // companionMemory holds the tables of a kernel and a few large programs.
 const companionMemory = 16 << 20
 
-// A Resolver names images. It is safe for concurrent use.
+// A Resolver names images, which stay valid after it is closed. It is safe for concurrent use.
 type Resolver struct {
 	*locate.Locator
-	files    *image.Cache[string, *image.File]
 	spool    blob.Spool
 	tables   memo[tableKey, loadedTable]
 	kallsyms memo[string, *kallsyms]
@@ -42,21 +34,7 @@ type Resolver struct {
 // NewResolver returns a Resolver that looks in the given places.
 func NewResolver(ctx context.Context, options locate.Options) (*Resolver, error) {
 	locator, err := locate.New(ctx, options)
-	return &Resolver{
-		Locator: locator, spool: blob.Spool{Memory: companionMemory}, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes),
-	}, err
-}
-
-// Close frees what the Resolver has mapped and unpacked. The images that it
-// has named stay valid.
-func (r *Resolver) Close() {
-	r.files.Clear()
-	r.Locator.Close()
-}
-
-// Open returns the ELF file at path, which is valid until release is called.
-func (r *Resolver) Open(path string) (f *image.File, release func(), err error) {
-	return r.files.Get(path, func() (*image.File, error) { return image.Open(path) })
+	return &Resolver{Locator: locator, spool: blob.Spool{Memory: companionMemory}}, err
 }
 
 // A Note is what the user should know of how an image got its names.

@@ -16,7 +16,7 @@ func (s *search) tryDebugLink(indexes []*index) {
 	if s.found.Image == "" || s.complete() {
 		return
 	}
-	name, checksum, ok := readDebugLink(s.found.Image)
+	name, checksum, ok := s.readDebugLink()
 	if !ok {
 		return
 	}
@@ -43,15 +43,15 @@ func (s *search) tryDebugLink(indexes []*index) {
 			continue
 		}
 		delete(s.tried, file) // a file without an ID was refused, but the checksum can prove it
-		f, _ := s.open(file)
+		f := s.open(file)
 		if f != nil {
-			s.takeLinked(f, file, checksum)
+			s.takeLinked(f.File, file, checksum)
+			f.release()
 		}
 	}
 }
 
 func (s *search) takeLinked(f *image.File, file string, checksum uint32) {
-	defer f.Close()
 	if file == s.found.Image || file == s.found.Symbols {
 		return
 	}
@@ -64,12 +64,12 @@ func (s *search) takeLinked(f *image.File, file string, checksum uint32) {
 	s.tracef("%s: used, by debug link", s.NameOf(file))
 }
 
-func readDebugLink(file string) (name string, checksum uint32, ok bool) {
-	f, err := image.Open(file)
+func (s *search) readDebugLink() (name string, checksum uint32, ok bool) {
+	f, release, err := s.Open(s.found.Image)
 	if err != nil {
 		return "", 0, false
 	}
-	defer f.Close()
+	defer release()
 	link, _ := elflayout.Data(f, f.ELF.Section(".gnu_debuglink")) // an unreadable link is none
 	text, _, _ := bytes.Cut(link, []byte{0})
 	if len(text) == 0 || len(link) < len(text)+5 {

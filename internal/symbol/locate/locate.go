@@ -72,6 +72,7 @@ type Found struct {
 type Locator struct {
 	options   Options
 	hostname  string
+	files     *image.Cache[string, *image.File]
 	scratch   scratch
 	downloads sync.Map // a func() string for each file that was asked for, by its path in the cache
 	search    func() *index
@@ -84,7 +85,7 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	l := &Locator{options: options}
+	l := &Locator{options: options, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes)}
 	l.hostname, _ = os.Hostname() // without one, no log is taken for this host's
 	l.search = sync.OnceValue(func() *index { return l.newIndex(ctx, options.Search) })
 	l.kernel = sync.OnceValue(func() *index { return l.newIndex(ctx, options.kernelPlaces()) })
@@ -92,8 +93,11 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 	return l, nil
 }
 
-// Close removes the files that were unpacked.
-func (l *Locator) Close() { l.scratch.close() }
+// Close frees what was mapped, and removes the files that were unpacked.
+func (l *Locator) Close() {
+	l.files.Clear()
+	l.scratch.close()
+}
 
 // Find searches for an image. It does not fail: what goes wrong is a warning.
 func (l *Locator) Find(ctx context.Context, request Request) Found {

@@ -13,21 +13,36 @@ import (
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 )
 
-// open returns the ELF file at path, and the path that it can be opened by
-// again, or nil.
-func (s *search) open(path string) (*image.File, string) {
+// The bounds of the cache of mapped files. A mapping needs no file descriptor.
+const (
+	maxOpenFiles = 32
+	maxOpenBytes = 16 << 20
+)
+
+// Open returns the ELF file at path, which is valid until release is called. A
+// file that a search has just judged is still mapped when its names are read.
+func (l *Locator) Open(path string) (f *image.File, release func(), err error) {
+	return l.files.Get(path, func() (*image.File, error) { return image.Open(path) })
+}
+
+// An openFile is an ELF file that a search is looking at.
+type openFile struct {
+	*image.File
+	// readable is the path that it can be opened by again.
+	readable string
+	release  func()
+}
+
+// open returns the ELF file at path, or nil.
+func (s *search) open(path string) *openFile {
 	if path == "" || s.tried[path] || s.complete() {
-		return nil, ""
+		return nil
 	}
 	s.tried[path] = true
-	readable, err := s.unpackModule(path)
-	var f *image.File
-	if err == nil {
-		f, err = openWhole(readable)
-	}
+	f, err := s.openWhole(path)
 	switch {
 	case err == nil:
-		return f, readable
+		return f
 	case isAbsent(err):
 		s.tracef("%s: not there", path)
 	case isAOut(path):
@@ -35,23 +50,28 @@ func (s *search) open(path string) (*image.File, string) {
 	default:
 		s.warn(&FileError{s.NameOf(path), withoutPath(err)})
 	}
-	return nil, ""
+	return nil
 }
 
 // openWhole opens an ELF file that was not cut short. Its errors leave out the
 // path, which may be that of a scratch file.
-func openWhole(path string) (*image.File, error) {
-	f, err := image.Open(path)
+func (s *search) openWhole(path string) (*openFile, error) {
+	readable, err := s.unpackModule(path)
 	if err != nil {
-		if cause, hasPath := strings.CutPrefix(err.Error(), path+": "); hasPath {
+		return nil, err
+	}
+	f, release, err := s.Open(readable)
+	if err != nil {
+		if cause, hasPath := strings.CutPrefix(err.Error(), readable+": "); hasPath {
 			return nil, errors.New(cause)
 		}
 		return nil, err
 	}
 	if err := elflayout.CheckWhole(f); err != nil {
-		return nil, errors.Join(err, f.Close())
+		release()
+		return nil, err
 	}
-	return f, nil
+	return &openFile{f, readable, release}, nil
 }
 
 func isAOut(path string) bool {

@@ -60,12 +60,12 @@ func (s *search) wants(id string) bool {
 // try takes the file at path for whatever it has that is still lacking, if it
 // can be a file of the image.
 func (s *search) try(path string, from source) {
-	f, readable := s.open(path)
+	f := s.open(path)
 	if f == nil {
 		return
 	}
-	defer f.Close()
-	objection := s.objection(f, path, from)
+	defer f.release()
+	objection := s.objection(f.File, path, from)
 	if objection != "" {
 		s.found.Status = max(s.found.Status, profile.Mismatch)
 		s.tracef("%s: %s", s.NameOf(path), objection)
@@ -78,7 +78,7 @@ func (s *search) try(path string, from source) {
 		}
 		s.want = []string{f.BuildID}
 	}
-	s.take(f, readable)
+	s.take(f.File, f.readable)
 	s.tracef("%s: used", s.NameOf(path))
 }
 
