@@ -2,7 +2,6 @@ package symbol
 
 import (
 	"cmp"
-	"debug/elf"
 	"iter"
 	"math"
 	"slices"
@@ -13,25 +12,26 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
-// A candidate is a symbol that may name some code. It may have no size, and
-// may overlap others.
+// A candidate is a symbol that may name some code, and may overlap others.
 type candidate struct {
 	vaddr, size uint64
-	limit       uint64 // the end of its section
 	name        string
-	bind        elf.SymBind
 	file        *string // the source of a local symbol, if that is known
+	// unsized reports that the symbol has no size, and size reaches the end of its section.
+	unsized, weak, global bool
 }
 
 type candidates []candidate
+
+func (c *candidate) hasSize() bool { return c.size > 0 && !c.unsized }
 
 // beats follows perf's choice among the names of one address, so that both show the same.
 func (c *candidate) beats(other *candidate) bool {
 	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 	return cmp.Or(
-		compareBool(c.size > 0, other.size > 0),
-		compareBool(c.bind != elf.STB_WEAK, other.bind != elf.STB_WEAK),
-		compareBool(c.bind == elf.STB_GLOBAL, other.bind == elf.STB_GLOBAL),
+		compareBool(c.hasSize(), other.hasSize()),
+		compareBool(!c.weak, !other.weak),
+		compareBool(c.global, other.global),
 		underscores(other.name)-underscores(c.name),
 		len(c.name)-len(other.name),
 	) > 0
@@ -82,42 +82,46 @@ func (list candidates) best() iter.Seq2[*candidate, uint64] {
 	}
 }
 
+// An openFunc is a function whose end has not been reached.
+type openFunc struct {
+	end  uint64
+	name string
+	file *string
+}
+
 // funcs gives each address at most one name. A symbol without a size reaches
 // the next one, unless it is only a label inside a function. A function inside
 // another takes its own bytes and no more. The origins are by address.
 func (list candidates) funcs() ([]symtab.Func, map[uint64]profile.Origin) {
 	funcs, origins := make([]symtab.Func, 0, len(list)), make(map[uint64]profile.Origin)
-	var open []candidate // the functions around the current address, the innermost last
+	var open []openFunc // the functions around the current address, the innermost last
 	var done uint64
 	finishBelow := func(next uint64) {
 		for len(open) > 0 {
 			f := &open[len(open)-1]
-			end := f.vaddr + f.size
-			if stop := min(end, next); stop > done {
+			if stop := min(f.end, next); stop > done {
 				funcs = append(funcs, symtab.Func{Vaddr: done, Size: stop - done, Name: f.name})
 				if f.file != nil {
 					origins[done] = profile.Origin{File: *f.file}
 				}
 				done = stop
 			}
-			if end > next {
+			if f.end > next {
 				return
 			}
 			open = open[:len(open)-1]
 		}
 	}
 	for best, next := range list.best() {
-		f := *best
-		f.size = min(f.size, math.MaxUint64-f.vaddr)
-		if f.size == 0 {
-			if n := len(open); n > 0 && f.vaddr < open[n-1].vaddr+open[n-1].size {
+		size := min(best.size, math.MaxUint64-best.vaddr)
+		if !best.hasSize() {
+			if n := len(open); n > 0 && best.vaddr < open[n-1].end {
 				continue
 			}
-			end := min(best.limit, next)
-			f.size = end - min(end, f.vaddr)
+			size = min(size, next-best.vaddr)
 		}
-		finishBelow(f.vaddr)
-		open, done = append(open, f), f.vaddr
+		finishBelow(best.vaddr)
+		open, done = append(open, openFunc{best.vaddr + size, best.name, best.file}), best.vaddr
 	}
 	finishBelow(math.MaxUint64)
 	return funcs, origins

@@ -28,7 +28,8 @@ func appendCode(list candidates, t *elflayout.Symbols, f *elf.File, system strin
 		if int(s.Section) >= len(ends) || ends[s.Section] == 0 {
 			continue
 		}
-		c := candidate{vaddr: s.Value, size: s.Size, limit: ends[s.Section], bind: elf.ST_BIND(s.Info), name: t.Name(s)}
+		bind := elf.ST_BIND(s.Info)
+		c := candidate{vaddr: s.Value, size: s.Size, name: t.Name(s), weak: bind == elf.STB_WEAK, global: bind == elf.STB_GLOBAL}
 		switch kind := elf.ST_TYPE(s.Info); {
 		case c.name == "":
 			continue
@@ -41,9 +42,12 @@ func appendCode(list candidates, t *elflayout.Symbols, f *elf.File, system strin
 		if f.Type == elf.ET_REL {
 			c.vaddr += addrs[s.Section]
 		}
+		if c.size == 0 {
+			c.size, c.unsized = ends[s.Section]-min(ends[s.Section], c.vaddr), true
+		}
 		if callee, ok := calleeOfStub(c.name); ok {
-			c.name, c.bind = callee+"@plt", elf.STB_WEAK // appendPLT knows its size, on the machines that it reads
-		} else if c.bind == elf.STB_LOCAL {
+			c.name, c.weak, c.global = callee+"@plt", true, false // appendPLT knows its size, on the machines that it reads
+		} else if bind == elf.STB_LOCAL {
 			c.file = file
 		}
 		list = append(list, c)

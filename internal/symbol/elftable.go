@@ -32,13 +32,11 @@ func (f elfFiles) table(kind image.Kind) (imageTable, error) {
 	t := imageTable{Table: &symtab.Table{Target: symtab.Target{Class: code.Class, Data: code.Data, Machine: code.Machine}}}
 	t.Segments, t.Anchors = elflayout.Segments(code), elflayout.Anchors(code)
 
-	list, err := f.linkedSymbols()
-	if err == nil && (f.symbols == nil || !elflayout.HasLocalFuncs(f.symbols.ELF)) {
-		list, t.stripped, err = f.appendWhatStripLeft(list)
-	}
+	list, stripped, err := f.symbolsOfCode()
 	if err != nil {
 		return imageTable{}, err
 	}
+	t.stripped = stripped
 	if kind == image.Kernel {
 		list.addKernelAnchors(t.Anchors)
 	}
@@ -47,24 +45,42 @@ func (f elfFiles) table(kind image.Kind) (imageTable, error) {
 	return t, err
 }
 
-func (f elfFiles) linkedSymbols() (candidates, error) {
+// symbolsOfCode returns what the symbol tables have. partial reports that nothing
+// has the local functions.
+func (f elfFiles) symbolsOfCode() (list candidates, partial bool, err error) {
 	if f.symbols == nil {
-		return nil, nil
+		list, err = f.appendExported(nil)
+		if err != nil {
+			return nil, false, err
+		}
+		return f.appendWhatStripLeft(list.sized())
 	}
-	list, err := codeSymbols(nil, f.symbols, elf.SHT_SYMTAB, f.system)
-	// A stripped copy of a debug file's symbols can lack the exported ones.
-	if err == nil && f.symbols != f.code && !elflayout.HasDWARF(f.symbols.ELF) {
-		return codeSymbols(list, f.code, elf.SHT_DYNSYM, f.system)
+	linked, err := elflayout.ReadSymbols(f.symbols, elf.SHT_SYMTAB)
+	if err != nil {
+		return nil, false, err
 	}
-	return list, err
+	list = appendCode(nil, &linked, f.symbols.ELF, f.system)
+	hasLocals := elflayout.HasLocalFuncs(f.symbols.ELF)
+	// A stripped table can lack exported symbols, as can a stripped copy of a debug file's.
+	mayLackExports := !hasLocals || f.symbols != f.code && !elflayout.HasDWARF(f.symbols.ELF)
+	if mayLackExports && !elflayout.KeepsAllExports(f.symbols.ELF, f.code.ELF) {
+		list, err = f.appendExported(list)
+	}
+	if err != nil || hasLocals {
+		return list, false, err
+	}
+	if lostLocals(&linked) {
+		list = list.sized()
+	}
+	return f.appendWhatStripLeft(list)
 }
 
-func codeSymbols(list candidates, f *image.File, kind elf.SectionType, system string) (candidates, error) {
-	table, err := elflayout.ReadSymbols(f, kind)
+func (f elfFiles) appendExported(list candidates) (candidates, error) {
+	dynamic, err := elflayout.ReadSymbols(f.code, elf.SHT_DYNSYM)
 	if err != nil {
 		return nil, err
 	}
-	return appendCode(list, &table, f.ELF, system), nil
+	return appendCode(list, &dynamic, f.code.ELF, f.system), nil
 }
 
 // kernelAnchor reports whether perf measures kernel addresses from the symbol name.

@@ -1,7 +1,6 @@
 package symbol
 
 import (
-	"debug/elf"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/image"
@@ -13,9 +12,9 @@ import (
 
 func TestEachAddressGetsOneName(t *testing.T) {
 	list := candidates{
-		{vaddr: 0x10, size: 0x30, name: "__alias", bind: elf.STB_GLOBAL}, {vaddr: 0x10, size: 0x30, name: "outer", bind: elf.STB_GLOBAL},
-		{vaddr: 0x10, size: 0x30, name: "weak", bind: elf.STB_WEAK}, {vaddr: 0x18, name: "label", limit: 0x100},
-		{vaddr: 0x20, size: 8, name: "inner"}, {vaddr: 0x50, name: "unsized", limit: 0x100},
+		{vaddr: 0x10, size: 0x30, name: "__alias", global: true}, {vaddr: 0x10, size: 0x30, name: "outer", global: true},
+		{vaddr: 0x10, size: 0x30, name: "weak", weak: true}, {vaddr: 0x18, size: 0xe8, name: "label", unsized: true},
+		{vaddr: 0x20, size: 8, name: "inner"}, {vaddr: 0x50, size: 0xb0, name: "unsized", unsized: true},
 	}
 	funcs, _ := list.funcs()
 	testenv.Equal(t, "functions", funcs, []symtab.Func{

@@ -19,7 +19,7 @@ func appendPLT(list candidates, f *image.File) (candidates, error) {
 	names, err := slotNames(f, stubs, list)
 	for _, s := range stubs {
 		if name := names[s.Slot]; name != "" {
-			list = append(list, candidate{vaddr: s.Vaddr, size: s.Size, name: name + "@plt", bind: elf.STB_GLOBAL})
+			list = append(list, candidate{vaddr: s.Vaddr, size: s.Size, name: name + "@plt", global: true})
 		}
 	}
 	return list, err

@@ -19,13 +19,6 @@ import (
 // appendWhatStripLeft serves an image whose symbol table has no local functions,
 // or is gone. partial reports that nothing else has them either.
 func (f elfFiles) appendWhatStripLeft(list candidates) (_ candidates, partial bool, err error) {
-	list, err = codeSymbols(list, f.code, elf.SHT_DYNSYM, f.system)
-	if err != nil {
-		return nil, false, err
-	}
-	if f.symbols == nil || lostLocals(f.symbols) { // then the next symbol is not where one ends
-		list = slices.DeleteFunc(list, func(c candidate) bool { return c.size == 0 })
-	}
 	switch mini := f.code.ELF.Section(".gnu_debugdata"); {
 	case mini != nil:
 		list, err = appendMiniDebugInfo(list, mini, f.system)
@@ -42,14 +35,22 @@ func (f elfFiles) appendWhatStripLeft(list candidates) (_ candidates, partial bo
 	return list, partial, err
 }
 
+// sized drops the symbols without a size. Where others are lost, the next one is not where they end.
+func (list candidates) sized() candidates {
+	return slices.DeleteFunc(list, func(c candidate) bool { return c.unsized })
+}
+
 var startUpFiles = map[string]bool{"crtstuff.c": true, "crtbegin.c": true}
 
 // lostLocals tells a table that strip -x has been at from that of a program with
 // no local functions. C's start-up code always has some, and its file's name stays.
-func lostLocals(f *image.File) bool {
-	table, _ := elflayout.ReadSymbols(f, elf.SHT_SYMTAB) // it has been read before
+func lostLocals(table *elflayout.Symbols) bool {
 	for i := range table.Len() {
-		if s := table.At(i); elf.ST_TYPE(s.Info) == elf.STT_FILE && startUpFiles[table.Name(s)] {
+		s := table.At(i)
+		if elf.ST_BIND(s.Info) != elf.STB_LOCAL { // those come first
+			break
+		}
+		if elf.ST_TYPE(s.Info) == elf.STT_FILE && startUpFiles[table.Name(s)] {
 			return true
 		}
 	}
@@ -85,7 +86,7 @@ func appendGoFuncs(list candidates, f *image.File) (candidates, error) {
 	}
 	funcs, err := table.Funcs()
 	for _, fn := range funcs {
-		list = append(list, candidate{vaddr: fn.Vaddr, size: fn.Size, name: fn.Name, bind: elf.STB_GLOBAL})
+		list = append(list, candidate{vaddr: fn.Vaddr, size: fn.Size, name: fn.Name, global: true})
 	}
 	return list, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -51,6 +52,35 @@ func TestALostLocalFunctionGetsNoOtherName(t *testing.T) {
 		}
 	}
 	testenv.Equal(t, "stripped", partial.Note.Stripped, true)
+}
+
+func TestAnExportedFunctionKeepsItsNameHoweverTheTableIsStripped(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	w.write("a.c", "static void hidden(void) {} void one(void) { hidden(); } void two(void) {} int main(void) {}")
+	for _, link := range []string{"-shared -fPIC", "-shared -fPIC -fuse-ld=lld", "-shared -fPIC -fuse-ld=gold", "-rdynamic"} {
+		for _, strip := range []string{"strip -x", "strip -x -N two", "strip -K one"} {
+			w.sh("gcc "+link+" -o app a.c; "+strip+" app", "gcc", "strip", "ld.lld", "ld.gold")
+			n := w.name("app", locate.Options{})
+			testenv.Equal(t, link+"; "+strip, slices.Concat(n.called("one"), n.called("two")), []string{"one :0", "two :0"})
+		}
+	}
+}
+
+func TestOnlyAWholeTableOfALibrarySparesReadingItsDynamicSymbols(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	w.write("a.c", "void one(void) {} int main(void) {}")
+	for build, want := range map[string]bool{
+		"gcc -shared -o app a.c; strip -x app": true, "gcc -shared -o app a.c; strip -x -N one app": false,
+		"gcc -shared -s -o app a.c": false, "gcc -rdynamic -o app a.c": false,
+	} {
+		w.sh(build, "gcc", "strip")
+		f, err := image.Open(w.path("app"))
+		testenv.Check(t, err)
+		testenv.Equal(t, build, elflayout.KeepsAllExports(f.ELF, f.ELF), want)
+		testenv.Check(t, f.Close())
+	}
 }
 
 func TestStrippedCodeIsNamedFromWhatIsLeft(t *testing.T) {

@@ -126,10 +126,8 @@ func (b *bench) distinct() input {
 }
 
 // library builds a shared library of so many functions, in no order of address.
-// One more is local, or it would pass for a file that strip -x has been at.
 func (b *bench) library(functions int) input {
-	return b.scripted(fmt.Sprint(functions, ".so"), fmt.Sprintf(`awk 'BEGIN { print ".type local, @function; local: .fill 32; .size local, 32"
-		for (i = 0; i < %d; i++) { f = "_ZN7library9component8function" i
+	return b.scripted(fmt.Sprint(functions, ".so"), fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) { f = "_ZN7library9component8function" i
 		print ".globl " f "; .type " f ", @function; " f ": .fill 32; .size " f ", 32" } }' >library.s; gcc -shared -nostdlib -o new.data library.s`, functions))
 }
 

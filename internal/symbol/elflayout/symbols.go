@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -103,4 +104,17 @@ func HasLocalFuncs(f *elf.File) bool {
 			return false
 		}
 	}
+}
+
+// KeepsAllExports reports whether the symbol table of symbols is known to have all
+// the dynamic symbols of code. A linker gives a library the same global symbols in
+// both tables and strip only takes some away, so their numbers tell.
+func KeepsAllExports(symbols, code *elf.File) bool {
+	linked, dynamic := symbols.SectionByType(elf.SHT_SYMTAB), code.SectionByType(elf.SHT_DYNSYM)
+	isProgram := slices.ContainsFunc(code.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	if linked == nil || dynamic == nil || isProgram {
+		return false
+	}
+	globalBytes := func(s *elf.Section) uint64 { return s.Size - uint64(s.Info)*s.Entsize } // Info counts the local ones
+	return globalBytes(linked) == globalBytes(dynamic)
 }
