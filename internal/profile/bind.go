@@ -113,27 +113,6 @@ func originsOf(functions []*Function) map[uint64]Origin {
 	return origins
 }
 
-// rankNamesakes takes the functions that are used, by their index in the table and as a list.
-func rankNamesakes(table *symtab.Table, byIndex, used []*Function) {
-	counts := make(map[string]int, len(used))
-	for _, f := range used {
-		counts[f.Name] = 0
-	}
-	for i, symbol := range table.Funcs {
-		if count, ok := counts[symbol.Name]; ok {
-			counts[symbol.Name] = count + 1
-			if f := byIndex[i]; f != nil {
-				f.Namesake = count + 1
-			}
-		}
-	}
-	for _, f := range used {
-		if counts[f.Name] == 1 {
-			f.Namesake = 0
-		}
-	}
-}
-
 func bindHomeless(locations []Location) []*Function {
 	var list []*Function
 	byName := make(map[string]*Function)
