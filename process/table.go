@@ -112,12 +112,23 @@ func (t *Table) space(e *Event) *Space {
 
 func (t *Table) addMapping(e *Event) {
 	m := &e.Mapping
-	r := Region{Start: m.Start, End: endOf(m.Start, m.Len), Bias: m.Start - m.Offset, Anchor: m.Anchor}
-	space := t.space(e)
-	if e.Mode != Kernel && t.restoreMovedCode(t.proc(e.PID), m) {
+	if e.Mode == Kernel {
+		t.place(&t.kernel, m)
 		return
 	}
-	r.Image = t.images.ID(m.Image)
+	p := t.proc(e.PID)
+	if t.restoreMovedCode(p, m) {
+		return
+	}
+	r := t.place(&p.space, m)
+	if m.Image.Kind == image.Binary {
+		t.noteFileMapping(p, r)
+	}
+}
+
+// place puts a mapping in a space, and returns its region.
+func (t *Table) place(space *Space, m *Mapping) Region {
+	r := Region{Start: m.Start, End: endOf(m.Start, m.Len), Bias: m.Start - m.Offset, Anchor: m.Anchor, Image: t.images.ID(m.Image)}
 	switch {
 	case m.Len == 0:
 		r.End, r.unsized = math.MaxUint64, true
@@ -128,7 +139,5 @@ func (t *Table) addMapping(e *Event) {
 	default:
 		space.insert(r)
 	}
-	if e.Mode != Kernel && m.Image.Kind == image.Binary {
-		t.noteFileMapping(t.proc(e.PID), r)
-	}
+	return r
 }

@@ -26,12 +26,14 @@ type thread struct {
 
 // proc returns the process pid, which is created if the log never told of its start.
 func (t *Table) proc(pid int32) *proc {
-	if t.procs[pid] == nil {
+	p := t.procs[pid]
+	if p == nil {
 		_, name := t.Thread(pid, pid)
-		t.procs[pid] = &proc{name: name}
+		p = &proc{name: name}
+		t.procs[pid] = p
 		t.startThread(pid, pid)
 	}
-	return t.procs[pid]
+	return p
 }
 
 func (t *Table) thread(pid, tid int32) *thread {

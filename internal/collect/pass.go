@@ -86,10 +86,14 @@ func (p *pass) apply(e *process.Event) error {
 	p.views.forget(e)
 	p.threads.note(e)
 	p.evidence.note(e, p.table)
+	err := p.Limits.Check(limit.Tasks, max(p.table.Threads(), p.table.Names().Len()))
+	if e.Kind != process.Map && e.Kind != process.Unmap {
+		return err
+	}
 	space, _ := p.table.Thread(e.PID, e.PID)
 	return cmp.Or(
 		p.Limits.Check(limit.Images, p.table.Images().Len()),
-		p.Limits.Check(limit.Tasks, max(p.table.Threads(), p.table.Names().Len())),
+		err,
 		p.Limits.Check(limit.Mappings, max(space.Len(), p.table.Kernel().Len())),
 	)
 }
