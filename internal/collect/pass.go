@@ -90,7 +90,7 @@ func (p *pass) apply(e *process.Event) error {
 	if e.Kind != process.Map && e.Kind != process.Unmap {
 		return err
 	}
-	space, _ := p.table.Thread(e.PID, e.PID)
+	space, _ := p.table.Thread(e.PID, process.AllThreads) // the first thread may be left with an older program
 	return cmp.Or(
 		p.Limits.Check(limit.Images, p.table.Images().Len()),
 		err,
