@@ -59,11 +59,12 @@ func (f elfFiles) symbolsOfCode() (list candidates, partial bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	list = appendCode(nil, &linked, f.symbols.ELF, f.system)
 	hasLocals := elflayout.HasLocalFuncs(f.symbols.ELF)
 	// A stripped table can lack exported symbols, as can a stripped copy of a debug file's.
 	mayLackExports := !hasLocals || f.symbols != f.code && !elflayout.HasDWARF(f.symbols.ELF)
-	if mayLackExports && !elflayout.KeepsAllExports(f.symbols.ELF, f.code.ELF) {
+	needsDynamic := mayLackExports && !linked.HasAllExports(f.code.ELF)
+	list = appendCode(nil, &linked, f.symbols.ELF, f.system)
+	if needsDynamic {
 		list, err = f.appendExported(list)
 	}
 	if err != nil || hasLocals {

@@ -35,7 +35,8 @@ func (f elfFiles) appendWhatStripLeft(list candidates) (_ candidates, partial bo
 	return list, partial, err
 }
 
-// sized drops the symbols without a size. Where others are lost, the next one is not where they end.
+// sized drops the symbols without a size. Once some symbols are lost, the next
+// symbol no longer marks where an unsized one ends.
 func (list candidates) sized() candidates {
 	return slices.DeleteFunc(list, func(c candidate) bool { return c.unsized })
 }

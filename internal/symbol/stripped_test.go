@@ -1,6 +1,7 @@
 package symbol
 
 import (
+	"debug/elf"
 	"fmt"
 	"slices"
 	"testing"
@@ -57,10 +58,12 @@ func TestALostLocalFunctionGetsNoOtherName(t *testing.T) {
 func TestAnExportedFunctionKeepsItsNameHoweverTheTableIsStripped(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t)
-	w.write("a.c", "static void hidden(void) {} void one(void) { hidden(); } void two(void) {} int main(void) {}")
-	for _, link := range []string{"-shared -fPIC", "-shared -fPIC -fuse-ld=lld", "-shared -fPIC -fuse-ld=gold", "-rdynamic"} {
-		for _, strip := range []string{"strip -x", "strip -x -N two", "strip -K one"} {
-			w.sh("gcc "+link+" -o app a.c; "+strip+" app", "gcc", "strip", "ld.lld", "ld.gold")
+	w.write("a.c", `int puts(const char *); void one(void) { puts(""); } void two(void) {} int main(void) {}`)
+	for _, link := range []string{
+		"-shared", "-shared -fuse-ld=lld", "-shared -fuse-ld=gold", "-shared -fuse-ld=mold", "-shared -Wl,--hash-style=sysv", "-rdynamic",
+	} {
+		for _, strip := range []string{"strip -x", "strip -x -N two", "strip -x -N one -N two", "strip -K one"} {
+			w.sh("gcc -fPIC "+link+" -o app a.c; "+strip+" app", "gcc", "strip", "ld.lld", "ld.gold", "mold")
 			n := w.name("app", locate.Options{})
 			testenv.Equal(t, link+"; "+strip, slices.Concat(n.called("one"), n.called("two")), []string{"one :0", "two :0"})
 		}
@@ -73,12 +76,15 @@ func TestOnlyAWholeTableOfALibrarySparesReadingItsDynamicSymbols(t *testing.T) {
 	w.write("a.c", "void one(void) {} int main(void) {}")
 	for build, want := range map[string]bool{
 		"gcc -shared -o app a.c; strip -x app": true, "gcc -shared -o app a.c; strip -x -N one app": false,
+		"gcc -m32 -shared -nostdlib -o app a.c; strip -x app": true, "gcc -m32 -shared -nostdlib -o app a.c; strip -x -N one app": false,
 		"gcc -shared -s -o app a.c": false, "gcc -rdynamic -o app a.c": false,
 	} {
 		w.sh(build, "gcc", "strip")
 		f, err := image.Open(w.path("app"))
 		testenv.Check(t, err)
-		testenv.Equal(t, build, elflayout.KeepsAllExports(f.ELF, f.ELF), want)
+		table, err := elflayout.ReadSymbols(f, elf.SHT_SYMTAB)
+		testenv.Check(t, err)
+		testenv.Equal(t, build, table.HasAllExports(f.ELF), want)
 		testenv.Check(t, f.Close())
 	}
 }

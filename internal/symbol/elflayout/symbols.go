@@ -106,15 +106,39 @@ func HasLocalFuncs(f *elf.File) bool {
 	}
 }
 
-// KeepsAllExports reports whether the symbol table of symbols is known to have all
-// the dynamic symbols of code. A linker gives a library the same global symbols in
-// both tables and strip only takes some away, so their numbers tell.
-func KeepsAllExports(symbols, code *elf.File) bool {
-	linked, dynamic := symbols.SectionByType(elf.SHT_SYMTAB), code.SectionByType(elf.SHT_DYNSYM)
-	isProgram := slices.ContainsFunc(code.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
-	if linked == nil || dynamic == nil || isProgram {
-		return false
+// HasAllExports reports whether t has every symbol that a library exports. A linker
+// defines the same global symbols in both of a library's tables, and strip defines
+// no new ones, so their numbers tell. A program defines more than it exports.
+func (t *Symbols) HasAllExports(library *elf.File) bool {
+	isProgram := slices.ContainsFunc(library.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	exports, ok := countExports(library)
+	return ok && !isProgram && t.countDefinedGlobals() == exports
+}
+
+// countDefinedGlobals reads two fields of each symbol, which is much quicker than At.
+func (t *Symbols) countDefinedGlobals() (n uint64) {
+	size, infoAt := elf.Sym32Size, 12
+	if t.is64 {
+		size, infoAt = elf.Sym64Size, 4
 	}
-	globalBytes := func(s *elf.Section) uint64 { return s.Size - uint64(s.Info)*s.Entsize } // Info counts the local ones
-	return globalBytes(linked) == globalBytes(dynamic)
+	for at := infoAt; at+4 <= len(t.entries); at += size {
+		fields := t.entries[at : at+4] // Info, Other and Section
+		isDefined := fields[2]|fields[3] != 0
+		if isDefined && elf.ST_BIND(fields[0]) != elf.STB_LOCAL {
+			n++
+		}
+	}
+	return n
+}
+
+// countExports need not read the dynamic symbols: the exported ones come last, and
+// the second word of GNU's hash table is the index of the first.
+func countExports(f *elf.File) (uint64, bool) {
+	dynamic, hashes := f.SectionByType(elf.SHT_DYNSYM), f.SectionByType(elf.SHT_GNU_HASH)
+	if dynamic == nil || hashes == nil || dynamic.Entsize == 0 {
+		return 0, false
+	}
+	var header [8]byte
+	_, err := io.ReadFull(hashes.Open(), header[:])
+	return dynamic.Size/dynamic.Entsize - uint64(f.ByteOrder.Uint32(header[4:])), err == nil
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // Open returns the ELF file at path, which is valid until release is called. A
-// file that a search has just judged is still mapped when its names are read.
+// small file that a search has just judged is still mapped when its names are read.
 func (l *Locator) Open(path string) (f *image.File, release func(), err error) {
 	return l.files.Get(path, func() (*image.File, error) { return image.Open(path) })
 }
