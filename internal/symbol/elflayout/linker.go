@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
@@ -14,14 +13,24 @@ import (
 // for the usual one.
 const compatLinker = "/libexec/ld-elf32.so.1"
 
+// interpreter returns the segment that names a program's run-time linker, or nil.
+func interpreter(f *elf.File) *elf.Prog {
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_INTERP {
+			return p
+		}
+	}
+	return nil
+}
+
 // FreeBSDLinker returns the path of the run-time linker that f gets, or "".
 func FreeBSDLinker(f *elf.File, kernelIs64Bit bool) string {
 	const maxPath = 4096
-	i := slices.IndexFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
-	if i < 0 {
+	segment := interpreter(f)
+	if segment == nil {
 		return ""
 	}
-	text, _ := io.ReadAll(io.LimitReader(f.Progs[i].Open(), maxPath)) // an unreadable one is none
+	text, _ := io.ReadAll(io.LimitReader(segment.Open(), maxPath)) // an unreadable one is none
 	asked, _, _ := bytes.Cut(text, []byte{0})
 	if kernelIs64Bit && f.Class == elf.ELFCLASS32 && strings.TrimPrefix(string(asked), "/usr") == "/libexec/ld-elf.so.1" {
 		return compatLinker

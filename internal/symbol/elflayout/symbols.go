@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -110,7 +109,7 @@ func HasLocalFuncs(f *elf.File) bool {
 // defines the same global symbols in both of a library's tables, and strip defines
 // no new ones, so their numbers tell. A program defines more than it exports.
 func (t *Symbols) HasAllExports(library *elf.File) bool {
-	isProgram := slices.ContainsFunc(library.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	isProgram := interpreter(library) != nil
 	exports, ok := countExports(library)
 	return ok && !isProgram && t.countDefinedGlobals() == exports
 }
