@@ -3,9 +3,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -63,4 +65,32 @@ func prepare(con *console, commands []*cli.Command) {
 		}
 		prepare(con, command.Subcommands)
 	}
+}
+
+// commands lists the commands in the order that help shows them.
+func commands(con *console) []*cli.Command {
+	return []*cli.Command{
+		convertCommand(con), reportCommand(con), annotateCommand(con), exportCommand(con), symbolizeCommand(con),
+		mergeCommand(con), diffCommand(con), archiveCommand(con), dumpCommand(con),
+	}
+}
+
+// The release build sets these with -ldflags=-X.
+var releaseVersion, releaseCommit string
+
+// version falls back on what the go command recorded in the binary.
+func version() string {
+	number, commit := releaseVersion, releaseCommit
+	if info, ok := debug.ReadBuildInfo(); ok {
+		number = cmp.Or(number, info.Main.Version)
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				commit = cmp.Or(commit, setting.Value)
+			}
+		}
+	}
+	if commit == "" {
+		return number
+	}
+	return fmt.Sprintf("%s (commit %s)", number, commit)
 }

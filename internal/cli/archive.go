@@ -2,12 +2,17 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/dates"
 )
 
 // archiveVariable names the archive where a command line does not.
@@ -75,4 +80,85 @@ func (v *values) inArchive(access archive.Access, run func(context.Context, *arc
 		defer a.Close()
 		return run(ctx, a)
 	}
+}
+
+func selectionFlags() []cli.Flag {
+	return under("Selecting entries:",
+		listFlag("id", "the entry `ID`, or the start of it; repeatable"),
+		textFlag("date", "", "entries of `DATE`: an ISO date or time, yesterday, or an age such as 7d"),
+		textFlag("since", "", "entries from `DATE` on"),
+		textFlag("until", "", "entries up to and including `DATE`"),
+		textFlag("commit", "", "entries of the commit `REV`, or the start of its hash"),
+		listFlag("label", "entries that have the label `KEY=VALUE`; repeatable"),
+	)
+}
+
+// span returns the zero Span for a flag that was not given.
+func (v *values) span(flag string) dates.Span {
+	if !v.IsSet(flag) {
+		return dates.Span{}
+	}
+	span, err := dates.Parse(v.String(flag), time.Now())
+	if err != nil {
+		v.failf("--%s %w", flag, err)
+	}
+	return span
+}
+
+func (v *values) labels() archive.Labels { return v.pairs("label", "KEY=VALUE", strings.Cut) }
+
+func (v *values) selection() archive.Selection {
+	s := archive.Selection{Labels: v.labels(), Since: v.span("since").Start, Before: v.span("until").End}
+	for _, id := range v.StringSlice("id") {
+		s.IDs = append(s.IDs, strings.ToLower(strings.TrimSpace(id)))
+	}
+	s.Commit = strings.TrimSpace(v.String("commit"))
+	if slices.Contains(s.IDs, "") || v.IsSet("commit") && s.Commit == "" { // as from a variable that is not set
+		v.failf("--id or --commit is empty; give it a value, or leave it out")
+	}
+	if v.IsSet("date") {
+		if v.IsSet("since") || v.IsSet("until") {
+			v.failf("give --date, or --since and --until, but not both")
+		}
+		s.Since, s.Before = v.span("date").Start, v.span("date").End
+	}
+	if !s.Before.IsZero() && !s.Since.Before(s.Before) {
+		v.failf("--since is later than --until; swap them")
+	}
+	return s
+}
+
+// entries returns those that are picked, and warns of any that cannot be read.
+func (con *console) entries(ctx context.Context, a *archive.Archive, s archive.Selection) ([]archive.Entry, error) {
+	all, damaged, err := a.Entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	con.warnOfDamage(damaged)
+	entries, err := s.From(all)
+	con.warnOfFuture(entries...)
+	return entries, err
+}
+
+func (con *console) warnOfDamage(damaged []archive.Damage) {
+	for _, d := range damaged {
+		con.warnf("entry %s is left out: %v; run mkgmon archive verify", d.ID, d.Cause)
+	}
+}
+
+func (con *console) warnOfFuture(entries ...archive.Entry) {
+	for _, e := range entries {
+		if e.IsFuture(time.Now()) {
+			con.warnf("entry %s is dated %s, which is in the future; if that is a slip, run mkgmon archive remove --id %[1]s", e.ID, dates.Format(e.Date))
+		}
+	}
+}
+
+// checkNoneIsHidden gives no sum that an unreadable entry may be missing from.
+func (con *console) checkNoneIsHidden(damaged []archive.Damage, isSingledOut bool) error {
+	if len(damaged) > 0 && !isSingledOut {
+		return fmt.Errorf("%w, and may be among those selected; restore it, or select others by their IDs", damaged[0].Cause)
+	}
+	con.warnOfDamage(damaged)
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/diff"
+	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
 
@@ -121,4 +122,8 @@ func (con *console) loadRuns(ctx context.Context, operand string, o diffOptions)
 		runs[i] = compare.NewRun(each.name, selected, o.compare.View)
 	}
 	return runs, nil
+}
+
+func writeDiffGraph(w io.Writer, d *compare.Diff, s profile.Selection) error {
+	return flamegraph.Difference{Diff: d, Selection: s, Warnings: allAdvised(d.Warnings)}.Write(w)
 }

@@ -2,14 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
+	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/unwind"
 )
 
@@ -93,4 +97,110 @@ func (con *console) warnOfLogs(logs []profile.Log, warnings []error) {
 		con.warn(warning)
 	}
 	con.warnAll(warnings)
+}
+
+// maxListed is how many images are named for one kind of trouble, without -v.
+const maxListed = 30
+
+// warnOfImages lists the sampled images whose names are lacking or in doubt, by what would mend them.
+func (con *console) warnOfImages(p *profile.Profile, notes []symbol.Note) {
+	stripped := con.passOnNotes(notes)
+	samples, nameless := make(map[*profile.Image]uint64), make(map[*profile.Image]uint64)
+	for _, e := range p.Events {
+		for _, self := range e.Self {
+			l := &p.Locations[self.Location]
+			samples[l.Image] += self.Samples
+			if l.Func.Size == 0 {
+				nameless[l.Image] += self.Samples
+			}
+		}
+	}
+	var troubles []string
+	images := make(map[string][]*profile.Image)
+	for _, img := range slices.SortedStableFunc(slices.Values(p.Images), func(a, b *profile.Image) int { return cmp.Compare(samples[b], samples[a]) }) {
+		trouble := troubleOf(img, stripped[img.Path] && nameless[img] > 0)
+		if trouble != "" && samples[img] > 0 {
+			images[trouble] = append(images[trouble], img)
+			if len(images[trouble]) == 1 {
+				troubles = append(troubles, trouble)
+			}
+		}
+	}
+	for _, trouble := range troubles {
+		con.warnf("%s:", trouble)
+		for i, img := range images[trouble] {
+			if i == maxListed && !con.verbose {
+				con.infof("  and %d more, which -v lists", len(images[trouble])-i)
+				break
+			}
+			con.infof("  %s (%s)", img.Path, describeImage(img, samples[img]))
+		}
+	}
+}
+
+// passOnNotes prints each warning once, and returns the paths of the stripped images.
+func (con *console) passOnNotes(notes []symbol.Note) map[string]bool {
+	stripped, said := make(map[string]bool), make(map[string]bool)
+	for _, note := range notes {
+		stripped[note.Path] = stripped[note.Path] || note.Stripped
+		for _, step := range note.Trace {
+			con.verbosef("%s: %s", note.Path, step)
+		}
+		for _, warning := range note.Warnings {
+			text := advised(warning)
+			if !said[text] {
+				said[text] = true
+				con.warnf("%s: %s", note.Path, strings.TrimPrefix(text, note.Path+": "))
+			}
+		}
+	}
+	return stripped
+}
+
+func describeImage(img *profile.Image, samples uint64) string {
+	if img.BuildID == "" || img.Status == profile.Unverified {
+		return view.Plural(samples, "sample")
+	}
+	return fmt.Sprintf("%s, build ID %s", view.Plural(samples, "sample"), img.BuildID)
+}
+
+// troubleOf says what is wrong with an image's names and what would mend it, or returns "".
+func troubleOf(img *profile.Image, lacksLocalNames bool) string {
+	const later = ", here or later to mkgmon symbolize"
+	switch {
+	case img.Kind == image.Memory:
+		return "no names, since there is no file behind this memory (missing)"
+	case isUnknownLinker(img):
+		return "no names, since only its program says which run-time linker this is (missing); give both with " + flagsFor(img) + later
+	case img.Status.Found() && lacksLocalNames:
+		return "stripped, so some code has no names; give the debug files with --search, or use --debuginfod"
+	case img.Status == profile.Unverified && img.System == "linux" && img.Kind == image.Binary && img.BuildID != "":
+		return "unverified: the log cannot prove that the files found are the recorded ones; perf record --buildid-mmap would"
+	case img.Status == profile.Unverified:
+		return "unverified: nothing can prove that the files found are the recorded ones"
+	case img.Status == profile.Verified:
+		return ""
+	case img.Status == profile.Mismatch:
+		return "no names, since the files found are not the recorded ones (mismatch); give those with " + flagsFor(img) + later
+	}
+	return "no names, since no file was found (missing); give it with " + flagsFor(img) + later
+}
+
+func isUnknownLinker(img *profile.Image) bool {
+	_, _, is := elflayout.ProgramOf(img.Path, img.File)
+	return is
+}
+
+func flagsFor(img *profile.Image) string {
+	switch isKernel := img.Kind == image.Kernel || img.Kind == image.Module; {
+	case isKernel && img.System == "linux":
+		return "--kallsyms, --kernel or --search"
+	case isKernel:
+		return "--kernel or --sysroot"
+	case img.Kind == image.JIT:
+		return "--jit-map PID=FILE or --search"
+	case img.Kind == image.VDSO:
+		return "--search or --buildid-dir"
+	}
+	return "--search or --sysroot"
 }

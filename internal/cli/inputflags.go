@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/base/limit"
+	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+	"github.com/mkgmon/mkgmon/internal/symbol/debuginfod"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
+)
+
+const minStackBudget = 64 << 10
+
+func budgetFlag() cli.Flag {
+	size := strings.ReplaceAll(humanize.IBytes(profile.DefaultStackBudget), " ", "")
+	return textFlag("stack-budget", size, "the memory for stacks, as a `SIZE`; more go to a temporary file")
+}
+
+func logFlags() []cli.Flag {
+	flags := []cli.Flag{
+		textFlag("pmc-version", "", "read an hwpmc log as version `N` (1 to 3, 9 or 10), whatever it says"),
+		textFlag("pmc-word-size", "", "read an hwpmc log as having words of `BYTES` (4 or 8)"),
+	}
+	for i, l := range limit.All {
+		flags = append(flags, textFlag(limitFlags[i], strconv.FormatInt(l.Default, 10), "refuse a log with more than `N` "+l.What))
+	}
+	return under("Reading logs:", flags...)
+}
+
+// logOptions returns the options that logFlags set.
+func (v *values) logOptions() collect.Options {
+	o := collect.Options{PMCVersion: v.count("pmc-version"), PMCWordSize: v.count("pmc-word-size")}
+	for i, flag := range limitFlags {
+		o.Limits[i] = int64(v.count(flag))
+	}
+	if o.PMCWordSize == 32 || o.PMCWordSize == 64 {
+		o.PMCWordSize /= 8
+	}
+	if !slices.Contains([]int{0, 4, 8}, o.PMCWordSize) {
+		v.reject("pmc-word-size", v.String("pmc-word-size"), "use 4 or 8")
+	}
+	if !slices.Contains([]int{0, 1, 2, 3, 9, 10}, o.PMCVersion) {
+		v.reject("pmc-version", v.String("pmc-version"), "use 1, 2, 3, 9 or 10")
+	}
+	return o
+}
+
+// inputFlags are those of every command that can be given a log.
+func inputFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(own, locateFlags(), under("Reading logs:", budgetFlag()), logFlags())
+}
+
+func (v *values) inputOptions() collect.Options {
+	o := v.logOptions()
+	o.Locate, o.StackBudget = v.locateOptions(), v.byteSize("stack-budget", minStackBudget)
+	return o
+}
+
+func locateFlags() []cli.Flag {
+	return under("Finding symbols:",
+		pathFlag("sysroot r", "", "the recording machine's or container's root `DIR`, in place of /"),
+		listFlag("search", "a `PATH` to search by build ID, then by name: a folder or a perf archive tarball; repeatable"),
+		pathFlag("buildid-dir", "~/.debug", "perf's build-id cache `DIR`"),
+		pathFlag("kernel k", "", "`PATH` of the kernel image, or of a folder with it and its modules"),
+		pathFlag("kallsyms", "", "a copy of the recording machine's /proc/kallsyms, in `FILE`"),
+		listFlag("jit-map", "pair a recorded process with its map or jitdump file, as `PID=FILE`; repeatable"),
+		boolFlag("debuginfod", "ask the servers in DEBUGINFOD_URLS"),
+	)
+}
+
+func (v *values) locateOptions() locate.Options {
+	o := locate.Options{
+		Sysroot: expandHome(v.String("sysroot")), BuildIDDir: expandHome(v.String("buildid-dir")),
+		Kernel: expandHome(v.String("kernel")), Kallsyms: expandHome(v.String("kallsyms")), JITMaps: make(map[int32]string),
+	}
+	for _, place := range v.StringSlice("search") {
+		o.Search = append(o.Search, expandHome(place))
+	}
+	for pid, file := range v.pairs("jit-map", "PID=FILE", strings.Cut) {
+		n, err := strconv.ParseInt(pid, 10, 32)
+		if err != nil {
+			v.reject("jit-map", pid+"="+file, "write it as PID=FILE")
+		}
+		o.JITMaps[int32(n)] = expandHome(file)
+	}
+	if v.Bool("debuginfod") {
+		o.Debuginfod = v.debuginfod()
+	}
+	return o
+}
+
+func (v *values) debuginfod() *debuginfod.Client {
+	client, err := debuginfod.FromEnv()
+	if errors.Is(err, debuginfod.ErrNoServers) {
+		v.failf("--debuginfod needs DEBUGINFOD_URLS to hold the address of a server")
+	} else if err != nil {
+		v.failf("%w", err)
+	}
+	return client
+}
+
+// expandHome does what a shell does not for --flag=~/path.
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, _ := os.UserHomeDir() // without one, the path is not found
+		return filepath.Join(cmp.Or(home, "~"), rest)
+	}
+	return path
+}
+
+// guardFilesOf keeps outputs off the binaries, debug files and maps that a search found.
+func (con *console) guardFilesOf(notes []symbol.Note) {
+	for _, note := range notes {
+		con.guard.reads(note.Files...)
+	}
+}
+
+func sampleFlags() []cli.Flag {
+	return append(sampleSelectionFlags(), under("Choosing samples:",
+		listFlag("event", "keep only the event `NAME`; repeatable"),
+		listFlag("rename-event", "rename an event, as `OLD=NEW`; repeatable"),
+		boolFlag("no-stacks", "histograms only: skip call chains, source lines and the timeline"),
+		boolFlag("no-timeline", "skip each sample's time, thread and CPU, for a smaller profile"),
+		boolFlag("no-lines", "skip source lines and inlined functions"),
+	)...)
+}
+
+// sampleOptions returns the options that inputFlags and sampleFlags set.
+func (v *values) sampleOptions() collect.Options {
+	o := v.inputOptions()
+	o.NoStacks, o.NoLines, o.RenameEvents = v.Bool("no-stacks"), v.Bool("no-lines"), v.pairs("rename-event", "OLD=NEW", cutLast)
+	o.NoTimeline = v.Bool("no-timeline")
+	s := v.sampleSelection()
+	o.Filter = collect.Filter{Events: v.names("event"), Comms: s.Comms, PIDs: s.PIDs, TIDs: s.TIDs, CPUs: s.CPUs, Time: s.Time}
+	return o
+}
+
+// cutLast serves names such as cpu/event=0x3c/, which have the separator in them.
+func cutLast(s, separator string) (before, after string, found bool) {
+	if i := strings.LastIndex(s, separator); i >= 0 {
+		return s[:i], s[i+len(separator):], true
+	}
+	return s, "", false
+}
