@@ -155,47 +155,37 @@ func (p *pass) count(e *process.Event) error {
 	return p.stacks.add(e.Counter, uint32(thread.comm), e.Period, at)
 }
 
-// appendStack appends a sample's frames, innermost first. The sampled address
-// replaces the first of the chain, which precise events leave a little further on.
-func (p *pass) appendStack(frames []frame, e *process.Event, user *view, t *tally) []frame {
-	f, start := &p.framer, len(frames)
-	userChain, back, cause := p.userChain(e, user.space)
-	switch e.Mode {
-	case process.User:
-		frames = append(frames, f.frame(user, e.PC, e.Time))
-		if len(userChain) > 1 {
-			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
-		}
-	case process.Kernel:
-		frames = append(frames, f.frame(&p.views.kernel, e.PC, e.Time))
-		if len(e.KernelChain) > 1 {
-			frames = f.appendCallers(frames, &p.views.kernel, e.KernelChain[1:], 1, e.Time)
-		}
-		if len(userChain) > 0 {
-			frames = f.appendCallers(frames, user, userChain[:1], 0, e.Time)
-			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
-		}
-	case process.GuestKernel, process.GuestUser:
-		frames = append(frames, f.reason(profile.Guest))
-	case process.Hypervisor:
-		frames = append(frames, f.reason(profile.Hypervisor))
-	case process.UnknownMode:
-		frames = append(frames, f.reason(profile.UnknownMode))
-	}
-	if len(frames)-start >= profile.MaxDepth {
-		frames, cause = frames[:start+profile.MaxDepth-1], unwind.TooDeep
-	}
-	if cause != unwind.Complete {
-		frames = append(frames, f.reason(profile.Truncated))
-		t.countTruncated(string(cause))
-	}
-	return frames
+// A tally has the samples of one counter.
+type tally struct {
+	excluded  bool // by --event
+	kept      uint64
+	period    uint64 // of every kept sample, or 0 if they differ
+	filtered  profile.Cost
+	branches  map[[2]frame]profile.Cost
+	truncated map[string]uint64
 }
 
-// anyFrame serves branches, which do not say whose address they have.
-func (p *pass) anyFrame(user *view, pc, time uint64) frame {
-	if f := p.framer.frame(user, pc, time); f != user.unmapped {
-		return f
+func (t *tally) keep(period uint64) {
+	t.kept++
+	if t.kept == 1 {
+		t.period = period
+	} else if t.period != period {
+		t.period = 0
 	}
-	return p.framer.frame(&p.views.kernel, pc, time)
+}
+
+func (t *tally) countTruncated(cause string) {
+	if t.truncated == nil {
+		t.truncated = make(map[string]uint64)
+	}
+	t.truncated[cause]++
+}
+
+func (t *tally) addBranch(from, to frame, weight uint64) {
+	if t.branches == nil {
+		t.branches = make(map[[2]frame]profile.Cost)
+	}
+	cost := t.branches[[2]frame{from, to}]
+	cost.Add(profile.Cost{Samples: 1, Weight: weight})
+	t.branches[[2]frame{from, to}] = cost
 }
