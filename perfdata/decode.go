@@ -69,8 +69,8 @@ func (r *Reader) note(record *perfrecord.Record) {
 		r.recording.Throttles++
 	case kind == perfrecord.TypeAuxtrace:
 		r.recording.Skip("hardware trace, which perf inject --itrace turns into samples")
-	case kind.Describes():
-		_ = r.header.Absorb(record) // the scanner has checked the limit
+	case kind.UpdatesHeader():
+		_ = r.header.Update(record) // the scanner has checked the limit
 		r.described.current = r.described.current && kind == perfrecord.TypeBuildID
 	case !kind.Known():
 		r.recording.Skip("unknown type")

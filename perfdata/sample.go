@@ -34,7 +34,7 @@ func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process
 // startSample stores the fixed fields of a sample in e, all but its time.
 func startSample(record *perfrecord.Record, attr *perfrecord.Attr, counter int, e *process.Event) {
 	e.Kind, e.Mode, e.Counter = process.Sample, cpuMode(record.Misc), counter
-	attr.Hit(record.Data, e)
+	attr.ReadFixedFields(record.Data, e)
 	e.Period = periodOf(attr, e.Period)
 	e.KernelChain, e.UserChain, e.Calls, e.Snapshot.WordSize = nil, nil, nil, 0
 	if !attr.HasIP() {

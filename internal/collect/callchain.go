@@ -9,8 +9,8 @@ import (
 
 // appendStack appends a sample's frames, innermost first. The sampled address
 // replaces the first of the chain, which precise events leave a little further on.
-func (p *pass) appendStack(frames []frame, e *process.Event, user *view, t *tally) []frame {
-	f, start := &p.framer, len(frames)
+func (p *pass) appendStack(frames []frame, e *process.Event, user *addressSpace, t *counterStats) []frame {
+	f, start := &p.frameMapper, len(frames)
 	userChain, back, cause := p.userChain(e, user.space)
 	switch e.Mode {
 	case process.User:
@@ -19,9 +19,9 @@ func (p *pass) appendStack(frames []frame, e *process.Event, user *view, t *tall
 			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
 		}
 	case process.Kernel:
-		frames = append(frames, f.frame(&p.views.kernel, e.PC, e.Time))
+		frames = append(frames, f.frame(&p.cache.kernel, e.PC, e.Time))
 		if len(e.KernelChain) > 1 {
-			frames = f.appendCallers(frames, &p.views.kernel, e.KernelChain[1:], 1, e.Time)
+			frames = f.appendCallers(frames, &p.cache.kernel, e.KernelChain[1:], 1, e.Time)
 		}
 		if len(userChain) > 0 {
 			frames = f.appendCallers(frames, user, userChain[:1], 0, e.Time)
@@ -45,11 +45,11 @@ func (p *pass) appendStack(frames []frame, e *process.Event, user *view, t *tall
 }
 
 // anyFrame serves branches, which do not say whose address they have.
-func (p *pass) anyFrame(user *view, pc, time uint64) frame {
-	if f := p.framer.frame(user, pc, time); f != user.unmapped {
+func (p *pass) anyFrame(user *addressSpace, pc, time uint64) frame {
+	if f := p.frameMapper.frame(user, pc, time); f != user.unmapped {
 		return f
 	}
-	return p.framer.frame(&p.views.kernel, pc, time)
+	return p.frameMapper.frame(&p.cache.kernel, pc, time)
 }
 
 // userChain returns the user part of a sample's stack, which is valid until the

@@ -79,7 +79,7 @@ func Logs(ctx context.Context, paths []string, options Options) (*Result, error)
 	group.SetLimit(jobs)
 	for i, path := range paths {
 		group.Go(func() error {
-			p := &pass{Options: &options, ctx: running, resolver: resolver, path: path, table: process.NewTable(), evidence: newEvidence()}
+			p := &pass{Options: &options, ctx: running, resolver: resolver, path: path, table: process.NewTable(), fileHints: newFileHints()}
 			converted, err := p.convert(options.StackBudget/int64(jobs), &results[i])
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)

@@ -52,11 +52,11 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 	for id := range p.table.Images().Len() {
 		result.Mapped = append(result.Mapped, p.table.Images().Identity(image.ID(id)).Path)
 	}
-	return p.cut(whole, result)
+	return p.selectTime(whole, result)
 }
 
-// cut applies Filter.Time, whose bounds are known only once the whole log is read.
-func (p *pass) cut(whole *profile.Profile, result *Result) (*profile.Profile, error) {
+// selectTime applies Filter.Time, whose bounds are known only once the whole log is read.
+func (p *pass) selectTime(whole *profile.Profile, result *Result) (*profile.Profile, error) {
 	selection := profile.Selection{Time: p.Filter.Time}
 	part, err := whole.Select(p.ctx, selection)
 	if err != nil {
@@ -152,7 +152,7 @@ func (p *pass) warnings() []error {
 			warnings = append(warnings, fmt.Errorf("it has no event %q to rename", old))
 		}
 	}
-	if len(p.Filter.Events) > 0 && !slices.ContainsFunc(p.tallies, func(t *tally) bool { return t != nil && !t.excluded }) {
+	if len(p.Filter.Events) > 0 && !slices.ContainsFunc(p.counters, func(t *counterStats) bool { return t != nil && !t.excluded }) {
 		warnings = append(warnings, &NoSuchEventError{p.Filter.Events[0]})
 	}
 	return warnings

@@ -29,7 +29,7 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	}
 	draft.Locations = make([]profile.Location, len(frames))
 	for i, f := range frames {
-		l, z := &draft.Locations[i], &p.framer.zones[f>>offsetBits]
+		l, z := &draft.Locations[i], &p.frameMapper.zones[f>>offsetBits]
 		l.Reason = z.reason
 		if z.reason == "" {
 			img := &named[z.image]
@@ -55,8 +55,8 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 
 // events returns one for each counter. That of a counter without samples is left out of the profile.
 func (p *pass) events() []profile.DraftEvent {
-	events, counters := make([]profile.DraftEvent, len(p.tallies)), p.reader.Recording().Counters
-	for i, t := range p.tallies {
+	events, counters := make([]profile.DraftEvent, len(p.counters)), p.reader.Recording().Counters
+	for i, t := range p.counters {
 		if t == nil {
 			continue
 		}
@@ -85,10 +85,10 @@ type namedImage struct {
 
 // nameImages names the images that an address fell in, and lists them by ID.
 func (p *pass) nameImages(ctx context.Context) ([]namedImage, error) {
-	named := make([]namedImage, len(p.framer.byImage))
+	named := make([]namedImage, len(p.frameMapper.byImage))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for id, state := range p.framer.byImage {
+	for id, state := range p.frameMapper.byImage {
 		if !state.seen || ctx.Err() != nil {
 			continue
 		}

@@ -21,7 +21,8 @@ const (
 	offsetMask = 1<<offsetBits - 1
 )
 
-// A zone is a stretch of an image's offsets, or a reason for having no image.
+// A zone is the high bits of a frame: an aligned range of 2^offsetBits offsets in
+// an image, or else the reason why an address has no image.
 type zone struct {
 	image  image.ID
 	anchor image.Anchor
@@ -29,12 +30,12 @@ type zone struct {
 	reason string
 }
 
-// A window is run-time addresses whose frames are the address plus delta. Most
-// addresses fall in the window of the one before.
+// A window is a range of run-time addresses in which frame = address + delta. It
+// caches a lookup, since most addresses are in the same mapping as the one before.
 type window struct{ start, size, delta uint64 }
 
-// A framer turns run-time addresses into frames.
-type framer struct {
+// A frameMapper turns run-time addresses into frames.
+type frameMapper struct {
 	images  *image.Set
 	zones   []zone
 	numbers map[zone]frame
@@ -53,7 +54,7 @@ type imageState struct {
 	base   frame
 }
 
-func (f *framer) number(z zone) frame {
+func (f *frameMapper) number(z zone) frame {
 	base, ok := f.numbers[z]
 	if !ok {
 		base = uint64(len(f.zones)) << offsetBits
@@ -63,9 +64,9 @@ func (f *framer) number(z zone) frame {
 }
 
 // reason returns the frame of addresses that are in no image.
-func (f *framer) reason(reason string) frame { return f.number(zone{reason: reason}) }
+func (f *frameMapper) reason(reason string) frame { return f.number(zone{reason: reason}) }
 
-func (f *framer) state(id image.ID) *imageState {
+func (f *frameMapper) state(id image.ID) *imageState {
 	if int(id) >= len(f.byImage) {
 		f.byImage = append(f.byImage, make([]imageState, int(id)+1-len(f.byImage))...)
 	}
@@ -82,7 +83,7 @@ func (f *framer) state(id image.ID) *imageState {
 
 // locate returns a window that holds at least pc, or one of size 0 whose delta
 // serves pc alone.
-func (f *framer) locate(space *process.Space, pc, time uint64, unmapped frame) window {
+func (f *frameMapper) locate(space *process.Space, pc, time uint64, unmapped frame) window {
 	region := space.Find(pc)
 	if region == nil {
 		return window{delta: unmapped - pc}
@@ -106,16 +107,16 @@ func (f *framer) locate(space *process.Space, pc, time uint64, unmapped frame) w
 	return window{pc - below, below + above, s.base + offset&offsetMask - pc}
 }
 
-// A view is an address space, and the window that was last looked through. That
+// An addressSpace is a process.Space and the window of its last lookup. The window
 // is valid until the space changes.
-type view struct {
+type addressSpace struct {
 	space    *process.Space
 	unmapped frame
 	window
 }
 
 // frame returns the frame of pc.
-func (f *framer) frame(v *view, pc, time uint64) frame {
+func (f *frameMapper) frame(v *addressSpace, pc, time uint64) frame {
 	if pc-v.start >= v.size {
 		v.window = f.locate(v.space, pc, time, v.unmapped)
 	}
@@ -125,7 +126,7 @@ func (f *framer) frame(v *view, pc, time uint64) frame {
 // appendCallers appends the frames of addresses that are each lowered by back:
 // 1 moves a return address into its call, which may be the last instruction of
 // a function.
-func (f *framer) appendCallers(frames []frame, v *view, callers []uint64, back, time uint64) []frame {
+func (f *frameMapper) appendCallers(frames []frame, v *addressSpace, callers []uint64, back, time uint64) []frame {
 	n := len(frames)
 	frames = slices.Grow(frames, len(callers))[:n+len(callers)]
 	for i := 0; i < len(callers); i++ {
@@ -157,39 +158,39 @@ func (w window) translate(frames []frame, callers []uint64, back uint64) int {
 	return len(callers)
 }
 
-// A viewCache saves most samples the search for their thread and their mapping.
-type viewCache struct {
+// A threadCache saves most samples the search for their thread and their mapping.
+type threadCache struct {
 	table      *process.Table
-	kernel     view
-	threads    [64]threadView
+	kernel     addressSpace
+	threads    [64]cachedThread
 	generation uint64 // of the threads that are valid
 	// pairsNames is for FreeBSD, where a thread's name does not take the place of its process's.
 	pairsNames bool
 }
 
-type threadView struct {
+type cachedThread struct {
 	pid, tid   int32
 	generation uint64
 	name, comm intern.ID // of the thread, and of its stacks
 	number     uint32    // in the timeline
 	isNumbered bool
-	view
+	addressSpace
 }
 
-// newViewCache takes the frame of addresses that no mapping holds.
-func newViewCache(table *process.Table, unmapped frame) viewCache {
-	return viewCache{table: table, kernel: view{space: table.Kernel(), unmapped: unmapped}, generation: 1}
+// newThreadCache takes the frame of addresses that no mapping holds.
+func newThreadCache(table *process.Table, unmapped frame) threadCache {
+	return threadCache{table: table, kernel: addressSpace{space: table.Kernel(), unmapped: unmapped}, generation: 1}
 }
 
-// forget drops what an event that the table has applied may have changed.
-func (c *viewCache) forget(e *process.Event) {
+// invalidate drops what an event that the table has applied may have changed.
+func (c *threadCache) invalidate(e *process.Event) {
 	c.generation++
 	if e.Kind == process.Map || e.Kind == process.Unmap {
 		c.kernel.window = window{}
 	}
 }
 
-func (c *viewCache) thread(pid, tid int32) *threadView {
+func (c *threadCache) thread(pid, tid int32) *cachedThread {
 	t := &c.threads[uint32(tid)%uint32(len(c.threads))]
 	if t.tid != tid || t.pid != pid || t.generation != c.generation {
 		c.fill(t, pid, tid)
@@ -197,14 +198,14 @@ func (c *viewCache) thread(pid, tid int32) *threadView {
 	return t
 }
 
-func (c *viewCache) fill(t *threadView, pid, tid int32) {
+func (c *threadCache) fill(t *cachedThread, pid, tid int32) {
 	t.pid, t.tid, t.generation, t.unmapped, t.window = pid, tid, c.generation, c.kernel.unmapped, window{}
 	t.space, t.name = c.table.Thread(pid, tid)
 	t.comm = c.commOf(t)
 	t.isNumbered = false
 }
 
-func (c *viewCache) commOf(t *threadView) intern.ID {
+func (c *threadCache) commOf(t *cachedThread) intern.ID {
 	if !c.pairsNames {
 		return t.name
 	}

@@ -24,22 +24,22 @@ type reader interface {
 // A pass counts the samples of one log.
 type pass struct {
 	*Options
-	ctx      context.Context
-	resolver *symbol.Resolver
-	path     string
-	reader   reader
-	table    *process.Table
-	evidence evidence
-	framer   framer
-	unwinder *unwind.Unwinder
+	ctx         context.Context
+	resolver    *symbol.Resolver
+	path        string
+	reader      reader
+	table       *process.Table
+	fileHints   fileHints
+	frameMapper frameMapper
+	unwinder    *unwind.Unwinder
 
-	tallies []*tally // by counter
-	stacks  *stackCounter
-	threads threadSet
-	clock   clock
-	weight  profile.WeightSum
+	counters []*counterStats // by counter
+	stacks   *stackCounter
+	threads  threadSet
+	clock    clock
+	weight   profile.WeightSum
 
-	views      viewCache
+	cache      threadCache
 	pcs        []uint64
 	cpuMissing bool
 	sawKernel  bool
@@ -51,13 +51,13 @@ const checkEvery = 1 << 12
 
 // run returns the damage that ended the log early, if any.
 func (p *pass) run() (*process.DamageError, error) {
-	p.framer = framer{images: p.table.Images(), numbers: make(map[zone]frame), timeline: p.timeline}
-	unmapped := p.framer.reason(profile.NoMapping)
+	p.frameMapper = frameMapper{images: p.table.Images(), numbers: make(map[zone]frame), timeline: p.timeline}
+	unmapped := p.frameMapper.reason(profile.NoMapping)
 	if p.reader.Recording().LibrariesNotLogged {
-		unmapped = p.framer.reason(profile.LibrariesNotLogged)
+		unmapped = p.frameMapper.reason(profile.LibrariesNotLogged)
 	}
-	p.views = newViewCache(p.table, unmapped)
-	p.views.pairsNames = p.reader.Recording().System == "freebsd"
+	p.cache = newThreadCache(p.table, unmapped)
+	p.cache.pairsNames = p.reader.Recording().System == "freebsd"
 	p.clock.recording = p.reader.Recording()
 
 	var e process.Event
@@ -83,9 +83,9 @@ func (p *pass) run() (*process.DamageError, error) {
 
 func (p *pass) apply(e *process.Event) error {
 	p.table.Apply(e)
-	p.views.forget(e)
-	p.threads.note(e)
-	p.evidence.note(e, p.table)
+	p.cache.invalidate(e)
+	p.threads.observe(e)
+	p.fileHints.observe(e, p.table)
 	err := p.Limits.Check(limit.Tasks, max(p.table.Threads(), p.table.Names().Len()))
 	if e.Kind != process.Map && e.Kind != process.Unmap {
 		return err
@@ -100,38 +100,38 @@ func (p *pass) apply(e *process.Event) error {
 
 func (p *pass) checkSizes() error {
 	n := len(p.stacks.locations.frames)
-	for _, t := range p.tallies {
+	for _, t := range p.counters {
 		if t != nil {
 			n += len(t.branches)
 		}
 	}
 	// Zones are far fewer than addresses, unless those are junk.
-	return cmp.Or(p.Limits.Check(limit.Addresses, max(n, 64*len(p.framer.zones))), p.Limits.Check(limit.Tasks, len(p.threads.threads)))
+	return cmp.Or(p.Limits.Check(limit.Addresses, max(n, 64*len(p.frameMapper.zones))), p.Limits.Check(limit.Tasks, len(p.threads.threads)))
 }
 
-func (p *pass) tally(counter int) *tally {
-	if counter < len(p.tallies) && p.tallies[counter] != nil {
-		return p.tallies[counter]
+func (p *pass) counterStats(counter int) *counterStats {
+	if counter < len(p.counters) && p.counters[counter] != nil {
+		return p.counters[counter]
 	}
-	return p.newTally(counter)
+	return p.newCounterStats(counter)
 }
 
-func (p *pass) newTally(counter int) *tally {
-	p.tallies = append(p.tallies, make([]*tally, max(0, counter+1-len(p.tallies)))...)
-	p.tallies[counter] = &tally{}
+func (p *pass) newCounterStats(counter int) *counterStats {
+	p.counters = append(p.counters, make([]*counterStats, max(0, counter+1-len(p.counters)))...)
+	p.counters[counter] = &counterStats{}
 	if len(p.Filter.Events) > 0 {
 		name := p.reader.Recording().Counters[counter].Name
-		p.tallies[counter].excluded = !profile.EventMatches(p.Filter.Events, name) && !profile.EventMatches(p.Filter.Events, p.eventName(name))
+		p.counters[counter].excluded = !profile.EventMatches(p.Filter.Events, name) && !profile.EventMatches(p.Filter.Events, p.eventName(name))
 	}
-	return p.tallies[counter]
+	return p.counters[counter]
 }
 
 func (p *pass) count(e *process.Event) error {
 	if err := p.weight.Add(e.Period); err != nil {
 		return err
 	}
-	t := p.tally(e.Counter)
-	thread := p.views.thread(e.PID, e.TID)
+	t := p.counterStats(e.Counter)
+	thread := p.cache.thread(e.PID, e.TID)
 	at := profile.Moment{Time: p.clock.time(e.Time), CPU: e.CPU}
 	if t.excluded || p.Filter.selectsTasks() && !p.Filter.keepsTask(e, p.table.Names(), thread.comm) {
 		p.cpuMissing = p.cpuMissing || e.CPU < 0 && len(p.Filter.CPUs) > 0
@@ -143,7 +143,7 @@ func (p *pass) count(e *process.Event) error {
 		p.preloadKernel(e.PC)
 	}
 	for _, call := range e.Calls {
-		t.addBranch(p.anyFrame(&thread.view, call.From, e.Time), p.anyFrame(&thread.view, call.To, e.Time), e.Period)
+		t.addBranch(p.anyFrame(&thread.addressSpace, call.From, e.Time), p.anyFrame(&thread.addressSpace, call.To, e.Time), e.Period)
 	}
 	if p.stacks.hasTimeline {
 		at.Thread = p.threadNumber(thread)
@@ -151,12 +151,12 @@ func (p *pass) count(e *process.Event) error {
 			p.clock.untimed++
 		}
 	}
-	p.stacks.frames = p.appendStack(p.stacks.frames, e, &thread.view, t)
+	p.stacks.frames = p.appendStack(p.stacks.frames, e, &thread.addressSpace, t)
 	return p.stacks.add(e.Counter, uint32(thread.comm), e.Period, at)
 }
 
-// A tally has the samples of one counter.
-type tally struct {
+// A counterStats has the samples of one counter.
+type counterStats struct {
 	excluded  bool // by --event
 	kept      uint64
 	period    uint64 // of every kept sample, or 0 if they differ
@@ -165,7 +165,7 @@ type tally struct {
 	truncated map[string]uint64
 }
 
-func (t *tally) keep(period uint64) {
+func (t *counterStats) keep(period uint64) {
 	t.kept++
 	if t.kept == 1 {
 		t.period = period
@@ -174,14 +174,14 @@ func (t *tally) keep(period uint64) {
 	}
 }
 
-func (t *tally) countTruncated(cause string) {
+func (t *counterStats) countTruncated(cause string) {
 	if t.truncated == nil {
 		t.truncated = make(map[string]uint64)
 	}
 	t.truncated[cause]++
 }
 
-func (t *tally) addBranch(from, to frame, weight uint64) {
+func (t *counterStats) addBranch(from, to frame, weight uint64) {
 	if t.branches == nil {
 		t.branches = make(map[[2]frame]profile.Cost)
 	}

@@ -15,20 +15,21 @@ const (
 	ownersPerImage      = 8
 )
 
-// evidence is what the log's processes reveal about where their files are.
-type evidence struct {
+// fileHints are what the log says about its processes that helps to tell
+// where their files are.
+type fileHints struct {
 	kernelID  string
 	landmarks map[int32][]locate.Landmark // of the processes that have not ended
 	owners    map[image.ID][]int32        // the last processes that mapped an image
 	jitDumps  map[int32]string
 }
 
-func newEvidence() evidence {
-	return evidence{landmarks: make(map[int32][]locate.Landmark), owners: make(map[image.ID][]int32), jitDumps: make(map[int32]string)}
+func newFileHints() fileHints {
+	return fileHints{landmarks: make(map[int32][]locate.Landmark), owners: make(map[image.ID][]int32), jitDumps: make(map[int32]string)}
 }
 
-// note takes an event that table has applied.
-func (v *evidence) note(e *process.Event, table *process.Table) {
+// observe takes an event that table has applied.
+func (v *fileHints) observe(e *process.Event, table *process.Table) {
 	switch m := &e.Mapping; {
 	case e.Kind == process.Fork && e.PID != e.ParentPID:
 		v.landmarks[e.PID] = slices.Clip(v.landmarks[e.ParentPID])
@@ -57,7 +58,7 @@ func (p *pass) request(id image.ID) locate.Request {
 		Identity: identity, TableIDs: recording.BuildIDs[identity.Path],
 		Origin: locate.Origin{
 			System: recording.System, Arch: recording.Arch, Host: recording.Host, Release: recording.Release,
-			KernelID: p.evidence.kernelID, KernelRef: recording.KernelRef, KernelRefAddr: recording.KernelRefAddr,
+			KernelID: p.fileHints.kernelID, KernelRef: recording.KernelRef, KernelRefAddr: recording.KernelRefAddr,
 		},
 	}
 	if p.path != "-" {
@@ -66,15 +67,15 @@ func (p *pass) request(id image.ID) locate.Request {
 	if ids := recording.BuildIDs[image.KernelIdentity("").Path]; request.KernelID == "" && len(ids) == 1 {
 		request.KernelID = ids[0]
 	}
-	owners := p.evidence.owners[id]
+	owners := p.fileHints.owners[id]
 	switch {
 	case identity.Kind == image.JIT:
-		owners, request.JITDump = []int32{identity.PID}, p.evidence.jitDumps[identity.PID]
+		owners, request.JITDump = []int32{identity.PID}, p.fileHints.jitDumps[identity.PID]
 	case identity.Kind == image.VDSO && identity.File != "" && strings.Contains(recording.Arch, "64"):
 		request.TableIDs = recording.BuildIDs[identity.File]
 	}
 	for _, pid := range owners {
-		if marks := p.evidence.landmarks[pid]; marks != nil {
+		if marks := p.fileHints.landmarks[pid]; marks != nil {
 			request.Processes = append(request.Processes, locate.Process{PID: pid, Landmarks: marks})
 		}
 	}

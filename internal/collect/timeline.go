@@ -65,14 +65,14 @@ func (s *threadSet) number(t sampledThread) uint32 {
 	return n
 }
 
-// note keeps a new thread apart from an earlier one with its ID.
-func (s *threadSet) note(e *process.Event) {
+// observe keeps a new thread apart from an earlier one with its ID.
+func (s *threadSet) observe(e *process.Event) {
 	if e.Kind == process.Fork {
 		delete(s.numbers, threadID{e.PID, e.TID})
 	}
 }
 
-func (p *pass) threadNumber(t *threadView) uint32 {
+func (p *pass) threadNumber(t *cachedThread) uint32 {
 	if !t.isNumbered {
 		t.number = p.threads.number(sampledThread{threadID{t.pid, t.tid}, t.name, p.table.ProcessName(t.pid, t.tid)})
 		t.isNumbered = true

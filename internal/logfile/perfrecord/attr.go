@@ -211,9 +211,9 @@ func (a *Attr) CPU(r *Record) int32 {
 	return -1
 }
 
-// Hit stores the PC, Period, PID, TID and CPU of a sample in e. What was not
+// ReadFixedFields stores the PC, Period, PID, TID and CPU of a sample in e. What was not
 // recorded is 0 in the first two, and -1 in the rest.
-func (a *Attr) Hit(sample []byte, e *process.Event) {
+func (a *Attr) ReadFixedFields(sample []byte, e *process.Event) {
 	l, order := &a.sample, a.order
 	e.PC, e.Period, e.PID, e.TID, e.CPU = 0, 0, -1, -1, -1
 	if l.ip >= 0 {

@@ -23,7 +23,7 @@ const (
 )
 
 // A Header is what a log says about its events and its machine. In pipe mode
-// that arrives as records, which Absorb adds.
+// that arrives as records, which Update adds.
 type Header struct {
 	Order wire.Order
 	Attrs []*Attr
@@ -122,7 +122,7 @@ func (h *Header) readFile(file *io.SectionReader, headerSize uint64) error {
 	}
 	if names, err := readSection(file, c.u64(), c.u64()); err == nil {
 		for ; len(names) >= 72; names = names[72:] {
-			h.absorbLegacyName(names[:72])
+			h.addLegacyName(names[:72])
 		}
 	}
 	h.dataStart, h.dataEnd = int64(min(start, fileSize)), file.Size()
@@ -235,13 +235,13 @@ func (h *Header) readFeatures(file *io.SectionReader, bitmap []byte) error {
 			if err != nil {
 				return err
 			}
-			h.absorbFeature(uint64(bit), payload)
+			h.addFeature(uint64(bit), payload)
 		}
 	}
 	return nil
 }
 
-func (h *Header) absorbFeature(bit uint64, payload []byte) {
+func (h *Header) addFeature(bit uint64, payload []byte) {
 	c := cursor{order: h.Order, data: payload}
 	switch bit {
 	case featureBuildID:
@@ -252,7 +252,7 @@ func (h *Header) absorbFeature(bit uint64, payload []byte) {
 			}
 			var r Record
 			r.Set(h.Order, entry)
-			h.absorbBuildID(r)
+			h.addBuildID(r)
 		}
 	case featureHostname:
 		h.Host = c.str()
@@ -276,7 +276,7 @@ func (h *Header) absorbFeature(bit uint64, payload []byte) {
 	}
 }
 
-func (h *Header) absorbBuildID(r Record) {
+func (h *Header) addBuildID(r Record) {
 	const idSize = 20
 	id := r.Body()[4:][:idSize]
 	if r.Misc&miscBuildIDSize != 0 {
@@ -285,35 +285,35 @@ func (h *Header) absorbBuildID(r Record) {
 	h.BuildIDs = append(h.BuildIDs, BuildID{r.Misc, slices.Clone(id), string(wire.BeforeNUL(r.Body()[28:]))})
 }
 
-// Describes reports whether records of this type are for Header.Absorb.
-func (t Type) Describes() bool {
+// UpdatesHeader reports whether records of this type are for Header.Update.
+func (t Type) UpdatesHeader() bool {
 	return t == TypeAttr || t == TypeEventType || t == TypeBuildID || t == TypeEventUpdate || t == TypeFeature
 }
 
-// Absorb adds what a record says about the log. It fails only at a limit.
-func (h *Header) Absorb(r *Record) error {
+// Update adds what a record says about the log. It fails only at a limit.
+func (h *Header) Update(r *Record) error {
 	const updateName = 2
 	switch body := r.Body(); r.Type {
 	case TypeAttr:
 		size := min(max(int(h.Order.U32(body[4:])), minAttrSize), len(body))
 		return h.addAttr(body[:size], body[size:])
 	case TypeEventType:
-		h.absorbLegacyName(body)
+		h.addLegacyName(body)
 	case TypeBuildID:
-		h.absorbBuildID(*r)
+		h.addBuildID(*r)
 	case TypeEventUpdate:
 		if index, ok := h.attrByID[h.Order.U64(body[8:])]; ok && h.Order.U64(body) == updateName {
 			h.Attrs[index].Rename(string(wire.BeforeNUL(body[16:])))
 		}
 	case TypeFeature:
 		if len(body) > 8 { // an empty one only marks the end
-			h.absorbFeature(h.Order.U64(body), body[8:])
+			h.addFeature(h.Order.U64(body), body[8:])
 		}
 	}
 	return nil
 }
 
-// Clone returns a header that can absorb records apart from h.
+// Clone returns a header that can be updated apart from h.
 func (h *Header) Clone() *Header {
 	clone := *h
 	clone.attrByID, clone.BuildIDs, clone.Attrs = maps.Clone(h.attrByID), slices.Clone(h.BuildIDs), nil

@@ -91,7 +91,7 @@ func (l *Log) Scan(queue *timeorder.Queue, visit func(*Item) error) error {
 		case err != nil || i > 0:
 		case l.Header.fault != "":
 			err = s.damage(l.Header.fault)
-		case l.lacksThreads && !s.sawRun:
+		case l.lacksThreads && !s.sawKernelRecord:
 			err = s.damage("the samples are in files data.N beside this one; name the directory that holds them all")
 		}
 		if found, ok := errors.AsType[*process.DamageError](err); !ok && err != nil {
@@ -120,9 +120,9 @@ type scanner struct {
 	item   Item
 	count  int64 // records read whole
 	offset int64 // of the outer record being read
-	// sawRun reports a sample or an exit that came through the kernel's buffers.
+	// sawKernelRecord reports a sample or an exit that came through the kernel's buffers.
 	// perf writes the off-CPU sums itself.
-	sawRun bool
+	sawKernelRecord bool
 
 	compressed []byte // what is left of the current COMPRESSED record
 	outerErr   error  // what ended the outer records while decompressing
@@ -171,8 +171,8 @@ func (s *scanner) next(w *timeorder.Window) error {
 		return s.damage(fmt.Sprintf("%s record too short", kind))
 	}
 	w.Advance(size)
-	if kind.Describes() {
-		if err := s.header.Absorb(&item.Record); err != nil {
+	if kind.UpdatesHeader() {
+		if err := s.header.Update(&item.Record); err != nil {
 			return err
 		}
 	}
@@ -216,8 +216,8 @@ func (s *scanner) decode(item *Item) bool {
 		return false
 	}
 	item.Time = attr.Time(&item.Record)
-	if !s.sawRun {
-		s.sawRun = item.Type == TypeExit || item.Type == TypeSample && !attr.IsBPFOutput()
+	if !s.sawKernelRecord {
+		s.sawKernelRecord = item.Type == TypeExit || item.Type == TypeSample && !attr.IsBPFOutput()
 	}
 	return true
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 )
 
-// absorbLegacyName takes a config and a name. Events of different types can
+// addLegacyName takes a config and a name. Events of different types can
 // have one config, and then come in the same order as their names.
-func (h *Header) absorbLegacyName(entry []byte) {
+func (h *Header) addLegacyName(entry []byte) {
 	config := h.Order.U64(entry)
 	if waiting := h.withoutLegacyName[config]; len(waiting) > 0 {
 		h.Attrs[waiting[0]].legacyName = string(wire.BeforeNUL(entry[8:]))

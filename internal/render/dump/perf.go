@@ -61,7 +61,7 @@ func (p *printer) task(pid, tid int32) {
 func (p *printer) perfSample(item *perfrecord.Item, attr *perfrecord.Attr) {
 	s := &item.Parts
 	var hit process.Event
-	attr.Hit(item.Data, &hit)
+	attr.ReadFixedFields(item.Data, &hit)
 	p.text("event", attr.Name())
 	p.task(hit.PID, hit.TID)
 	p.text("mode", modeNames[item.Misc&perfrecord.MiscCPUMode])
