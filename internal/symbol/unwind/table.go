@@ -1,12 +1,17 @@
 package unwind
 
 import (
+	"cmp"
 	"debug/elf"
+	"math"
+	"slices"
+	"sort"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/gopclntab"
+	"github.com/mkgmon/mkgmon/internal/symbol/jit"
 )
 
 const (
@@ -133,3 +138,71 @@ func (t *table) Size() int64 {
 
 // Close implements image.Resource.
 func (*table) Close() error { return nil }
+
+// stubs are an image's PLT stubs, which lld, mold, and any linker on AArch64, give
+// no unwind data. A stub makes no frame, so the caller is where the call left it.
+type stubs struct {
+	machine elf.Machine
+	list    []elflayout.Stub // by address
+}
+
+// onEntry is the row of code that has made no frame.
+var onEntry = map[elf.Machine]*row{
+	elf.EM_X86_64: {
+		cfa: cfaRule{register: uint64(amd64.sp), offset: 8}, returnColumn: amd64.pc, innermostOnly: true,
+		rules: []rule{{how: savedAtCFA, register: amd64.pc, operand: -8}},
+	},
+	elf.EM_AARCH64: {cfa: cfaRule{register: uint64(arm64.sp)}, returnColumn: arm64LinkRegister, innermostOnly: true},
+}
+
+func stubsOf(f *image.File) stubs {
+	list, _ := elflayout.Stubs(f) // naming the image reports a PLT that cannot be read
+	slices.SortFunc(list, func(a, b elflayout.Stub) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
+	return stubs{f.ELF.Machine, list}
+}
+
+// rowAt returns nil outside a stub, and in the lazy binding code, which pushes.
+func (s stubs) rowAt(vaddr uint64) *row {
+	i := sort.Search(len(s.list), func(i int) bool { return s.list[i].Vaddr > vaddr }) - 1
+	if i < 0 || vaddr-s.list[i].Vaddr >= min(s.list[i].Frameless, s.list[i].Size) {
+		return nil
+	}
+	return onEntry[s.machine]
+}
+
+// A jitTable has the rows of a process's generated code, each piece of which may
+// come with an .eh_frame of its own.
+type jitTable struct {
+	layout *jit.Layout
+	timed  bool
+	rows   map[jitAddress]*row
+}
+
+// A jitAddress tells apart the pieces that have had one address.
+type jitAddress struct {
+	code *jit.Code
+	pc   uint64
+}
+
+// jitRowAt returns nil if the code that was at pc has no table.
+func (t *table) jitRowAt(pc, time uint64) *row {
+	if !t.jit.timed {
+		time = math.MaxUint64 // as for names, the last wins
+	}
+	code := t.jit.layout.CodeAt(pc, time)
+	if code == nil || code.Frames == nil {
+		return nil
+	}
+	at := jitAddress{code, pc}
+	r, seen := t.jit.rows[at]
+	if seen {
+		return r
+	}
+	if len(t.jit.rows) >= maxCachedRows {
+		clear(t.jit.rows)
+		t.distinct = rowSet{}
+	}
+	r = t.rowIn(newFrames(code.Frames, code.FramesAddr(), true), pc)
+	t.jit.rows[at] = r
+	return r
+}

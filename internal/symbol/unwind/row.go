@@ -6,6 +6,48 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 )
 
+// maxRegisters covers the integer registers of both machines. Rules for others
+// are read and dropped.
+const maxRegisters = 32
+
+// A how says where a register of the caller is.
+type how uint8
+
+const (
+	unchanged    how = iota
+	undefined        // for the return address, this is the outermost frame
+	savedAtCFA       // in memory, at the CFA plus operand
+	isCFAPlus        // the CFA plus operand
+	inRegister       // register operand
+	savedAtValue     // in memory, where expression says
+	isValue          // what expression says
+)
+
+type rule struct {
+	how        how
+	register   uint8
+	operand    int64
+	expression []byte
+}
+
+// A cfaRule gives the canonical frame address: the caller's stack pointer.
+type cfaRule struct {
+	register   uint64
+	offset     int64
+	expression []byte
+}
+
+// A row says how to reach the caller from one instruction.
+type row struct {
+	cfa           cfaRule
+	rules         []rule // of the registers that are not unchanged
+	returnColumn  uint8
+	isSignalFrame bool
+	malformed     bool
+	// innermostOnly marks a row that was inferred, and holds only where the code was interrupted.
+	innermostOnly bool
+}
+
 // A rowSet keeps one copy of each row. A hundred thousand call sites have only
 // hundreds between them, and those stay in the CPU's cache.
 type rowSet struct {
