@@ -2,11 +2,7 @@ package s3
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"io/fs"
-	"net/http"
-	"slices"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -69,34 +65,6 @@ func (b *Bucket) request(ctx context.Context, verb, name string, attempt func(co
 		return &fs.PathError{Op: verb, Path: b.url(name), Err: fs.ErrNotExist}
 	}
 	return &backend.OutageError{Err: &requestError{b.explain(verb, name, err), err}}
-}
-
-// response returns the server's answer, which is zero if err is not one.
-func response(err error) minio.ErrorResponse {
-	answer, _ := errors.AsType[minio.ErrorResponse](err)
-	return answer
-}
-
-func mayPass(err error) bool {
-	answer := response(err)
-	switch status := answer.StatusCode; {
-	case err == nil, errors.Is(err, backend.ErrLockLost), isLocal(err), errors.Is(err, http.ErrSchemeMismatch):
-		return false
-	case status == http.StatusNotImplemented, status == http.StatusInsufficientStorage:
-		return false
-	case status == 0:
-		_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		return !isUntrusted
-	}
-	return answer.StatusCode >= http.StatusInternalServerError ||
-		slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, answer.StatusCode) ||
-		slices.Contains([]string{"RequestTimeout", "IncompleteBody"}, answer.Code)
-}
-
-// isLocal reports a failure of this machine's disk.
-func isLocal(err error) bool {
-	_, ok := errors.AsType[*fs.PathError](err)
-	return ok
 }
 
 // sleep reports whether the time passed before ctx ended.

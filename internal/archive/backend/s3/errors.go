@@ -2,9 +2,13 @@ package s3
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -64,4 +68,38 @@ func (b *Bucket) redact(text string) string {
 		}
 	}
 	return text
+}
+
+// response returns the server's answer, which is zero if err is not one.
+func response(err error) minio.ErrorResponse {
+	answer, _ := errors.AsType[minio.ErrorResponse](err)
+	return answer
+}
+
+func mayPass(err error) bool {
+	answer := response(err)
+	switch status := answer.StatusCode; {
+	case err == nil, errors.Is(err, backend.ErrLockLost), isLocal(err), errors.Is(err, http.ErrSchemeMismatch):
+		return false
+	case status == http.StatusNotImplemented, status == http.StatusInsufficientStorage:
+		return false
+	case status == 0:
+		_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return !isUntrusted
+	}
+	return answer.StatusCode >= http.StatusInternalServerError ||
+		slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, answer.StatusCode) ||
+		slices.Contains([]string{"RequestTimeout", "IncompleteBody"}, answer.Code)
+}
+
+// isLocal reports a failure of this machine's disk.
+func isLocal(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok
+}
+
+// isRefusal reports that the server works, but will not make a change.
+func isRefusal(err error) bool {
+	status := response(err).StatusCode
+	return status == http.StatusInsufficientStorage || status >= http.StatusBadRequest && status < http.StatusInternalServerError
 }
