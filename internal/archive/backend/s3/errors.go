@@ -76,7 +76,7 @@ func response(err error) minio.ErrorResponse {
 	return answer
 }
 
-func mayPass(err error) bool {
+func isTransient(err error) bool {
 	answer := response(err)
 	switch status := answer.StatusCode; {
 	case err == nil, errors.Is(err, backend.ErrLockLost), isLocal(err), errors.Is(err, http.ErrSchemeMismatch):

@@ -8,31 +8,31 @@ import (
 	"time"
 )
 
-// A witness is an empty local file that is flocked while a lease's holder lives.
+// A holderFile is an empty local file that is flocked while a lease's holder lives.
 // A job that finds it unlocked knows that the holder died on this machine, and
 // need not wait for the lease to go stale. Unlike a process number, it cannot
-// mislead in another container. A nil witness is none, which only costs that wait.
-type witness struct{ file *os.File }
+// mislead in another container. A nil holderFile is none, which only costs that wait.
+type holderFile struct{ file *os.File }
 
-const witnessPrefix = ".mkgmon-lease-"
+const holderPrefix = ".mkgmon-lease-"
 
-func witnessPath(token string) string { return filepath.Join(os.TempDir(), witnessPrefix+token) }
+func holderPath(token string) string { return filepath.Join(os.TempDir(), holderPrefix+token) }
 
-func newWitness(token string) *witness {
-	file, err := os.OpenFile(witnessPath(token), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+func newHolderFile(token string) *holderFile {
+	file, err := os.OpenFile(holderPath(token), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil
 	}
-	w := &witness{file}
+	w := &holderFile{file}
 	if !tryLock(file) {
-		w.leave(true)
+		w.close(true)
 		return nil
 	}
 	return w
 }
 
-// leave keeps the file unless the lease is gone, so that the next job clears both.
-func (w *witness) leave(leaseIsGone bool) {
+// close keeps the file unless the lease is gone, so that the next job clears both.
+func (w *holderFile) close(leaseIsGone bool) {
 	if w == nil {
 		return
 	}
@@ -42,8 +42,8 @@ func (w *witness) leave(leaseIsGone bool) {
 	_ = w.file.Close()
 }
 
-func hasDied(token string) bool {
-	file, err := os.OpenFile(witnessPath(token), os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+func holderHasDied(token string) bool {
+	file, err := os.OpenFile(holderPath(token), os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
@@ -52,19 +52,19 @@ func hasDied(token string) bool {
 	return err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid() && tryLock(file)
 }
 
-func forget(token string) { _ = os.Remove(witnessPath(token)) }
+func removeHolderFile(token string) { _ = os.Remove(holderPath(token)) }
 
-// forgetOld removes the witnesses of jobs that died so long ago that their leases are stale anyway.
-func forgetOld(stale time.Duration) {
+// removeOldHolderFiles removes the holder files of jobs that died so long ago that their leases are stale anyway.
+func removeOldHolderFiles(stale time.Duration) {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
-		token, ok := strings.CutPrefix(entry.Name(), witnessPrefix)
+		token, ok := strings.CutPrefix(entry.Name(), holderPrefix)
 		if !ok || !lockName.MatchString(sharedPrefix+token) {
 			continue
 		}
 		info, err := entry.Info()
-		if err == nil && info.Size() == 0 && time.Since(info.ModTime()) > stale && hasDied(token) {
-			forget(token)
+		if err == nil && info.Size() == 0 && time.Since(info.ModTime()) > stale && holderHasDied(token) {
+			removeHolderFile(token)
 		}
 	}
 }

@@ -40,7 +40,7 @@ var lockName = regexp.MustCompile(`^` + locksDir + `(?:shared|exclusive)-([A-Z2-
 // Lock implements backend.Backend.
 func (b *Bucket) Lock(ctx context.Context, mode backend.Mode, waiting func()) (backend.Lock, error) {
 	token := rand.Text()
-	l := &lease{Bucket: b, name: sharedPrefix + token, witness: newWitness(token)}
+	l := &lease{Bucket: b, name: sharedPrefix + token, holder: newHolderFile(token)}
 	if mode == backend.Exclusive {
 		l.name = exclusivePrefix + token
 	}
@@ -56,9 +56,9 @@ func (b *Bucket) Lock(ctx context.Context, mode backend.Mode, waiting func()) (b
 		return nil, err
 	}
 	l.held, l.end = context.WithCancel(context.Background())
-	l.refreshing.Go(l.keepFresh)
+	l.refreshing.Go(l.refreshLoop)
 	if mode == backend.Exclusive {
-		forgetOld(b.timing.Stale)
+		removeOldHolderFiles(b.timing.Stale)
 	}
 	return l, nil
 }
@@ -67,11 +67,11 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 	start := time.Now()
 	inLineSince := start
 	for pause := l.timing.Backoff; ; pause = min(2*pause, maxPause*l.timing.Backoff) {
-		if err := l.announce(ctx); err != nil {
+		if err := l.write(ctx); err != nil {
 			return err
 		}
-		rival, err := l.firstRival(ctx)
-		if err != nil || rival == "" && !l.isOverdue() {
+		rival, err := l.firstConflict(ctx)
+		if err != nil || rival == "" && !l.hasExpired() {
 			return err
 		}
 		wait := pause/2 + mathrand.N(pause/2)
@@ -81,7 +81,7 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 			stepsBack, wait, inLineSince = true, 2*maxPause*l.timing.Backoff, time.Now()
 		}
 		if stepsBack {
-			if err := l.withdraw(ctx); err != nil {
+			if err := l.remove(ctx); err != nil {
 				return err
 			}
 		}
@@ -97,9 +97,9 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 
 func isExclusive(name string) bool { return strings.HasPrefix(name, exclusivePrefix) }
 
-// firstRival returns the lowest name of a live lock that conflicts with this
+// firstConflict returns the lowest name of a live lock that conflicts with this
 // one, or "". It removes the dead locks that it meets.
-func (l *lease) firstRival(ctx context.Context) (string, error) {
+func (l *lease) firstConflict(ctx context.Context) (string, error) {
 	written := make(map[string]time.Time)
 	err := l.walk(ctx, locksDir, func(name string, info minio.ObjectInfo) bool {
 		if lockName.MatchString(name) {
@@ -136,7 +136,7 @@ func (l *lease) firstRival(ctx context.Context) (string, error) {
 func (l *lease) removeIfDead(ctx context.Context, name string, age time.Duration) (bool, error) {
 	token := lockName.FindStringSubmatch(name)[1]
 	if age <= l.timing.Stale {
-		if !hasDied(token) {
+		if !holderHasDied(token) {
 			return false, nil
 		}
 		if !sleep(ctx, l.timing.Grace) {
@@ -146,7 +146,7 @@ func (l *lease) removeIfDead(ctx context.Context, name string, age time.Duration
 	if err := l.request(ctx, "delete", name, l.removal(name)); err != nil {
 		return false, err
 	}
-	forget(token)
+	removeHolderFile(token)
 	return true, nil
 }
 
@@ -159,8 +159,8 @@ const unlockTimeout = 1500 * time.Millisecond
 // it removes it. The holder gives up well before that.
 type lease struct {
 	*Bucket
-	name    string
-	witness *witness
+	name   string
+	holder *holderFile
 
 	// held ends when the lock is lost or released.
 	held       context.Context
@@ -172,8 +172,8 @@ type lease struct {
 	written time.Time // when the last write that succeeded was sent
 }
 
-// announce writes the lock object. Its text is for people who wonder whose it is.
-func (l *lease) announce(ctx context.Context) error {
+// write writes the lock object. Its text is for people who wonder whose it is.
+func (l *lease) write(ctx context.Context) error {
 	sent := time.Now()
 	host, _ := os.Hostname()
 	text := fmt.Appendf(nil, "host %s, process %d, at %s\n", host, os.Getpid(), sent.UTC().Format(time.RFC3339))
@@ -183,34 +183,34 @@ func (l *lease) announce(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held.Err() == nil && l.isOverdue() { // others may have passed it over meanwhile
+	if l.held.Err() == nil && l.hasExpired() { // others may have passed it over meanwhile
 		l.end()
 	}
 	l.written = sent
 	return nil
 }
 
-// isOverdue asks both clocks, since the monotonic one stops while a machine sleeps.
-func (l *lease) isOverdue() bool {
+// hasExpired asks both clocks, since the monotonic one stops while a machine sleeps.
+func (l *lease) hasExpired() bool {
 	return max(time.Since(l.written), time.Since(l.written.Round(0))) > l.timing.Trust
 }
 
-func (l *lease) isTrusted() bool {
+func (l *lease) isHeld() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.isOverdue() {
+	if l.hasExpired() {
 		l.end()
 	}
 	return l.held.Err() == nil
 }
 
-// keepFresh runs while the lock is held. It looks before it writes, so that it
+// refreshLoop runs while the lock is held. It looks before it writes, so that it
 // never brings back a lock that another job has removed.
-func (l *lease) keepFresh() {
-	for sleep(l.held, l.timing.Refresh) && l.isTrusted() {
+func (l *lease) refreshLoop() {
+	for sleep(l.held, l.timing.Refresh) && l.isHeld() {
 		ctx, cancel := context.WithTimeout(l.held, l.timing.Trust/2)
 		if l.Confirm(ctx) == nil {
-			_ = l.announce(ctx) // there are more tries before it is overdue
+			_ = l.write(ctx) // there are more tries before it is overdue
 		}
 		cancel()
 	}
@@ -221,7 +221,7 @@ func (l *lease) Confirm(ctx context.Context) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		l.end()
 	}
-	if !l.isTrusted() {
+	if !l.isHeld() {
 		return &backend.OutageError{Err: backend.ErrLockLost}
 	}
 	return err
@@ -233,11 +233,11 @@ func (l *lease) Unlock() {
 		l.refreshing.Wait()
 		ctx, cancel := context.WithTimeout(context.Background(), unlockTimeout)
 		defer cancel()
-		err := l.withdraw(ctx)
-		l.witness.leave(err == nil || isRefusal(err))
+		err := l.remove(ctx)
+		l.holder.close(err == nil || isRefusal(err))
 	})
 }
 
-func (l *lease) withdraw(ctx context.Context) error {
+func (l *lease) remove(ctx context.Context) error {
 	return l.request(ctx, "delete", l.name, l.removal(l.name))
 }

@@ -46,7 +46,7 @@ func (b *Bucket) request(ctx context.Context, verb, name string, attempt func(co
 		defer cancel()
 	}
 	err := attempt(limited)
-	for retry := 0; retry < maxRetries && mayPass(err); retry++ {
+	for retry := 0; retry < maxRetries && isTransient(err); retry++ {
 		sleep(limited, b.timing.Backoff<<retry)
 		if limited.Err() != nil {
 			break

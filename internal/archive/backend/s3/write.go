@@ -27,7 +27,7 @@ func (l *lease) change(ctx context.Context, verb, name string, attempt func(cont
 	stop := context.AfterFunc(l.held, func() { cancel(backend.ErrLockLost) })
 	defer stop()
 	return l.request(ctx, verb, name, func(ctx context.Context) error {
-		if !l.isTrusted() {
+		if !l.isHeld() {
 			cancel(backend.ErrLockLost)
 			return backend.ErrLockLost
 		}
