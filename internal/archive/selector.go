@@ -22,14 +22,19 @@ type Selector struct {
 // ParseSelector reads "WHICH,KEY=VALUE,...". A comma that is not followed by a
 // label is part of what it stands in, as in "Mar 4, 2026".
 func ParseSelector(text string) (Selector, error) {
+	if strings.TrimSpace(text) == "" {
+		return Selector{}, errors.New("nothing follows the @; add latest, a date, an entry's ID or a commit")
+	}
 	terms := []string{""}
 	for i, part := range strings.Split(text, ",") {
 		switch {
+		case strings.TrimSpace(part) == "":
+			return Selector{}, fmt.Errorf("a part of the selector %q is empty; give it a value, and check that its shell variable is set", text)
 		case strings.Contains(part, "="):
 			terms = append(terms, part)
 		case i == 0:
 			terms[0] = part
-		case strings.TrimSpace(part) != "":
+		default:
 			terms[len(terms)-1] += "," + part
 		}
 	}
@@ -41,9 +46,6 @@ func ParseSelector(text string) (Selector, error) {
 			return Selector{}, fmt.Errorf("%q is no label; write each once, as KEY=VALUE", term)
 		}
 		s.Labels[key] = value
-	}
-	if s.Which == "" && len(s.Labels) == 0 {
-		return Selector{}, errors.New("nothing follows the @; add latest, a date, an entry's ID or a commit")
 	}
 	return s, nil
 }

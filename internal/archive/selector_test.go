@@ -21,11 +21,12 @@ var selectable = []Entry{
 
 // selectors has what each picks, or a part of its error.
 var selectors = map[string]string{
-	"latest": "ef", " LATEST , host = web2 ,": "c", "host=web2": "c", "cpus=0,1": "c",
+	"latest": "ef", " LATEST , host = web2 ": "c", "host=web2": "c", "cpus=0,1": "c",
 	"2026-01-02": "bc", "Jan 2, 2026,host=web1": "b", "7d": "bc", "2026-01-03T03:00Z": "e",
 	"2222": "c", "1111B": "b", "v1.2": "d", "1234": "ef", "ABCDEF0": "ab", "abcdef0123456789": "ab", "abcd9": "c",
 	"1111": "ambiguous", "20260103": "ambiguous", "abcd": "several commits", "01/02/2026": "ambiguous",
 	"v1": "no entry", "latest,host=web3": "no entry", "": "nothing follows", "latest,host=": "no label",
+	",host=web1": "is empty", "latest,": "is empty", "latest, ,host=web1": "is empty",
 }
 
 func TestSelectors(t *testing.T) {

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -18,25 +16,23 @@ import (
 	"github.com/mkgmon/mkgmon/internal/symbol"
 )
 
-func annotateCommand(con *console) *cli.Command {
-	own := []cli.Flag{
+func annotateCommand() *command {
+	own := []param{
 		boolFlag("asm", "list the instructions, which needs the binary"),
-		listFlag("source", "look for source files under `DIR` first; repeatable"),
+		pathListFlag("source", readsPath, "look for source files under `DIR` first; repeatable"),
 		listFlag("image", "mean the function in the image `NAME`: a path, a base name or a pattern"),
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		boolFlag("inline", "count the copies of the function that are inlined in others too"),
 		boolFlag("no-demangle", "leave C++ and Rust names mangled"),
 	}
-	return &cli.Command{
+	return &command{
 		Name: "annotate", Usage: "show the cost of a function's lines or instructions", ArgsUsage: "PROFILE FUNCTION",
 		Description: examples("Percentages are of the function with all that it calls, and > marks what is hot.\n"+
 			"Without the source, files, lines and costs are still shown. html is a page with both source\nand instructions.",
 			"mkgmon annotate mkgmon.out main"),
-		Flags: inputFlags(slices.Concat(own, outputFlags(formatHTML), sampleSelectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			o := v.annotateOptions()
-			return func(ctx context.Context) error { return con.annotate(ctx, o) }
-		}),
+		Operands: []param{operand("PROFILE", readsInput), operand("FUNCTION", noPath)},
+		Flags:    inputFlags(slices.Concat(own, outputFlags(formatHTML), sampleSelectionFlags())...),
+		Action:   action((*values).annotateOptions, runAnnotate),
 	}
 }
 
@@ -66,9 +62,9 @@ func (v *values) annotateOptions() annotateOptions {
 	return o
 }
 
-func (con *console) annotate(ctx context.Context, o annotateOptions) error {
+func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error {
 	o.input.NoTimeline = !o.selection.NeedsTimeline()
-	p, events, err := con.loadEvents(ctx, o.path, o.input, o.events, o.selection)
+	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err
 	}
@@ -79,22 +75,22 @@ func (con *console) annotate(ctx context.Context, o annotateOptions) error {
 			return err
 		}
 		defer resolver.Close()
-		o.OpenCode = func(img *profile.Image) (annotate.Code, error) { return con.openCode(ctx, resolver, p, img) }
+		o.OpenCode = func(img *profile.Image) (annotate.Code, error) { return openCode(ctx, env, resolver, p, img) }
 	}
 	result, err := o.annotation(p, events)
 	if err != nil {
 		return err
 	}
-	con.guard.reads(result.Files...)
+	env.guard.reads(result.Files...)
 	for _, warning := range result.Warnings {
 		if !o.asm || !is[*annotate.NoLinesWarning](warning) {
-			con.warn(warning)
+			env.warn(warning)
 		}
 	}
 	if o.output.format == formatHTML {
-		return con.writeListing(ctx, o, result)
+		return writeListing(ctx, env, o, result)
 	}
-	return con.writeAnnotation(ctx, o, result)
+	return writeAnnotation(ctx, env, o, result)
 }
 
 // builtBefore returns the time of the latest recording or, for want of that, of the profile.
@@ -106,21 +102,21 @@ func builtBefore(path string, logs []profile.Log) time.Time {
 	return date
 }
 
-func (con *console) openCode(ctx context.Context, resolver *symbol.Resolver, p *profile.Profile, img *profile.Image) (annotate.Code, error) {
+func openCode(ctx context.Context, env *environment, resolver *symbol.Resolver, p *profile.Profile, img *profile.Image) (annotate.Code, error) {
 	code, err := resolver.Code(ctx, p, img)
 	for _, step := range code.Note.Trace {
-		con.verbosef("%s: %s", img.Path, step)
+		env.verbosef("%s: %s", img.Path, step)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if img.Status != profile.Verified {
-		con.warnf("%s: the log has no build ID for it, so nothing proves that these instructions are the ones that ran", img.Path)
+		env.warnf("%s: the log has no build ID for it, so nothing proves that these instructions are the ones that ran", img.Path)
 	}
 	return code, nil
 }
 
-func (con *console) writeAnnotation(ctx context.Context, o annotateOptions, result *annotate.Result) error {
+func writeAnnotation(ctx context.Context, env *environment, o annotateOptions, result *annotate.Result) error {
 	forPeople := func(write func(io.Writer, annotate.Listing, int) error) func(io.Writer, int) error {
 		return func(w io.Writer, width int) error {
 			return writeSections(w, len(result.Listings), func(i int) error { return write(w, result.Listings[i], width) })
@@ -128,9 +124,9 @@ func (con *console) writeAnnotation(ctx context.Context, o annotateOptions, resu
 	}
 	a := text.Annotation{Result: result, Selection: o.selection}
 	if o.asm {
-		return writeSelectedRows(ctx, con, o.output, o.selection, result.InstructionRows(), forPeople(a.Instructions))
+		return writeSelectedRows(ctx, env, o.output, o.selection, result.InstructionRows(), forPeople(a.Instructions))
 	}
-	return writeSelectedRows(ctx, con, o.output, o.selection, result.LineRows(), forPeople(a.Source))
+	return writeSelectedRows(ctx, env, o.output, o.selection, result.LineRows(), forPeople(a.Source))
 }
 
 // annotation lists the function. A page has the instructions even unasked, so
@@ -150,10 +146,10 @@ func (o annotateOptions) annotation(p *profile.Profile, events []*profile.Event)
 	return result, nil
 }
 
-func (con *console) writeListing(ctx context.Context, o annotateOptions, result *annotate.Result) error {
+func writeListing(ctx context.Context, env *environment, o annotateOptions, result *annotate.Result) error {
 	var warnings []string
 	for _, warning := range result.Warnings {
 		warnings = append(warnings, warning.Error())
 	}
-	return con.write(ctx, o.output.path, func(w io.Writer, _ int) error { return listing.Write(w, result, o.selection, warnings) })
+	return env.write(ctx, o.output.path, func(w io.Writer, _ int) error { return listing.Write(w, result, o.selection, warnings) })
 }

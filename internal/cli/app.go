@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 )
@@ -16,15 +15,20 @@ import (
 // Run runs one command line, given without the program's name, and returns
 // its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	con := &console{stdin: stdin, stdout: &pipe{Writer: stdout}, stderr: stderr}
-	app := newApp(con)
-	return con.exitStatus(ctx, app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Commands, args)...)))
+	env := &environment{console: &console{stderr: stderr}, stdin: stdin, stdout: &pipe{Writer: stdout}}
+	app := newApp(env)
+	return exitStatus(ctx, env.console, app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Commands, args)...)))
 }
 
-// consoleKey is where an action finds the console.
-const consoleKey = "console"
+// An environment is what a command runs in: the standard streams, and the guard of its outputs.
+type environment struct {
+	*console
+	stdin  io.Reader
+	stdout *pipe
+	guard  guard
+}
 
-func newApp(con *console) *cli.App {
+func newApp(env *environment) *cli.App {
 	app := &cli.App{
 		Name:  "mkgmon",
 		Usage: "turn perf.data files and FreeBSD hwpmc logs into gprof profiles, and archive them",
@@ -32,12 +36,11 @@ func newApp(con *console) *cli.App {
 			"status is 0 when done, 1 on failure, 2 for wrong usage, and 3 when a gate that\n" +
 			"you asked for tripped.\n\n" +
 			"Example:\n  mkgmon convert perf.data && mkgmon report mkgmon.out",
-		Commands: commands(con),
-		Flags: append(con.flags(),
+		Commands: build(env, commands()),
+		Flags: append(env.flags(),
 			&cli.BoolFlag{Name: "version", Usage: "print the version and commit", DisableDefaultText: true}),
-		Metadata:                  map[string]any{consoleKey: con},
-		Writer:                    con.stdout,
-		ErrWriter:                 con.stderr,
+		Writer:                    env.stdout,
+		ErrWriter:                 env.stderr,
 		HideVersion:               true,                         // the library's flag would take -v
 		DisableSliceFlagSeparator: true,                         // event names contain commas
 		ExitErrHandler:            func(*cli.Context, error) {}, // the library would exit by itself
@@ -45,33 +48,19 @@ func newApp(con *console) *cli.App {
 	}
 	app.Action = func(c *cli.Context) error {
 		if c.Bool("version") {
-			_, err := fmt.Fprintln(con.stdout, "mkgmon", version())
+			_, err := fmt.Fprintln(env.stdout, "mkgmon", version())
 			return err
 		}
 		return needCommand(c)
 	}
-	prepare(con, app.Commands)
 	return app
 }
 
-// prepare gives every command the behaviour that they all share.
-func prepare(con *console, commands []*cli.Command) {
-	for _, command := range commands {
-		command.Flags = slices.Concat(command.Flags, con.flags())
-		command.OnUsageError = onUsageError
-		command.HideHelpCommand = len(command.Subcommands) == 0 // a log may be named "help"
-		if command.Action == nil {
-			command.Action = needCommand
-		}
-		prepare(con, command.Subcommands)
-	}
-}
-
 // commands lists the commands in the order that help shows them.
-func commands(con *console) []*cli.Command {
-	return []*cli.Command{
-		convertCommand(con), reportCommand(con), annotateCommand(con), exportCommand(con), symbolizeCommand(con),
-		mergeCommand(con), diffCommand(con), archiveCommand(con), dumpCommand(con),
+func commands() []*command {
+	return []*command{
+		convertCommand(), reportCommand(), annotateCommand(), exportCommand(), symbolizeCommand(),
+		mergeCommand(), diffCommand(), archiveCommand(), dumpCommand(),
 	}
 }
 

@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
@@ -18,25 +15,25 @@ import (
 // archiveVariable names the archive where a command line does not.
 const archiveVariable = "MKGMON_ARCHIVE"
 
-func archiveCommand(con *console) *cli.Command {
-	return &cli.Command{
+func archiveCommand() *command {
+	return &command{
 		Name: "archive", Usage: "keep profiles night after night, and find when a function got slower",
 		Description: examples("An archive is a plain directory, or s3://BUCKET/PREFIX. Dates are UTC. Any\n"+
 			"command that reads a profile also takes ARCHIVE@SELECTOR, where a selector is\n"+
 			"latest, a date, an entry's ID or a commit, and then any labels.",
 			"mkgmon archive add -a profiles --label host=web1 perf.data", "mkgmon report profiles@latest,host=web1",
 			"mkgmon archive trend -a profiles --since 30d"),
-		Subcommands: []*cli.Command{
-			addCommand(con), ingestCommand(con), listCommand(con), extractCommand(con), trendCommand(con),
-			pruneCommand(con), removeCommand(con), copyCommand(con), verifyCommand(con),
+		Subcommands: []*command{
+			addCommand(), ingestCommand(), listCommand(), extractCommand(), trendCommand(),
+			pruneCommand(), removeCommand(), copyCommand(), verifyCommand(),
 		},
 	}
 }
 
-func archiveFlags(own ...cli.Flag) []cli.Flag {
-	flag := pathFlag("archive a", "", "the `ARCHIVE`: a folder, or s3://BUCKET/PREFIX")
-	flag.EnvVars = []string{archiveVariable}
-	return append([]cli.Flag{flag}, own...)
+func archiveFlags(own ...param) []param {
+	flag := pathFlag("archive a", opensArchive, "", "the `ARCHIVE`: a folder, or s3://BUCKET/PREFIX")
+	flag.variable = archiveVariable
+	return append([]param{flag}, own...)
 }
 
 // location returns the value of a flag that names an archive.
@@ -51,8 +48,8 @@ func (v *values) location(flag string) string {
 	return expandHome(location)
 }
 
-func (con *console) openArchive(ctx context.Context, location string, access archive.Access) (*archive.Archive, error) {
-	waiting := func() { con.infof("Waiting for another job to finish with %s.", location) }
+func (env *environment) openArchive(ctx context.Context, location string, access archive.Access) (*archive.Archive, error) {
+	waiting := func() { env.infof("Waiting for another job to finish with %s.", location) }
 	return archive.Options{CacheDir: cacheDir(), Waiting: waiting}.Open(ctx, location, access)
 }
 
@@ -69,20 +66,26 @@ func cacheDir() string {
 	return filepath.Join(usual, "mkgmon", "archive")
 }
 
-// inArchive returns the work of opening the archive that -a names and calling run.
-func (v *values) inArchive(access archive.Access, run func(context.Context, *archive.Archive) error) func(context.Context) error {
-	location := v.location("archive")
-	return func(ctx context.Context) error {
-		a, err := v.con.openArchive(ctx, location, access)
+// archiveAction is action for a command that works in the archive that -a names.
+func archiveAction[Options any](access archive.Access, parse func(*values) Options, run func(context.Context, *environment, *archive.Archive, Options) error) func(*values) error {
+	return func(v *values) error {
+		o, location, access := parse(v), v.location("archive"), access
+		if v.err != nil {
+			return v.err
+		}
+		if v.Bool("dry-run") {
+			access = archive.Reading
+		}
+		a, err := v.env.openArchive(v.Context.Context, location, access)
 		if err != nil {
 			return err
 		}
 		defer a.Close()
-		return run(ctx, a)
+		return run(v.Context.Context, v.env, a, o)
 	}
 }
 
-func selectionFlags() []cli.Flag {
+func selectionFlags() []param {
 	return under("Selecting entries:",
 		listFlag("id", "the entry `ID`, or the start of it; repeatable"),
 		textFlag("date", "", "entries of `DATE`: an ISO date or time, yesterday, or an age such as 7d"),
@@ -113,9 +116,6 @@ func (v *values) selection() archive.Selection {
 		s.IDs = append(s.IDs, strings.ToLower(strings.TrimSpace(id)))
 	}
 	s.Commit = strings.TrimSpace(v.String("commit"))
-	if slices.Contains(s.IDs, "") || v.IsSet("commit") && s.Commit == "" { // as from a variable that is not set
-		v.failf("--id or --commit is empty; give it a value, or leave it out")
-	}
 	if v.IsSet("date") {
 		if v.IsSet("since") || v.IsSet("until") {
 			v.failf("give --date, or --since and --until, but not both")
@@ -128,25 +128,25 @@ func (v *values) selection() archive.Selection {
 	return s
 }
 
-// entries returns those that are picked, and warns of any that cannot be read.
-func (con *console) entries(ctx context.Context, a *archive.Archive, s archive.Selection) ([]archive.Entry, error) {
+// selectedEntries returns those that are picked, and warns of any that cannot be read.
+func selectedEntries(ctx context.Context, env *environment, a *archive.Archive, s archive.Selection) ([]archive.Entry, error) {
 	all, damaged, err := a.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	con.warnOfDamage(damaged)
+	warnOfDamage(env.console, damaged)
 	entries, err := s.From(all)
-	con.warnOfFuture(entries...)
+	warnOfFuture(env.console, entries...)
 	return entries, err
 }
 
-func (con *console) warnOfDamage(damaged []archive.Damage) {
+func warnOfDamage(con *console, damaged []archive.Damage) {
 	for _, d := range damaged {
 		con.warnf("entry %s is left out: %v; run mkgmon archive verify", d.ID, d.Cause)
 	}
 }
 
-func (con *console) warnOfFuture(entries ...archive.Entry) {
+func warnOfFuture(con *console, entries ...archive.Entry) {
 	for _, e := range entries {
 		if e.IsFuture(time.Now()) {
 			con.warnf("entry %s is dated %s, which is in the future; if that is a slip, run mkgmon archive remove --id %[1]s", e.ID, dates.Format(e.Date))
@@ -155,10 +155,10 @@ func (con *console) warnOfFuture(entries ...archive.Entry) {
 }
 
 // checkNoneIsHidden gives no sum that an unreadable entry may be missing from.
-func (con *console) checkNoneIsHidden(damaged []archive.Damage, isSingledOut bool) error {
+func checkNoneIsHidden(con *console, damaged []archive.Damage, isSingledOut bool) error {
 	if len(damaged) > 0 && !isSingledOut {
 		return fmt.Errorf("%w, and may be among those selected; restore it, or select others by their IDs", damaged[0].Cause)
 	}
-	con.warnOfDamage(damaged)
+	warnOfDamage(con, damaged)
 	return nil
 }

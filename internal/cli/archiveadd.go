@@ -13,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
@@ -23,34 +22,19 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
-func addCommand(con *console) *cli.Command {
+func addCommand() *command {
 	own := archiveFlags(
 		textFlag("date", "", "the entry's `DATE`; by default the log's own, or else its file time"),
 		listFlag("label", "a label, as `KEY=VALUE`; entries with the same labels form a series; repeatable"),
-		textFlag("commit", "", "the commit `REV` that was profiled; unlike a label, it starts no new series"),
+		textFlag("commit", "", "the commit `REV` that was profiled; unlike a label, it starts no new series").emptyMeans("none"),
 	)
-	return &cli.Command{
+	return &command{
 		Name: "add", Usage: "store each log or profile as an entry, and print its ID", ArgsUsage: "-a ARCHIVE LOG|PROFILE...",
 		Description: examples("The archive is made if need be. The same samples with the same date and labels\nare one entry, so a job can retry. That entry keeps the best of every copy.",
 			"mkgmon archive add -a profiles --date yesterday --label host=web1 --commit 3f9c2ab perf.data"),
-		Flags: inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			paths := v.operands(1, -1)
-			o := addOptions{
-				archive: v.location("archive"), input: v.sampleOptions(), gmon: v.gmonOptions(),
-				night: archive.Night{Date: v.span("date").Start, Labels: v.labels(), Commit: v.commit()},
-			}
-			return func(ctx context.Context) (failures error) {
-				for _, path := range paths { // one host's bad log does not cost the others their night
-					err := con.add(ctx, path, o)
-					failures = errors.Join(failures, err)
-					if archive.IsUnusable(err) {
-						break
-					}
-				}
-				return failures
-			}
-		}),
+		Operands: []param{operand("LOG or PROFILE", readsInput)},
+		Flags:    inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
+		Action:   action((*values).addOptions, runAdd),
 	}
 }
 
@@ -63,15 +47,34 @@ func (v *values) commit() string {
 }
 
 type addOptions struct {
+	paths   []string
 	archive string
 	input   collect.Options
 	gmon    func(profdir.Options) profdir.Options
 	night   archive.Night // all but its profile
 }
 
-func (con *console) add(ctx context.Context, path string, o addOptions) (err error) {
+func (v *values) addOptions() addOptions {
+	return addOptions{
+		paths: v.operands(1, -1), archive: v.location("archive"), input: v.sampleOptions(), gmon: v.gmonOptions(),
+		night: archive.Night{Date: v.span("date").Start, Labels: v.labels(), Commit: v.commit()},
+	}
+}
+
+func runAdd(ctx context.Context, env *environment, o addOptions) (failures error) {
+	for _, path := range o.paths { // one host's bad log does not cost the others their night
+		err := addOne(ctx, env, path, o)
+		failures = errors.Join(failures, err)
+		if archive.IsUnusable(err) {
+			break
+		}
+	}
+	return failures
+}
+
+func addOne(ctx context.Context, env *environment, path string, o addOptions) (err error) {
 	night, source := o.night, "from --date"
-	night.Dir, err = con.loadToAdd(ctx, path, o.input)
+	night.Dir, err = loadToAdd(ctx, env, path, o.input)
 	if err != nil {
 		return err
 	}
@@ -82,7 +85,7 @@ func (con *console) add(ctx context.Context, path string, o addOptions) (err err
 	if isReference(path) && source != fromLog && o.night.Date.IsZero() {
 		return usagef("the log of %s has no date; give the new entry one with --date", path)
 	}
-	a, err := con.openArchive(ctx, o.archive, archive.Adding)
+	a, err := env.openArchive(ctx, o.archive, archive.Adding)
 	if err != nil {
 		return err
 	}
@@ -91,18 +94,18 @@ func (con *console) add(ctx context.Context, path string, o addOptions) (err err
 	if err != nil {
 		return err
 	}
-	con.infof("%s: %s, %s, dated %s (%s)", path, spellAddition(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
-	con.warnOfAddition(done)
+	env.infof("%s: %s, %s, dated %s (%s)", path, spellAddition(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
+	warnOfAddition(env.console, done)
 	if night.Commit != "" && night.Commit != done.Commit {
-		con.warnf("entry %s keeps its commit %s; to give it %s, remove it and add it again", done.ID, done.Commit, night.Commit)
+		env.warnf("entry %s keeps its commit %s; to give it %s, remove it and add it again", done.ID, done.Commit, night.Commit)
 	}
-	_, err = fmt.Fprintln(con.stdout, done.ID)
+	_, err = fmt.Fprintln(env.stdout, done.ID)
 	return err
 }
 
 // loadToAdd applies to a profile what it can of the flags that choose a log's samples.
-func (con *console) loadToAdd(ctx context.Context, path string, o collect.Options) (profdir.Dir, error) {
-	dir, err := con.load(ctx, path, o)
+func loadToAdd(ctx context.Context, env *environment, path string, o collect.Options) (profdir.Dir, error) {
+	dir, err := env.load(ctx, path, o)
 	if err != nil || !isReference(path) && !isProfile(path) {
 		return dir, err
 	}
@@ -117,7 +120,7 @@ func (con *console) loadToAdd(ctx context.Context, path string, o collect.Option
 		dir.Profile = dir.Profile.WithoutTimeline()
 	}
 	if o.NoStacks || o.NoLines || len(o.Filter.Events)+len(o.RenameEvents) > 0 {
-		con.warnf("%s keeps its events, stacks and lines: --event, --rename-event, --no-stacks and --no-lines apply only to logs", path)
+		env.warnf("%s keeps its events, stacks and lines: --event, --rename-event, --no-stacks and --no-lines apply only to logs", path)
 	}
 	return dir, nil
 }
@@ -165,8 +168,8 @@ func spellRespects(respects []archive.Respect) string {
 	return english.WordSeries(words, "and")
 }
 
-func (con *console) warnOfAddition(done archive.Addition) {
-	con.warnOfFuture(done.Entry)
+func warnOfAddition(con *console, done archive.Addition) {
+	warnOfFuture(con, done.Entry)
 	if done.Rebuilt {
 		con.warnf("entry %s had lost a file, so it now has only the stacks, lines and timeline of this copy", done.ID)
 	}

@@ -5,23 +5,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
-func copyCommand(con *console) *cli.Command {
-	to := pathFlag("to", "", "the `ARCHIVE` to copy to, which is made if need be")
-	return &cli.Command{
+func copyCommand() *command {
+	to := pathFlag("to", opensArchive, "", "the `ARCHIVE` to copy to, which is made if need be")
+	return &command{
 		Name: "copy", Usage: "copy the selected entries that another archive lacks, and list them", ArgsUsage: "-a FROM --to TO",
 		Description: examples("Either may be a folder or a bucket. Every object is checked on the way, and\nrunning it again finishes a copy that was cut off.",
 			"mkgmon archive copy -a profiles --to backup --since 30d"),
-		Flags: archiveFlags(slices.Concat([]cli.Flag{to}, outputFlags(), selectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			v.operands(0, 0)
-			o := copyOptions{from: v.location("archive"), to: v.location("to"), selection: v.selection(), out: v.output()}
-			return func(ctx context.Context) error { return con.copy(ctx, o) }
-		}),
+		Flags:  archiveFlags(slices.Concat([]param{to}, outputFlags(), selectionFlags())...),
+		Action: action((*values).copyOptions, runCopy),
 	}
 }
 
@@ -31,8 +25,13 @@ type copyOptions struct {
 	out       output
 }
 
-func (con *console) copy(ctx context.Context, o copyOptions) error {
-	from, err := con.openArchive(ctx, o.from, archive.Reading)
+func (v *values) copyOptions() copyOptions {
+	o := copyOptions{from: v.location("archive"), to: v.location("to"), selection: v.selection(), out: v.output()}
+	return o
+}
+
+func runCopy(ctx context.Context, env *environment, o copyOptions) error {
+	from, err := env.openArchive(ctx, o.from, archive.Reading)
 	if err != nil {
 		return err
 	}
@@ -46,14 +45,14 @@ func (con *console) copy(ctx context.Context, o copyOptions) error {
 		return err
 	}
 	if len(entries) == 0 && !o.selection.IsEmpty() {
-		con.warn(archive.ErrNoneSelected)
+		env.warn(archive.ErrNoneSelected)
 	}
 	if len(o.selection.IDs) > 0 {
 		unreadable = nil
 	}
 	var done archive.Copying
-	err = con.writeResultOf(ctx, o.out, func() (result, error) {
-		to, err := con.openArchive(ctx, o.to, archive.Adding)
+	err = env.writeResultOf(ctx, o.out, func() (result, error) {
+		to, err := env.openArchive(ctx, o.to, archive.Adding)
 		if err != nil {
 			return nil, &targetArchiveError{err}
 		}
@@ -64,7 +63,7 @@ func (con *console) copy(ctx context.Context, o copyOptions) error {
 	if err != nil {
 		return err
 	}
-	con.infof("Copied %d of %d entries; %s had %d.", len(done.Copied), len(entries), o.to, len(entries)-len(done.Copied)-len(done.Damaged))
+	env.infof("Copied %d of %d entries; %s had %d.", len(done.Copied), len(entries), o.to, len(entries)-len(done.Copied)-len(done.Damaged))
 	damaged := slices.Concat(unreadable, done.Damaged)
 	if len(damaged) > 0 {
 		return fmt.Errorf("damage in %s kept %d of its entries from being copied, the first being %s: %w; mkgmon archive verify lists them",

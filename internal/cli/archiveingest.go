@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/archive/ingest"
@@ -29,34 +27,41 @@ const (
 	ingestAbandon = time.Hour
 )
 
-func ingestCommand(con *console) *cli.Command {
+func ingestCommand() *command {
 	own := archiveFlags(
 		textFlag("shard", "", "take only part `I/N` of the inbox, where I runs from 0 to N-1"),
 		textFlag("jobs j", "0", "convert `N` logs at once; 0 means one for each core"),
 		listFlag("label", "a further label for every entry, as `KEY=VALUE`; repeatable"),
 		boolFlag("again", "convert known logs too, for binaries that have arrived since"),
 	)
-	return &cli.Command{
+	return &command{
 		Name: "ingest", Usage: "add every new log under INBOX/HOST/, with the label host=HOST", ArgsUsage: "-a ARCHIVE INBOX",
 		Description: examples("Binaries are looked for in the host's folder. A bad log fails alone, and makes\nthe exit status 1. Nothing in the inbox is changed.",
 			"mkdir -p inbox/web1 && cp perf.data app inbox/web1", "mkgmon archive ingest -a fleet inbox"),
-		Flags: inputFlags(slices.Concat(own, outputFlags(), sampleFlags(), gmonFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			input, gmon, location, out := v.sampleOptions(), v.gmonOptions(), v.location("archive"), v.output()
-			o := ingest.Options{
-				Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
-				Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon,
-				IsLog: logfile.Is, Done: con.sayIngested,
-				Convert: func(ctx context.Context, l ingest.Log) (archive.Night, error) {
-					return con.convertInboxLog(ctx, l, input, gmon)
-				},
-			}
-			if _, ok := o.Labels[ingest.HostLabel]; ok {
-				v.failf("the label host comes from each log's folder; leave it out of --label")
-			}
-			return func(ctx context.Context) error { return con.ingest(ctx, location, o, out) }
-		}),
+		Operands: []param{operand("INBOX", readsInput)},
+		Flags:    inputFlags(slices.Concat(own, outputFlags(), sampleFlags(), gmonFlags())...),
+		Action:   action((*values).ingestOptions, runIngest),
 	}
+}
+
+type ingestOptions struct {
+	ingest.Options
+	archive string
+	input   collect.Options
+	gmon    profdir.Options
+	output  output
+}
+
+func (v *values) ingestOptions() ingestOptions {
+	o := ingestOptions{input: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}), archive: v.location("archive"), output: v.output()}
+	o.Options = ingest.Options{
+		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
+		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon, IsLog: logfile.Is,
+	}
+	if _, ok := o.Labels[ingest.HostLabel]; ok {
+		v.failf("the label host comes from each log's folder; leave it out of --label")
+	}
+	return o
 }
 
 func (v *values) shard() ingest.Shard {
@@ -72,7 +77,7 @@ func (v *values) shard() ingest.Shard {
 	return ingest.Shard{Index: index, Count: count}
 }
 
-func (con *console) convertInboxLog(ctx context.Context, l ingest.Log, o collect.Options, gmon func(profdir.Options) profdir.Options) (archive.Night, error) {
+func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o collect.Options, gmon profdir.Options) (archive.Night, error) {
 	beside := slices.Compact([]string{filepath.Dir(l.Path), l.HostDir})
 	o.Locate.Search = slices.Concat(beside, o.Locate.Search)
 	for _, dir := range beside {
@@ -85,23 +90,27 @@ func (con *console) convertInboxLog(ctx context.Context, l ingest.Log, o collect
 	if err != nil {
 		return archive.Night{}, err
 	}
-	con.warnOfInboxLog(l, result)
-	night := archive.Night{Dir: profdir.Dir{Profile: result.Profile, Options: gmon(profdir.Options{})}}
+	warnOfInboxLog(env.console, l, result)
+	night := archive.Night{Dir: profdir.Dir{Profile: result.Profile, Options: gmon}}
 	night.Date, _ = dateOf(l.Path, result.Profile.Logs)
 	return night, nil
 }
 
-func (con *console) ingest(ctx context.Context, location string, o ingest.Options, out output) error {
-	run, err := ingest.Scan(o)
+func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
+	o.Convert = func(ctx context.Context, l ingest.Log) (archive.Night, error) {
+		return convertInboxLog(ctx, env, l, o.input, o.gmon)
+	}
+	o.Done = func(r ingest.Result) { sayIngested(env.console, r) }
+	run, err := ingest.Scan(o.Options)
 	if err != nil {
 		return err
 	}
 	for _, path := range run.Others {
-		con.verbosef("%s is not a log", path)
+		env.verbosef("%s is not a log", path)
 	}
 	var rows []ingestRow
-	err = con.writeResultOf(ctx, out, func() (result, error) {
-		a, err := con.openArchive(ctx, location, archive.Adding)
+	err = env.writeResultOf(ctx, o.output, func() (result, error) {
+		a, err := env.openArchive(ctx, o.archive, archive.Adding)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +118,7 @@ func (con *console) ingest(ctx context.Context, location string, o ingest.Option
 		for _, r := range results {
 			rows = append(rows, ingestRowOf(r))
 		}
-		return ingestTable(out, rows), err
+		return ingestTable(o.output, rows), err
 	})
 	if err != nil {
 		return err
@@ -119,7 +128,7 @@ func (con *console) ingest(ctx context.Context, location string, o ingest.Option
 		byResult[row.Result] = append(byResult[row.Result], row)
 	}
 	failed := byResult["failed"]
-	con.infof("%d added, %d known and %d failed, beside %s.",
+	env.infof("%d added, %d known and %d failed, beside %s.",
 		len(byResult["added"]), len(byResult["known"]), len(failed), view.Plural(uint64(len(run.Others)), "other file"))
 	if len(failed) > 0 {
 		return fmt.Errorf("%d of %d logs failed, the first being %s: %s", len(failed), len(rows), failed[0].Log, failed[0].Reason)
@@ -129,11 +138,11 @@ func (con *console) ingest(ctx context.Context, location string, o ingest.Option
 
 // warnOfInboxLog keeps a log's warnings together under its name, since others
 // are being converted at the same time.
-func (con *console) warnOfInboxLog(l ingest.Log, result *collect.Result) {
+func warnOfInboxLog(con *console, l ingest.Log, result *collect.Result) {
 	var warnings strings.Builder
 	aside := &console{stderr: &warnings, quiet: con.quiet, verbose: con.verbose}
-	aside.warnOfLogs(result.Profile.Logs, result.Warnings)
-	aside.warnOfImages(result.Profile, result.Notes)
+	warnOfLogs(aside, result.Profile.Logs, result.Warnings)
+	warnOfImages(aside, result.Profile, result.Notes)
 	if warnings.Len() > 0 {
 		con.mu.Lock()
 		defer con.mu.Unlock()
@@ -160,7 +169,7 @@ func ingestRowOf(r ingest.Result) ingestRow {
 }
 
 // sayIngested says what a row cannot.
-func (con *console) sayIngested(r ingest.Result) {
+func sayIngested(con *console, r ingest.Result) {
 	if r.Err != nil {
 		return
 	}
@@ -170,7 +179,7 @@ func (con *console) sayIngested(r ingest.Result) {
 	for _, id := range r.Superseded {
 		con.infof("%s: removed entry %s, which held only the start of this log", r.Path, id)
 	}
-	con.warnOfAddition(r.Addition)
+	warnOfAddition(con, r.Addition)
 }
 
 func ingestTable(out output, rows []ingestRow) result {

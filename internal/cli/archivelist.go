@@ -5,30 +5,34 @@ import (
 	"io"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
 
-func listCommand(con *console) *cli.Command {
-	return &cli.Command{
+func listCommand() *command {
+	return &command{
 		Name: "list", Usage: "list entries, the oldest first", ArgsUsage: "-a ARCHIVE",
 		Description: examples("An entry whose log was cut short is marked incomplete.", "mkgmon archive list -a profiles --since 7d --label host=web1"),
 		Flags:       archiveFlags(slices.Concat(outputFlags(), selectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			_, selection, out := v.operands(0, 0), v.selection(), v.output()
-			return v.inArchive(archive.Reading, func(ctx context.Context, a *archive.Archive) error {
-				entries, err := con.entries(ctx, a, selection)
-				if err != nil {
-					return err
-				}
-				return con.write(ctx, out.path, entryTable(out, entries))
-			})
-		}),
+		Action:      archiveAction(archive.Reading, (*values).listOptions, runList),
 	}
+}
+
+type listOptions struct {
+	selection archive.Selection
+	output    output
+}
+
+func (v *values) listOptions() listOptions { return listOptions{v.selection(), v.output()} }
+
+func runList(ctx context.Context, env *environment, a *archive.Archive, o listOptions) error {
+	entries, err := selectedEntries(ctx, env, a, o.selection)
+	if err != nil {
+		return err
+	}
+	return env.write(ctx, o.output.path, entryTable(o.output, entries))
 }
 
 // An entryRow's fields are a promise to users' scripts.

@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
-func pruneCommand(con *console) *cli.Command {
-	own := []cli.Flag{
+func pruneCommand() *command {
+	own := []param{
 		textFlag("keep-daily", "", "keep the newest entry of each of the last `N` days that have entries"),
 		textFlag("keep-weekly", "", "the same for `N` weeks, which start on Monday"),
 		textFlag("keep-monthly", "", "the same for `N` months"),
@@ -23,32 +22,41 @@ func pruneCommand(con *console) *cli.Command {
 		boolFlag("drop-orphans", "also remove the objects of entries that are missing; no copy may be under way"),
 		dryRunFlag(),
 	}
-	return &cli.Command{
+	return &command{
 		Name: "prune", Usage: "remove the entries that no rule keeps, and list them", ArgsUsage: "-a ARCHIVE --keep-daily N",
 		Description: examples("The rules apply to each set of labels on its own. Nothing is removed unless the\narchive looks whole.",
 			"mkgmon archive prune -a profiles --keep-daily 30 --keep-weekly 26 --keep-monthly 60"),
-		Flags: archiveFlags(slices.Concat(own, outputFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			v.operands(0, 0)
-			selection, policy, r, dropOrphans := archive.Selection{Labels: v.labels()}, v.policy(), v.removal(), v.Bool("drop-orphans")
-			return v.inArchive(r.access(), func(ctx context.Context, a *archive.Archive) error {
-				entries, err := con.entries(ctx, a, selection)
-				if err != nil {
-					return err
-				}
-				expired := policy.Expired(entries, time.Now())
-				plan, err := a.PlanPrune(ctx, expired, dropOrphans)
-				if err != nil {
-					return err
-				}
-				if plan.Orphans > 0 {
-					con.warnf("the archive has the objects of %s but no entry, as in a copy that is under way, so they stay; if no entry is to come, add --drop-orphans",
-						view.Plural(uint64(plan.Orphans), "profile"))
-				}
-				return con.carry(ctx, a, r, plan, expired, len(entries))
-			})
-		}),
+		Flags:  archiveFlags(slices.Concat(own, outputFlags())...),
+		Action: archiveAction(archive.Pruning, (*values).pruneOptions, runPrune),
 	}
+}
+
+type pruneOptions struct {
+	selection   archive.Selection
+	policy      archive.Policy
+	removal     removal
+	dropOrphans bool
+}
+
+func (v *values) pruneOptions() pruneOptions {
+	return pruneOptions{archive.Selection{Labels: v.labels()}, v.policy(), v.removal(), v.Bool("drop-orphans")}
+}
+
+func runPrune(ctx context.Context, env *environment, a *archive.Archive, o pruneOptions) error {
+	entries, err := selectedEntries(ctx, env, a, o.selection)
+	if err != nil {
+		return err
+	}
+	expired := o.policy.Expired(entries, time.Now())
+	plan, err := a.PlanPrune(ctx, expired, o.dropOrphans)
+	if err != nil {
+		return err
+	}
+	if plan.Orphans > 0 {
+		env.warnf("the archive has the objects of %s but no entry, as in a copy that is under way, so they stay; if no entry is to come, add --drop-orphans",
+			view.Plural(uint64(plan.Orphans), "profile"))
+	}
+	return carry(ctx, env, a, o.removal, plan, expired, len(entries))
 }
 
 func (v *values) policy() archive.Policy {
@@ -71,26 +79,19 @@ type removal struct {
 	dryRun bool
 }
 
-func dryRunFlag() cli.Flag { return boolFlag("dry-run", "list what would go, and remove nothing") }
+func dryRunFlag() param { return boolFlag("dry-run", "list what would go, and remove nothing") }
 
 func (v *values) removal() removal { return removal{v.output(), v.Bool("dry-run")} }
 
-func (r removal) access() archive.Access {
-	if r.dryRun {
-		return archive.Reading
-	}
-	return archive.Pruning
-}
-
 // carry lists the entries that go, out of total, and removes them.
-func (con *console) carry(ctx context.Context, a *archive.Archive, r removal, plan archive.Plan, going []archive.Entry, total int) error {
+func carry(ctx context.Context, env *environment, a *archive.Archive, r removal, plan archive.Plan, going []archive.Entry, total int) error {
 	verb, change := "Removed", func() error { return a.Carry(ctx, plan) }
 	if r.dryRun {
 		verb, change = "Would remove", func() error { return nil }
 	}
-	if err := con.writeAfter(ctx, r.out.path, unlessEmpty(r.out, len(going), entryTable(r.out, going)), change); err != nil {
+	if err := env.writeAfter(ctx, r.out.path, unlessEmpty(r.out, len(going), entryTable(r.out, going)), change); err != nil {
 		return err
 	}
-	con.infof("%s %d of %d entries, and %s of objects.", verb, len(going), total, humanize.Bytes(uint64(plan.Freed)))
+	env.infof("%s %d of %d entries, and %s of objects.", verb, len(going), total, humanize.Bytes(uint64(plan.Freed)))
 	return nil
 }

@@ -4,29 +4,34 @@ import (
 	"context"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
-func removeCommand(con *console) *cli.Command {
-	return &cli.Command{
+func removeCommand() *command {
+	return &command{
 		Name: "remove", Usage: "remove the selected entries, and list them", ArgsUsage: "-a ARCHIVE --id ID",
 		Description: examples("Something must be selected. An entry that cannot be read is selected by --id alone.",
 			"mkgmon archive remove -a profiles --date yesterday --label host=web1 --dry-run"),
-		Flags: archiveFlags(slices.Concat([]cli.Flag{dryRunFlag()}, outputFlags(), selectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			v.operands(0, 0)
-			selection, r := v.selection(), v.removal()
-			if selection.IsEmpty() {
-				v.failf("with no selection, every entry would go; give --id, --date, --since, --until, --commit or --label")
-			}
-			return v.inArchive(r.access(), func(ctx context.Context, a *archive.Archive) error { return con.remove(ctx, a, selection, r) })
-		}),
+		Flags:  archiveFlags(slices.Concat([]param{dryRunFlag()}, outputFlags(), selectionFlags())...),
+		Action: archiveAction(archive.Pruning, (*values).removeOptions, runRemove),
 	}
 }
 
-func (con *console) remove(ctx context.Context, a *archive.Archive, s archive.Selection, r removal) error {
+type removeOptions struct {
+	selection archive.Selection
+	removal   removal
+}
+
+func (v *values) removeOptions() removeOptions {
+	o := removeOptions{v.selection(), v.removal()}
+	if o.selection.IsEmpty() {
+		v.failf("with no selection, every entry would go; give --id, --date, --since, --until, --commit or --label")
+	}
+	return o
+}
+
+func runRemove(ctx context.Context, env *environment, a *archive.Archive, o removeOptions) error {
+	s := o.selection
 	all, damaged, err := a.Entries(ctx)
 	if err != nil {
 		return err
@@ -36,7 +41,7 @@ func (con *console) remove(ctx context.Context, a *archive.Archive, s archive.Se
 			all = append(all, d.Entry)
 		}
 	} else {
-		con.warnOfDamage(damaged)
+		warnOfDamage(env.console, damaged)
 	}
 	going, err := s.From(all)
 	if err != nil {
@@ -49,5 +54,5 @@ func (con *console) remove(ctx context.Context, a *archive.Archive, s archive.Se
 	if err != nil {
 		return err
 	}
-	return con.carry(ctx, a, r, plan, going, len(all))
+	return carry(ctx, env, a, o.removal, plan, going, len(all))
 }

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/trend"
 	"github.com/mkgmon/mkgmon/internal/archive"
@@ -19,32 +17,21 @@ import (
 
 const formatHTML format = "html"
 
-func trendCommand(con *console) *cli.Command {
-	own := []cli.Flag{
+func trendCommand() *command {
+	own := []param{
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		textFlag("match", "", "show only functions that match `REGEXP`; the gate still judges all"),
 		listFlag("ignore-label", "put entries that differ only in the label `KEY` in one series; repeatable"),
 		boolFlag("mix-labels", "put all selected entries in one series, whatever their labels"),
 		limitFlag(),
 	}
-	return &cli.Command{
+	return &command{
 		Name: "trend", Usage: "show each function's self cost night by night, and when it changed", ArgsUsage: "-a ARCHIVE",
 		Description: examples("A regression is a step up that has lasted two nights and still stands. Judging\n"+
 			"starts on the seventh night. The entries of one day are repeats of that night.",
 			"mkgmon archive trend -a profiles --since 60d --format html -o trend.html"),
-		Flags: archiveFlags(slices.Concat(own, outputFlags(formatMarkdown, formatHTML), gateFlags(), selectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			v.operands(0, 0)
-			o := trendOptions{
-				title: "Trend of " + filepath.Base(v.String("archive")), selection: v.selection(), compare: v.compareOptions(),
-				ignoredLabels: v.names("ignore-label"), mixLabels: v.Bool("mix-labels"), output: v.output(formatMarkdown, formatHTML),
-			}
-			o.filter.Limit, o.filter.LimitAdvice = o.output.limit, limitAdvice
-			if v.IsSet("match") {
-				o.filter.Match = v.pattern("match", v.String("match"))
-			}
-			return v.inArchive(archive.Reading, func(ctx context.Context, a *archive.Archive) error { return con.trend(ctx, a, o) })
-		}),
+		Flags:  archiveFlags(slices.Concat(own, outputFlags(formatMarkdown, formatHTML), gateFlags(), selectionFlags())...),
+		Action: archiveAction(archive.Reading, (*values).trendOptions, runTrend),
 	}
 }
 
@@ -58,14 +45,26 @@ type trendOptions struct {
 	output        output
 }
 
-func (con *console) trend(ctx context.Context, a *archive.Archive, o trendOptions) error {
-	entries, err := con.entries(ctx, a, o.selection)
+func (v *values) trendOptions() trendOptions {
+	o := trendOptions{
+		title: "Trend of " + filepath.Base(v.String("archive")), selection: v.selection(), compare: v.compareOptions(),
+		ignoredLabels: v.names("ignore-label"), mixLabels: v.Bool("mix-labels"), output: v.output(formatMarkdown, formatHTML),
+	}
+	o.filter.Limit, o.filter.LimitAdvice = o.output.limit, limitAdvice
+	if v.IsSet("match") {
+		o.filter.Match = v.pattern("match", v.String("match"))
+	}
+	return o
+}
+
+func runTrend(ctx context.Context, env *environment, a *archive.Archive, o trendOptions) error {
+	entries, err := selectedEntries(ctx, env, a, o.selection)
 	if err != nil {
 		return err
 	}
 	all := archive.BySeries(entries, func(key string) bool { return o.mixLabels || slices.Contains(o.ignoredLabels, key) })
 	if len(all) > 1 {
-		con.infof("The entries have %d sets of labels, and each is a series of its own; see --label, --ignore-label and --mix-labels.", len(all))
+		env.infof("The entries have %d sets of labels, and each is a series of its own; see --label, --ignore-label and --mix-labels.", len(all))
 	}
 	cutUp := trend.CheckLabels(all)
 	if cutUp != nil && o.compare.Gate.IsSet {
@@ -79,7 +78,7 @@ func (con *console) trend(ctx context.Context, a *archive.Archive, o trendOption
 		t.Warnings = append(slices.DeleteFunc(t.Warnings, is[trend.TooYoung]), cutUp)
 	}
 	if len(t.Sections) == 0 {
-		if err := con.explainEmptyTrend(len(entries), o.compare); err != nil {
+		if err := explainEmptyTrend(env.console, len(entries), o.compare); err != nil {
 			return err
 		}
 	}
@@ -89,10 +88,10 @@ func (con *console) trend(ctx context.Context, a *archive.Archive, o trendOption
 		rows:   func() []show.Row { return show.Rows(t, o.filter) },
 		report: func() verdict.Report { return show.Report(t, o.filter) },
 		page:   func(w io.Writer) error { return show.WriteHTML(w, o.title, t, o.filter, allAdvised(t.Warnings)) },
-	}.finish(ctx, con, o.output)
+	}.finish(ctx, env, o.output)
 }
 
-func (con *console) explainEmptyTrend(entries int, o compare.Options) error {
+func explainEmptyTrend(con *console, entries int, o compare.Options) error {
 	nothingSelected := errors.New("no entry with samples is selected; mkgmon archive list shows the entries")
 	switch {
 	case entries > 0 && len(o.Events) > 0:

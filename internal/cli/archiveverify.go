@@ -4,22 +4,17 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
 
-func verifyCommand(con *console) *cli.Command {
-	return &cli.Command{
+func verifyCommand() *command {
+	return &command{
 		Name: "verify", Usage: "read everything, and list the entries that damage affects", ArgsUsage: "-a ARCHIVE",
 		Description: examples("The exit status is 1 if any entry is damaged.", "mkgmon archive verify -a profiles"),
 		Flags:       archiveFlags(outputFlags()...),
-		Action: action(func(v *values) func(context.Context) error {
-			_, out := v.operands(0, 0), v.output()
-			return v.inArchive(archive.Reading, func(ctx context.Context, a *archive.Archive) error { return con.verify(ctx, a, out) })
-		}),
+		Action:      archiveAction(archive.Reading, func(v *values) output { return v.output() }, runVerify),
 	}
 }
 
@@ -30,7 +25,7 @@ type damageRow struct {
 	Damage string `json:"damage"`
 }
 
-func (con *console) verify(ctx context.Context, a *archive.Archive, out output) error {
+func runVerify(ctx context.Context, env *environment, a *archive.Archive, out output) error {
 	health, err := a.Verify(ctx)
 	if err != nil {
 		return err
@@ -45,16 +40,16 @@ func (con *console) verify(ctx context.Context, a *archive.Archive, out output) 
 		rows = append(rows, row)
 		t.Add(row.ID, row.Date, row.Damage)
 	}
-	if err := con.write(ctx, out.path, unlessEmpty(out, len(rows), rowsAs(out, rows, t.Write))); err != nil {
+	if err := env.write(ctx, out.path, unlessEmpty(out, len(rows), rowsAs(out, rows, t.Write))); err != nil {
 		return err
 	}
 	if len(rows) > 0 {
 		return fmt.Errorf("%d of %d entries are damaged, the first being %s; restore the files from a copy, or add their logs again",
 			len(rows), health.Entries, rows[0].ID)
 	}
-	con.infof("All %d entries and their %d objects are sound.", health.Entries, health.Objects)
+	env.infof("All %d entries and their %d objects are sound.", health.Entries, health.Objects)
 	if health.Unused > 0 {
-		con.infof("%d other objects belong to no entry; prune removes them.", health.Unused)
+		env.infof("%d other objects belong to no entry; prune removes them.", health.Unused)
 	}
 	return nil
 }

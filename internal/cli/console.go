@@ -16,14 +16,11 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 )
 
-// A console is the standard streams. Its methods write one line each to
-// standard error, escaped so that text from a log cannot act on the terminal.
+// A console prints messages to standard error, one line each, escaped so that
+// text from a log cannot act on the terminal.
 type console struct {
-	stdin          io.Reader
-	stdout         *pipe
 	stderr         io.Writer
 	quiet, verbose bool
-	guard          guard
 	mu             sync.Mutex
 }
 

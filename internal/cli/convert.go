@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
@@ -24,32 +22,20 @@ import (
 
 const defaultProfile = "mkgmon.out"
 
-func convertCommand(con *console) *cli.Command {
+func convertCommand() *command {
 	own := append(targetFlags(defaultProfile),
 		textFlag("jobs j", "1", "read `N` logs at once; 0 means one for each core"),
 		boolFlag("strict", "exit with 3 if a log is incomplete, or a sampled image is not verified"),
 		textFlag("min-mapped", "", "exit with 3 if less than `PERCENT` of the samples fall in an image"),
-		pathFlag("map-file M", "", "write pmcstat's map of images to gmon files to `FILE`"),
+		pathFlag("map-file M", writesFile, "", "write pmcstat's map of images to gmon files to `FILE`"),
 	)
-	return &cli.Command{
+	return &command{
 		Name: "convert", Usage: "turn logs into one profile directory, with gmon files for gprof", ArgsUsage: "LOG...",
 		Description: examples("A LOG is a perf.data file or directory or an hwpmc log, plain or compressed;\n- is standard input.",
 			"mkgmon convert -o night.out --sysroot web1 perf.data"),
-		Flags: inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			o := convertOptions{
-				logs: v.operands(1, -1), target: v.target(), collect: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}),
-				strict: v.Bool("strict"), minMapped: v.percent("min-mapped"),
-			}
-			if v.IsSet("map-file") {
-				o.mapFile = v.outputFile("map-file")
-			}
-			o.collect.Jobs = cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0))
-			if o.minMapped > 100 {
-				v.reject("min-mapped", v.String("min-mapped"), "give at most 100")
-			}
-			return func(ctx context.Context) error { return con.convert(ctx, o) }
-		}),
+		Operands: []param{operand("LOG", readsInput)},
+		Flags:    inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
+		Action:   action((*values).convertOptions, runConvert),
 	}
 }
 
@@ -63,30 +49,42 @@ type convertOptions struct {
 	mapFile   string
 }
 
-func (con *console) convert(ctx context.Context, o convertOptions) error {
+func (v *values) convertOptions() convertOptions {
+	o := convertOptions{
+		logs: v.operands(1, -1), target: v.target(), collect: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}),
+		strict: v.Bool("strict"), minMapped: v.percent("min-mapped"), mapFile: v.path("map-file"),
+	}
+	o.collect.Jobs = cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0))
+	if o.minMapped > 100 {
+		v.reject("min-mapped", v.String("min-mapped"), "give at most 100")
+	}
+	return o
+}
+
+func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 	if i := slices.IndexFunc(o.logs, profdir.Is); i >= 0 {
 		return fmt.Errorf("%s is a profile already; read it with mkgmon report, or combine it with mkgmon merge", o.logs[i])
 	}
 	if err := o.target.Check(); err != nil {
 		return err
 	}
-	result, err := con.collect(ctx, o.logs, o.collect)
+	result, err := env.collect(ctx, o.logs, o.collect)
 	if err != nil {
 		return err
 	}
-	con.warnIfAllFiltered(ctx, o.logs, o.collect, result)
+	warnIfAllFiltered(ctx, env, o.logs, o.collect, result)
 	dir := profdir.Dir{Profile: result.Profile, Options: o.gmon}
 	manifest := dir.Manifest()
-	write := func() error { return con.writeProfile(ctx, o.target, dir) }
+	write := func() error { return env.writeProfile(ctx, o.target, dir) }
 	if o.mapFile == "" {
 		err = write()
 	} else {
-		err = con.writeMapAfter(ctx, o.mapFile, o.target, manifest, result.Mapped, write)
+		err = writeMapAfter(ctx, env, o.mapFile, o.target, manifest, result.Mapped, write)
 	}
 	if err != nil {
 		return err
 	}
-	con.summarize(o.target.Path, dir, result.Warnings, result.Notes)
+	summarize(env.console, o.target.Path, dir, result.Warnings, result.Notes)
 	if err := checkStrict(o.strict, manifest); err != nil {
 		return err
 	}
@@ -126,7 +124,7 @@ func checkMapped(least float64, m profdir.Manifest) error {
 }
 
 // writeMapAfter writes the map file together with the profile that m describes, or neither.
-func (con *console) writeMapAfter(ctx context.Context, file string, t target, m profdir.Manifest, images []string, writeProfile func() error) error {
+func writeMapAfter(ctx context.Context, env *environment, file string, t target, m profdir.Manifest, images []string, writeProfile func() error) error {
 	mapPath, mapErr := stage.Resolve(file)
 	dir, dirErr := stage.Resolve(t.Path)
 	collides := func(name string) bool {
@@ -136,7 +134,7 @@ func (con *console) writeMapAfter(ctx context.Context, file string, t target, m 
 	if mapErr == nil && dirErr == nil && slices.ContainsFunc(m.Files(), collides) {
 		return fmt.Errorf("%s: %w", file, &guardError{"part of the profile " + t.Path})
 	}
-	return con.writeAfter(ctx, file, func(w io.Writer, _ int) error { return writeMap(w, m, images) }, writeProfile)
+	return env.writeAfter(ctx, file, func(w io.Writer, _ int) error { return writeMap(w, m, images) }, writeProfile)
 }
 
 // writeMap writes what pmcstat -M does.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -16,34 +14,25 @@ import (
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
 
-func diffCommand(con *console) *cli.Command {
-	own := []cli.Flag{
+func diffCommand() *command {
+	own := []param{
 		repeatsFlag("old"), repeatsFlag("new"),
 		boolFlag("normalize", "scale NEW to the total of OLD, for runs of unequal length"),
 		limitFlag(),
 	}
-	return &cli.Command{
+	return &command{
 		Name: "diff", Usage: "show which functions cost more or less than before", ArgsUsage: "OLD NEW",
 		Description: examples("Self costs are compared by name, across rebuilds. A change is significant if\n"+
 			"neither the machine's speed nor the noise between runs explains it. Repeated\nruns show smaller changes.",
 			"mkgmon diff --fail-over 10 --gate total monday.out tuesday.out"),
-		Flags: inputFlags(slices.Concat(own, viewFlags(), outputFlags(formatMarkdown, formatFlameGraph), gateFlags(), sampleSelectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			o := diffOptions{
-				sides: v.sides(), input: v.inputOptions(), selection: v.sampleSelection(), compare: v.compareOptions(),
-				normalize: v.Bool("normalize"), output: v.output(formatMarkdown, formatFlameGraph),
-			}
-			o.compare.View = v.viewOptions()
-			o.input.NoTimeline = !o.selection.NeedsTimeline()
-			return func(ctx context.Context) error { return con.diff(ctx, o) }
-		}),
+		Operands: []param{operand("OLD or NEW", readsInput)},
+		Flags:    inputFlags(slices.Concat(own, viewFlags(), outputFlags(formatMarkdown, formatFlameGraph), gateFlags(), sampleSelectionFlags())...),
+		Action:   action((*values).diffOptions, runDiff),
 	}
 }
 
-func repeatsFlag(side string) cli.Flag {
-	flag := listFlag(side, "take `PROFILE` as a run of "+strings.ToUpper(side)+"; repeatable")
-	flag.TakesFile = true
-	return flag
+func repeatsFlag(side string) param {
+	return pathListFlag(side, readsInput, "take `PROFILE` as a run of "+strings.ToUpper(side)+"; repeatable")
 }
 
 // sides returns the old runs and the new. An operand stands for a side that no flag gives.
@@ -78,12 +67,22 @@ type diffOptions struct {
 	output    output
 }
 
-func (con *console) diff(ctx context.Context, o diffOptions) error {
+func (v *values) diffOptions() diffOptions {
+	o := diffOptions{
+		sides: v.sides(), input: v.inputOptions(), selection: v.sampleSelection(), compare: v.compareOptions(),
+		normalize: v.Bool("normalize"), output: v.output(formatMarkdown, formatFlameGraph),
+	}
+	o.compare.View = v.viewOptions()
+	o.input.NoTimeline = !o.selection.NeedsTimeline()
+	return o
+}
+
+func runDiff(ctx context.Context, env *environment, o diffOptions) error {
 	var sides [2]compare.Side
 	for i, operands := range o.sides {
 		sides[i].Name = strings.Join(operands, ", ")
 		for _, operand := range operands {
-			runs, err := con.loadRuns(ctx, operand, o)
+			runs, err := loadRuns(ctx, env, operand, o)
 			if err != nil {
 				return err
 			}
@@ -100,12 +99,12 @@ func (con *console) diff(ctx context.Context, o diffOptions) error {
 		rows:   func() []diff.Row { return diff.Rows(d, o.output.limit) },
 		report: func() verdict.Report { return diff.Report(d, o.output.limit, limitAdvice) },
 		page:   func(w io.Writer) error { return writeDiffGraph(w, d, o.selection) },
-	}.finish(ctx, con, o.output)
+	}.finish(ctx, env, o.output)
 }
 
 // loadRuns returns the selected samples of each run that an operand names.
-func (con *console) loadRuns(ctx context.Context, operand string, o diffOptions) ([]compare.Run, error) {
-	named, err := con.runs(ctx, operand, o.input)
+func loadRuns(ctx context.Context, env *environment, operand string, o diffOptions) ([]compare.Run, error) {
+	named, err := runs(ctx, env, operand, o.input)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/collect"
@@ -33,27 +31,22 @@ var oneEventExports = map[format]func(io.Writer, *view.View, *profile.Event) err
 	formatPprof: export.Pprof, formatFirefox: export.Firefox, formatFolded: export.Folded, formatCallgrind: export.Callgrind,
 }
 
-func exportCommand(con *console) *cli.Command {
-	own := []cli.Flag{
+func exportCommand() *command {
+	own := []param{
 		textFlag("format", "", "write as `FORMAT`: flamegraph, firefox, pprof, folded, callgrind or callgraph"),
-		pathFlag("output o", "-", "write to `FILE`"),
+		pathFlag("output o", writesFile, "-", "write to `FILE`"),
 		boolFlag("no-timeline", "leave out threads and times, for a smaller flame graph or pprof file"),
 	}
-	return &cli.Command{
+	return &command{
 		Name: "export", Usage: "write a flame graph, or a profile for another tool", ArgsUsage: "--format FORMAT -o FILE PROFILE",
 		Description: examples("flamegraph is one HTML file that needs no network. firefox is for the Firefox Profiler.\n"+
 			"pprof also serves go build -pgo. callgraph is the text of pmcstat -G.\n"+
 			"firefox, pprof, folded and callgrind hold one event: the busiest, unless --event names it.",
 			"mkgmon export --format flamegraph -o flame.html mkgmon.out",
 			"mkgmon export --format pprof --time 50%.. -o late.pb.gz mkgmon.out"),
-		Flags: inputFlags(slices.Concat(own, viewFlags(), sampleSelectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			o := v.exportOptions()
-			if o.format == formatPprof && o.file == "-" && terminalWidth(con.stdout) > 0 {
-				v.failf("a pprof profile is not text; name a file with -o")
-			}
-			return func(ctx context.Context) error { return con.export(ctx, o) }
-		}),
+		Operands: []param{operand("PROFILE", readsInput)},
+		Flags:    inputFlags(slices.Concat(own, viewFlags(), sampleSelectionFlags())...),
+		Action:   action((*values).exportOptions, runExport),
 	}
 }
 
@@ -70,9 +63,12 @@ type exportOptions struct {
 
 func (v *values) exportOptions() exportOptions {
 	o := exportOptions{
-		path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), view: v.viewOptions(), file: v.outputFile("output"),
+		path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), view: v.viewOptions(), file: v.path("output"),
 		selection: v.sampleSelection(), noTimeline: v.Bool("no-timeline"), report: v.reportCommandLine(),
 		format: choice(v, "format", formatFlameGraph, formatFirefox, formatPprof, formatFolded, formatCallgrind, formatCallgraph),
+	}
+	if o.format == formatPprof && o.file == "-" && terminalWidth(v.env.stdout) > 0 {
+		v.failf("a pprof profile is not text; name a file with -o")
 	}
 	if o.format == formatFirefox && o.noTimeline {
 		v.failf("the firefox format is a timeline; leave out --no-timeline")
@@ -80,30 +76,30 @@ func (v *values) exportOptions() exportOptions {
 	return o
 }
 
-func (con *console) export(ctx context.Context, o exportOptions) error {
-	p, events, err := con.loadEvents(ctx, o.path, o.input, o.events, o.selection)
+func runExport(ctx context.Context, env *environment, o exportOptions) error {
+	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err
 	}
 	if o.view.Inline {
-		con.warnIfNoLines(p)
+		warnIfNoLines(env.console, p)
 	}
 	if o.noTimeline {
 		p = p.WithoutTimeline()
 	}
 	slices.SortStableFunc(events, func(a, b *profile.Event) int { return cmp.Compare(b.Kept().Samples, a.Kept().Samples) })
 	if o.format == formatFirefox {
-		if err := con.checkTimes(o.path, p); err != nil {
+		if err := checkTimes(env.console, o.path, p); err != nil {
 			return err
 		}
 	}
 	if o.format == formatPprof && lacksGoStartLines(p) {
-		con.warnf("go build -pgo will refuse this, since the profile lacks the first lines of its Go functions; " +
+		env.warnf("go build -pgo will refuse this, since the profile lacks the first lines of its Go functions; " +
 			"convert the log again without --no-lines or --no-stacks, or run mkgmon symbolize on an older profile")
 	}
 	writeOne := oneEventExports[o.format]
 	if writeOne != nil && len(events) > 1 {
-		con.warnf("%s holds one event, so this is %s, the busiest of %d; choose with --event", o.format, events[0].Name, len(events))
+		env.warnf("%s holds one event, so this is %s, the busiest of %d; choose with --event", o.format, events[0].Name, len(events))
 	}
 	v := view.New(p, o.frames())
 	if len(events) > 0 && (o.format == formatFolded || o.format == formatPprof) {
@@ -111,7 +107,7 @@ func (con *console) export(ctx context.Context, o exportOptions) error {
 			return err
 		}
 	}
-	return con.write(ctx, o.file, func(w io.Writer, _ int) error {
+	return env.write(ctx, o.file, func(w io.Writer, _ int) error {
 		switch {
 		case writeOne != nil && len(events) == 0:
 			return writeOne(w, v, &profile.Event{Name: "none"})
@@ -133,7 +129,7 @@ func (o exportOptions) frames() view.Options {
 }
 
 // checkTimes is for a format that shows nothing but the timeline.
-func (con *console) checkTimes(path string, p *profile.Profile) error {
+func checkTimes(con *console, path string, p *profile.Profile) error {
 	if p.Timeline == nil {
 		return fmt.Errorf("%s: %w", path, profile.ErrNoTimeline)
 	}
@@ -158,7 +154,7 @@ func writeFlameGraph(w io.Writer, o exportOptions, v *view.View, events []*profi
 func (v *values) reportCommandLine() flamegraph.Command {
 	command := flamegraph.Command{Start: "mkgmon report", Choices: make(map[string]string)}
 	for _, flag := range inputFlags(slices.Concat(viewFlags(), sampleSelectionFlags())...) {
-		name := flag.Names()[0]
+		name := flag.name
 		if !v.IsSet(name) {
 			continue
 		}
@@ -169,28 +165,19 @@ func (v *values) reportCommandLine() flamegraph.Command {
 		case "pid", "tid":
 			command.Choices[name] = safetext.ShellWord(strings.Join(v.StringSlice(name), ","))
 		default:
-			command.Start += v.spellFlag(flag)
+			command.Start += v.formatFlag(flag)
 		}
 	}
 	return command
 }
 
-// spellFlag returns a flag as it was given, after a space.
-func (v *values) spellFlag(flag cli.Flag) string {
-	name := flag.Names()[0]
-	given := []string{v.String(name)}
-	switch flag.(type) {
-	case *cli.BoolFlag:
-		if v.Bool(name) {
-			return " --" + name
-		}
-		return ""
-	case *cli.StringSliceFlag:
-		given = v.StringSlice(name)
+// formatFlag returns a flag as it was given, after a space.
+func (v *values) formatFlag(flag param) (words string) {
+	if flag.isSwitch && v.Bool(flag.name) {
+		return " --" + flag.name
 	}
-	var words strings.Builder
-	for _, value := range given {
-		words.WriteString(" --" + name + " " + safetext.ShellWord(value))
+	for _, value := range v.given(flag) {
+		words += " --" + flag.name + " " + safetext.ShellWord(value)
 	}
-	return words.String()
+	return words
 }

@@ -5,8 +5,6 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
@@ -15,7 +13,7 @@ import (
 const formatMarkdown format = "markdown"
 
 // gateFlags are those that diff and archive trend share.
-func gateFlags() []cli.Flag {
+func gateFlags() []param {
 	return under("The gate:",
 		textFlag("fail-over", "", "exit with 3 if a function or the total rose significantly, by more than `PERCENT`"),
 		textFlag("min-share", "", "count only a rise that adds `PERCENT` to the total; 4 by default, and less in a diff of many repeats"),
@@ -34,9 +32,6 @@ func (v *values) compareOptions() compare.Options {
 		o.Gate.MinShare = new(v.percent("min-share"))
 	}
 	for _, text := range v.StringSlice("ignore") {
-		if text == "" { // as from a variable that is not set
-			v.reject("ignore", text, "that would ignore every function; give a pattern")
-		}
 		o.Ignore = append(o.Ignore, v.pattern("ignore", text))
 	}
 	return o
@@ -61,11 +56,11 @@ type comparison[Fields, Row any] struct {
 }
 
 // finish prints the comparison, and returns the gate's error if it tripped.
-func (c comparison[Fields, Row]) finish(ctx context.Context, con *console, o output) error {
+func (c comparison[Fields, Row]) finish(ctx context.Context, env *environment, o output) error {
 	for _, warning := range c.warnings {
-		con.warn(warning)
+		env.warn(warning)
 	}
-	if err := con.write(ctx, o.path, func(w io.Writer, width int) error { return c.write(w, o.format, width) }); err != nil {
+	if err := env.write(ctx, o.path, func(w io.Writer, width int) error { return c.write(w, o.format, width) }); err != nil {
 		return err
 	}
 	if c.verdict.Tripped() {
@@ -73,7 +68,7 @@ func (c comparison[Fields, Row]) finish(ctx context.Context, con *console, o out
 	}
 	if c.verdict.Gate.IsSet && (o.format == formatTSV || o.path != "-") { // a job's log should say why it passed
 		for _, line := range verdict.Lines(c.verdict) {
-			con.infof("%s", line)
+			env.infof("%s", line)
 		}
 	}
 	return nil

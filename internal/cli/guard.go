@@ -8,12 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
-
-	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
@@ -22,8 +18,8 @@ import (
 )
 
 // A guard keeps every output off the command's inputs, and off stored profiles
-// and archives. No command has to ask for it: action tells it the inputs, and
-// the console consults it before any write.
+// and archives. No command has to ask for it: the params declare the inputs, and
+// the environment consults it before any write.
 type guard struct {
 	mu     sync.Mutex
 	inputs []fs.FileInfo // files, and the hosts' folders of an inbox
@@ -33,44 +29,6 @@ type guard struct {
 type guardError struct{ victim string }
 
 func (e *guardError) Error() string { return "that would replace " + e.victim }
-
-// pathPlaceholder finds, in a flag's help, that its value is a path.
-var pathPlaceholder = regexp.MustCompile("`(\\w+=)?(FILE|DIR|PATH|PROFILE|ARCHIVE)`")
-
-// outputFlagNames are the flags that name what is written. Any other path is read.
-var outputFlagNames = []string{"output", "map-file"}
-
-// learn takes the inputs from a command line.
-func (g *guard) learn(c *cli.Context, stdin io.Reader) {
-	operands := c.Args().Slice()
-	if len(operands) > 0 && strings.HasSuffix(c.Command.ArgsUsage, " FUNCTION") {
-		operands = operands[:len(operands)-1]
-	}
-	for _, operand := range operands {
-		g.readsAll(operand, stdin)
-	}
-	for _, flag := range c.Command.Flags {
-		name := flag.Names()[0]
-		placeholder := pathPlaceholder.FindStringSubmatch(flag.(cli.DocGenerationFlag).GetUsage())
-		if placeholder == nil || slices.Contains(outputFlagNames, name) {
-			continue
-		}
-		values := c.StringSlice(name)
-		if values == nil {
-			values = []string{c.String(name)}
-		}
-		for _, value := range values {
-			if placeholder[1] != "" {
-				_, value, _ = strings.Cut(value, "=")
-			}
-			if placeholder[2] == "PROFILE" {
-				g.readsAll(value, stdin)
-			} else {
-				g.reads(expandHome(value))
-			}
-		}
-	}
-}
 
 // reads adds files that the command reads, such as those that a search found.
 func (g *guard) reads(paths ...string) {

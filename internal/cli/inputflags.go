@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/collect"
@@ -22,13 +18,13 @@ import (
 
 const minStackBudget = 64 << 10
 
-func budgetFlag() cli.Flag {
+func budgetFlag() param {
 	size := strings.ReplaceAll(humanize.IBytes(profile.DefaultStackBudget), " ", "")
 	return textFlag("stack-budget", size, "the memory for stacks, as a `SIZE`; more go to a temporary file")
 }
 
-func logFlags() []cli.Flag {
-	flags := []cli.Flag{
+func logFlags() []param {
+	flags := []param{
 		textFlag("pmc-version", "", "read an hwpmc log as version `N` (1 to 3, 9 or 10), whatever it says"),
 		textFlag("pmc-word-size", "", "read an hwpmc log as having words of `BYTES` (4 or 8)"),
 	}
@@ -57,7 +53,7 @@ func (v *values) logOptions() collect.Options {
 }
 
 // inputFlags are those of every command that can be given a log.
-func inputFlags(own ...cli.Flag) []cli.Flag {
+func inputFlags(own ...param) []param {
 	return slices.Concat(own, locateFlags(), under("Reading logs:", budgetFlag()), logFlags())
 }
 
@@ -67,22 +63,22 @@ func (v *values) inputOptions() collect.Options {
 	return o
 }
 
-func locateFlags() []cli.Flag {
+func locateFlags() []param {
 	return under("Finding symbols:",
-		pathFlag("sysroot r", "", "the recording machine's or container's root `DIR`, in place of /"),
-		listFlag("search", "a `PATH` to search by build ID, then by name: a folder or a perf archive tarball; repeatable"),
-		pathFlag("buildid-dir", "~/.debug", "perf's build-id cache `DIR`"),
-		pathFlag("kernel k", "", "`PATH` of the kernel image, or of a folder with it and its modules"),
-		pathFlag("kallsyms", "", "a copy of the recording machine's /proc/kallsyms, in `FILE`"),
-		listFlag("jit-map", "pair a recorded process with its map or jitdump file, as `PID=FILE`; repeatable"),
+		pathFlag("sysroot r", readsPath, "", "the recording machine's or container's root `DIR`, in place of /"),
+		pathListFlag("search", readsPath, "a `PATH` to search by build ID, then by name: a folder or a perf archive tarball; repeatable"),
+		pathFlag("buildid-dir", readsPath, "~/.debug", "perf's build-id cache `DIR`"),
+		pathFlag("kernel k", readsPath, "", "`PATH` of the kernel image, or of a folder with it and its modules"),
+		pathFlag("kallsyms", readsPath, "", "a copy of the recording machine's /proc/kallsyms, in `FILE`"),
+		pathListFlag("jit-map", readsPair, "pair a recorded process with its map or jitdump file, as `PID=FILE`; repeatable"),
 		boolFlag("debuginfod", "ask the servers in DEBUGINFOD_URLS"),
 	)
 }
 
 func (v *values) locateOptions() locate.Options {
 	o := locate.Options{
-		Sysroot: expandHome(v.String("sysroot")), BuildIDDir: expandHome(v.String("buildid-dir")),
-		Kernel: expandHome(v.String("kernel")), Kallsyms: expandHome(v.String("kallsyms")), JITMaps: make(map[int32]string),
+		Sysroot: v.path("sysroot"), BuildIDDir: v.path("buildid-dir"),
+		Kernel: v.path("kernel"), Kallsyms: v.path("kallsyms"), JITMaps: make(map[int32]string),
 	}
 	for _, place := range v.StringSlice("search") {
 		o.Search = append(o.Search, expandHome(place))
@@ -110,23 +106,14 @@ func (v *values) debuginfod() *debuginfod.Client {
 	return client
 }
 
-// expandHome does what a shell does not for --flag=~/path.
-func expandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, _ := os.UserHomeDir() // without one, the path is not found
-		return filepath.Join(cmp.Or(home, "~"), rest)
-	}
-	return path
-}
-
 // guardFilesOf keeps outputs off the binaries, debug files and maps that a search found.
-func (con *console) guardFilesOf(notes []symbol.Note) {
+func (env *environment) guardFilesOf(notes []symbol.Note) {
 	for _, note := range notes {
-		con.guard.reads(note.Files...)
+		env.guard.reads(note.Files...)
 	}
 }
 
-func sampleFlags() []cli.Flag {
+func sampleFlags() []param {
 	return append(sampleSelectionFlags(), under("Choosing samples:",
 		listFlag("event", "keep only the event `NAME`; repeatable"),
 		listFlag("rename-event", "rename an event, as `OLD=NEW`; repeatable"),

@@ -20,25 +20,25 @@ import (
 )
 
 // load reads a profile directory or an archive's entries, or converts a log.
-func (con *console) load(ctx context.Context, path string, options collect.Options) (profdir.Dir, error) {
+func (env *environment) load(ctx context.Context, path string, options collect.Options) (profdir.Dir, error) {
 	if ref, ok := parseReference(path); ok {
-		return con.loadReference(ctx, ref, options.StackBudget)
+		return loadReference(ctx, env, ref, options.StackBudget)
 	}
 	if isProfile(path) {
 		dir, err := profdir.Open(path)
 		if err == nil && slices.ContainsFunc(dir.Profile.Logs, func(l profile.Log) bool { return !l.Complete }) {
-			con.warnf("%s is from an incomplete log, so its costs are understated", path)
+			env.warnf("%s is from an incomplete log, so its costs are understated", path)
 		}
 		return dir, err
 	}
-	result, err := con.collect(ctx, []string{path}, options)
+	result, err := env.collect(ctx, []string{path}, options)
 	if err != nil {
 		return profdir.Dir{}, err
 	}
-	con.warnIfAllFiltered(ctx, []string{path}, options, result)
+	warnIfAllFiltered(ctx, env, []string{path}, options, result)
 	dir := profdir.Dir{Profile: result.Profile}
-	con.warnOfLogs(result.Profile.Logs, result.Warnings)
-	con.warnOfImages(dir.Profile, result.Notes)
+	warnOfLogs(env.console, result.Profile.Logs, result.Warnings)
+	warnOfImages(env.console, dir.Profile, result.Notes)
 	return dir, nil
 }
 
@@ -49,19 +49,19 @@ func isProfile(path string) bool {
 	return path != "-" && (manifestErr == nil || symbolsErr == nil)
 }
 
-func (con *console) collect(ctx context.Context, paths []string, options collect.Options) (*collect.Result, error) {
-	if slices.Contains(paths, "-") && isTerminal(con.stdin) {
+func (env *environment) collect(ctx context.Context, paths []string, options collect.Options) (*collect.Result, error) {
+	if slices.Contains(paths, "-") && isTerminal(env.stdin) {
 		return nil, usagef("standard input is a terminal; pipe a log in, or name its file")
 	}
-	draw, erase := con.progressBar()
+	draw, erase := env.progressBar()
 	defer erase()
 	fromFlags := func(o *collect.Options) { *o = options } // the command line has more than the library promises
-	converted, err := mkgmon.Convert(ctx, paths, fromFlags, mkgmon.WithInput(con.stdin), mkgmon.WithProgress(draw))
+	converted, err := mkgmon.Convert(ctx, paths, fromFlags, mkgmon.WithInput(env.stdin), mkgmon.WithProgress(draw))
 	if err != nil {
 		return nil, err
 	}
 	result := collect.Unseal((*collect.Handle)(converted))
-	con.guardFilesOf(result.Notes)
+	env.guardFilesOf(result.Notes)
 	return result, nil
 }
 
@@ -134,16 +134,16 @@ type run struct {
 }
 
 // runs returns one run for a log or a profile, and one for each entry of a reference.
-func (con *console) runs(ctx context.Context, operand string, options collect.Options) ([]run, error) {
+func runs(ctx context.Context, env *environment, operand string, options collect.Options) ([]run, error) {
 	if ref, ok := parseReference(operand); ok {
-		return con.runsOf(ctx, ref)
+		return runsOf(ctx, env, ref)
 	}
-	return []run{{operand, func() (profdir.Dir, error) { return con.load(ctx, operand, options) }}}, nil
+	return []run{{operand, func() (profdir.Dir, error) { return env.load(ctx, operand, options) }}}, nil
 }
 
 // runsOf holds no lock when it returns, since the command may go on to wait for
 // one, or for its reader. Each run takes its own.
-func (con *console) runsOf(ctx context.Context, ref reference) ([]run, error) {
+func runsOf(ctx context.Context, env *environment, ref reference) ([]run, error) {
 	if err := archive.CheckLocation(ref.archive); err != nil {
 		return nil, usagef("%w", err)
 	}
@@ -151,35 +151,35 @@ func (con *console) runsOf(ctx context.Context, ref reference) ([]run, error) {
 	if err != nil {
 		return nil, usagef("%s: %w", ref.archive, err)
 	}
-	a, err := con.openArchive(ctx, ref.archive, archive.Reading)
+	a, err := env.openArchive(ctx, ref.archive, archive.Reading)
 	if err != nil {
 		return nil, err
 	}
 	defer a.Close()
-	entries, err := con.resolve(ctx, a, selector)
+	entries, err := resolve(ctx, env, a, selector)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
 	var runs []run
 	for _, e := range entries {
 		name := reference{ref.archive, e.ID}.String()
-		con.verbosef("%s is entry %s, dated %s", ref, e.ID, dates.Format(e.Date))
+		env.verbosef("%s is entry %s, dated %s", ref, e.ID, dates.Format(e.Date))
 		if !e.Complete {
-			con.warnf("%s is from an incomplete log, so its costs are understated", name)
+			env.warnf("%s is from an incomplete log, so its costs are understated", name)
 		}
 		runs = append(runs, run{name, func() (profdir.Dir, error) { return profileOf(ctx, a, e) }})
 	}
 	return runs, nil
 }
 
-func (con *console) resolve(ctx context.Context, a *archive.Archive, s archive.Selector) ([]archive.Entry, error) {
+func resolve(ctx context.Context, env *environment, a *archive.Archive, s archive.Selector) ([]archive.Entry, error) {
 	all, damaged, err := a.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
 	entries, err := s.From(all, time.Now())
 	isByID := s.Which != "" && slices.ContainsFunc(entries, func(e archive.Entry) bool { return strings.HasPrefix(e.ID, strings.ToLower(s.Which)) })
-	if err := con.checkNoneIsHidden(damaged, isByID); err != nil {
+	if err := checkNoneIsHidden(env.console, damaged, isByID); err != nil {
 		return nil, err
 	}
 	return entries, err
@@ -195,13 +195,13 @@ func profileOf(ctx context.Context, closed *archive.Archive, e archive.Entry) (p
 }
 
 // loadReference returns the sum of the entries that a reference names.
-func (con *console) loadReference(ctx context.Context, ref reference, stackBudget int64) (profdir.Dir, error) {
-	runs, err := con.runsOf(ctx, ref)
+func loadReference(ctx context.Context, env *environment, ref reference, stackBudget int64) (profdir.Dir, error) {
+	runs, err := runsOf(ctx, env, ref)
 	if err != nil {
 		return profdir.Dir{}, err
 	}
 	if len(runs) > 1 {
-		con.infof("%s is the sum of %d entries.", ref, len(runs))
+		env.infof("%s is the sum of %d entries.", ref, len(runs))
 	}
 	return sumOf(ctx, len(runs), func(i int) (profdir.Dir, error) { return runs[i].load() }, stackBudget)
 }
@@ -234,14 +234,14 @@ func pickEvents(p *profile.Profile, wanted []string) ([]*profile.Event, error) {
 
 // loadEvents returns the selected samples of a profile and their wanted events,
 // for a command that shows them.
-func (con *console) loadEvents(ctx context.Context, path string, options collect.Options, wanted []string, selection profile.Selection) (*profile.Profile, []*profile.Event, error) {
+func loadEvents(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (*profile.Profile, []*profile.Event, error) {
 	defer runtime.KeepAlive(ballastFor(path))
-	dir, err := con.load(ctx, path, options)
+	dir, err := env.load(ctx, path, options)
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(dir.Profile.Events) == 0 {
-		con.warnf("%s has no samples", path)
+		env.warnf("%s has no samples", path)
 	}
 	p, err := dir.Profile.Select(ctx, selection)
 	if err != nil {
@@ -254,7 +254,7 @@ func (con *console) loadEvents(ctx context.Context, path string, options collect
 	err = dir.Profile.CheckSelectedEvents(selection, events)
 	switch {
 	case is[*profile.NothingSelectedError](err) && !selection.NeedsTimeline():
-		con.warn(fmt.Errorf("%s: %w", path, err)) // scripts count on an empty result for a process that did not run
+		env.warn(fmt.Errorf("%s: %w", path, err)) // scripts count on an empty result for a process that did not run
 	case err != nil:
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -262,7 +262,7 @@ func (con *console) loadEvents(ctx context.Context, path string, options collect
 }
 
 // warnIfNoLines is for a command that was asked for lines or inlined functions.
-func (con *console) warnIfNoLines(p *profile.Profile) {
+func warnIfNoLines(con *console, p *profile.Profile) {
 	if !slices.ContainsFunc(p.Locations, func(l profile.Location) bool { return len(l.Lines) > 0 }) {
 		con.warnf("the profile has no source lines; they need code built with -g, and a conversion without --no-lines or --no-stacks")
 	}
@@ -274,14 +274,14 @@ func selectionOf(f collect.Filter) profile.Selection {
 
 // warnIfAllFiltered says what the logs have, if a selection kept nothing of them.
 // It is no error, since scripts count on an empty profile for a process that did not run.
-func (con *console) warnIfAllFiltered(ctx context.Context, paths []string, options collect.Options, result *collect.Result) {
+func warnIfAllFiltered(ctx context.Context, env *environment, paths []string, options collect.Options, result *collect.Result) {
 	s, events := selectionOf(options.Filter), result.Profile.Events
 	hasSamples := slices.ContainsFunc(events, func(e *profile.Event) bool { return e.Kept().Samples > 0 })
-	if s.IsAll() || con.quiet || len(events) == 0 || hasSamples || slices.ContainsFunc(result.Warnings, is[*profile.NothingSelectedError]) {
+	if s.IsAll() || env.quiet || len(events) == 0 || hasSamples || slices.ContainsFunc(result.Warnings, is[*profile.NothingSelectedError]) {
 		return
 	}
 	if err := explainFiltered(ctx, paths[0], options, s); err != nil {
-		con.warn(err)
+		env.warn(err)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // ManPage returns mkgmon(1), made from the command definitions.
 func ManPage() (string, error) {
-	app := newApp(&console{})
+	app := newApp(&environment{console: &console{}})
 
 	eachCommand("", app.Commands, func(path string, c *cli.Command) {
 		c.UsageText = fmt.Sprintf("mkgmon %s %s\n\n%s", path, c.ArgsUsage, c.Description)
@@ -47,7 +47,7 @@ if [[ $offers == -* && $words[CURRENT] != -* ]]; then _files; else compadd -- ${
 
 // Completions returns a script for each shell, under the file name that it looks for.
 func Completions() (map[string]string, error) {
-	app := newApp(&console{})
+	app := newApp(&environment{console: &console{}})
 	cases := fmt.Sprintf("\t*) offers='%s' ;;\n", offers(app.Commands, app.Flags))
 	eachCommand("", app.Commands, func(path string, c *cli.Command) {
 		cases = fmt.Sprintf("\t'%s '*) offers='%s' ;;\n", path, offers(c.Subcommands, c.Flags)) + cases

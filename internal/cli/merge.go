@@ -4,42 +4,52 @@ import (
 	"context"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
+	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
-func mergeCommand(con *console) *cli.Command {
-	return &cli.Command{
+func mergeCommand() *command {
+	return &command{
 		Name: "merge", Usage: "add profiles up, exactly", ArgsUsage: "-o DIR PROFILE...",
 		Description: examples("The result is the same in any order or grouping. Builds of one image stay apart.",
 			"mkgmon merge -o fleet.out web1.out web2.out"),
-		Flags: inputFlags(slices.Concat(targetFlags(""), gmonFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			paths, t, options, gmon := v.operands(1, -1), v.target(), v.inputOptions(), v.gmonOptions()
-			return func(ctx context.Context) error {
-				if err := t.Check(); err != nil {
-					return err
-				}
-				load := func(i int) (profdir.Dir, error) { return con.load(ctx, paths[i], options) }
-				return con.writeSum(ctx, t, len(paths), load, options.StackBudget, gmon)
-			}
-		}),
+		Operands: []param{operand("PROFILE", readsInput)},
+		Flags:    inputFlags(slices.Concat(targetFlags(""), gmonFlags())...),
+		Action:   action((*values).mergeOptions, runMerge),
 	}
 }
 
+type mergeOptions struct {
+	paths  []string
+	target target
+	input  collect.Options
+	gmon   func(profdir.Options) profdir.Options
+}
+
+func (v *values) mergeOptions() mergeOptions {
+	return mergeOptions{v.operands(1, -1), v.target(), v.inputOptions(), v.gmonOptions()}
+}
+
+func runMerge(ctx context.Context, env *environment, o mergeOptions) error {
+	if err := o.target.Check(); err != nil {
+		return err
+	}
+	load := func(i int) (profdir.Dir, error) { return env.load(ctx, o.paths[i], o.input) }
+	return writeSum(ctx, env, o.target, len(o.paths), load, o.input.StackBudget, o.gmon)
+}
+
 // writeSum writes the sum of n profiles.
-func (con *console) writeSum(ctx context.Context, t target, n int, load func(int) (profdir.Dir, error), stackBudget int64, gmon func(profdir.Options) profdir.Options) error {
+func writeSum(ctx context.Context, env *environment, t target, n int, load func(int) (profdir.Dir, error), stackBudget int64, gmon func(profdir.Options) profdir.Options) error {
 	dir, err := sumOf(ctx, n, load, stackBudget)
 	if err != nil {
 		return err
 	}
 	dir.Options = gmon(dir.Options)
-	if err := con.writeProfile(ctx, t, dir); err != nil {
+	if err := env.writeProfile(ctx, t, dir); err != nil {
 		return err
 	}
-	con.summarize(t.Path, dir, nil, nil)
+	summarize(env.console, t.Path, dir, nil, nil)
 	return nil
 }
 

@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"syscall"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
@@ -35,22 +33,22 @@ type output struct {
 	limit  int
 }
 
-func outputFlags(otherFormats ...format) []cli.Flag {
+func outputFlags(otherFormats ...format) []param {
 	usage := "print as `FORMAT`: text, tsv, json"
 	for _, other := range otherFormats {
 		usage += ", " + string(other)
 	}
-	return []cli.Flag{textFlag("format", "text", usage), pathFlag("output o", "-", "write to `FILE`")}
+	return []param{textFlag("format", "text", usage), pathFlag("output o", writesFile, "-", "write to `FILE`")}
 }
 
-func limitFlag() cli.Flag {
+func limitFlag() param {
 	return textFlag("limit n", "", fmt.Sprintf("show `N` rows of each event, or all for 0; text shows %d, TSV and JSON all", defaultRows))
 }
 
 func (v *values) output(otherFormats ...format) output {
 	o := output{
 		format: choice(v, "format", append([]format{formatText, formatTSV, formatJSON}, otherFormats...)...),
-		path:   v.outputFile("output"), limit: v.count("limit"),
+		path:   v.path("output"), limit: v.count("limit"),
 	}
 	if !v.IsSet("limit") && !o.isForScripts() {
 		o.limit = defaultRows
@@ -58,31 +56,11 @@ func (v *values) output(otherFormats ...format) output {
 	return o
 }
 
-var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
-
-// localPath returns the value of a flag that names an output. A URL would make a folder such as "s3:".
-func (v *values) localPath(flag string) string {
-	path := v.required(flag)
-	if urlScheme.MatchString(path) {
-		v.reject(flag, path, "only an archive can be a URL; give a path on this machine")
-	}
-	return expandHome(path)
-}
-
-// outputFile returns the value of a flag that names a file to write.
-func (v *values) outputFile(flag string) string {
-	path := v.localPath(flag)
-	if err := v.guard.check(path); err != nil && path != "-" {
-		v.failf("--%s %q: %w", flag, path, err)
-	}
-	return path
-}
-
 func (o output) isForScripts() bool { return o.format == formatTSV || o.format == formatJSON }
 
 // writeRows writes rows for scripts, or else calls forPeople.
-func writeRows[Row any](ctx context.Context, con *console, o output, rows []Row, forPeople func(w io.Writer, width int) error) error {
-	return con.write(ctx, o.path, rowsAs(o, rows, forPeople))
+func writeRows[Row any](ctx context.Context, env *environment, o output, rows []Row, forPeople func(w io.Writer, width int) error) error {
+	return env.write(ctx, o.path, rowsAs(o, rows, forPeople))
 }
 
 func rowsAs[Row any](o output, rows []Row, forPeople result) result {
@@ -113,8 +91,8 @@ func writeSections(w io.Writer, n int, write func(i int) error) error {
 
 // writeResultOf is write for a result that comes of changing something else. The
 // output is opened first, so that one which cannot be written changes nothing.
-func (con *console) writeResultOf(ctx context.Context, o output, work func() (result, error)) error {
-	return con.write(ctx, o.path, func(w io.Writer, width int) error {
+func (env *environment) writeResultOf(ctx context.Context, o output, work func() (result, error)) error {
+	return env.write(ctx, o.path, func(w io.Writer, width int) error {
 		write, err := work()
 		if err != nil {
 			return err
@@ -130,25 +108,25 @@ type result = func(w io.Writer, width int) error
 var descriptorName = regexp.MustCompile(`^/(dev/stderr|dev/fd/\d+|proc/self/fd/\d+)$`)
 
 // write writes a file whole or not at all, or to standard output for "-".
-func (con *console) write(ctx context.Context, path string, write result) error {
-	return con.writeAfter(ctx, path, write, func() error { return nil })
+func (env *environment) write(ctx context.Context, path string, write result) error {
+	return env.writeAfter(ctx, path, write, func() error { return nil })
 }
 
 // writeAfter is write for a command that also changes something else, in first.
 // If either fails, neither has replaced anything.
-func (con *console) writeAfter(ctx context.Context, path string, write result, first func() error) error {
-	if err := con.checkOutput(path); err != nil {
+func (env *environment) writeAfter(ctx context.Context, path string, write result, first func() error) error {
+	if err := env.checkOutput(path); err != nil {
 		return err
 	}
 	var err error
 	switch {
 	case isStdout(path):
-		err = writeStream(con.stdout.Writer, write)
+		err = writeStream(env.stdout.Writer, write)
 	case isStream(path):
 		err = appendTo(path, write)
 	default:
 		return stage.FileAfter(ctx, path, func(w io.Writer) error { return write(w, 0) }, func() error {
-			if err := con.checkOutput(path); err != nil { // write may have found inputs, or made an archive
+			if err := env.checkOutput(path); err != nil { // write may have found inputs, or made an archive
 				return err
 			}
 			return first()
@@ -163,11 +141,11 @@ func (con *console) writeAfter(ctx context.Context, path string, write result, f
 func isStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
 
 // checkOutput asks the guard, which may know more inputs than the command line told it.
-func (con *console) checkOutput(path string) error {
+func (env *environment) checkOutput(path string) error {
 	if isStdout(path) {
-		return con.guard.checkStream(con.stdout.Writer)
+		return env.guard.checkStream(env.stdout.Writer)
 	}
-	if err := con.guard.check(path); err != nil {
+	if err := env.guard.check(path); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

@@ -1,7 +1,5 @@
 package cli
 
-// These are the promises of docs/limits.md, each tried on every command.
-
 import (
 	"io"
 	"io/fs"
@@ -15,11 +13,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
+
+// These are the promises of docs/limits.md, each tried on every command.
 
 // walk returns the files, or the folders, under dir.
 func (s scene) walk(dir string, folders bool) (paths []string) {
@@ -33,21 +32,6 @@ func (s scene) walk(dir string, folders bool) (paths []string) {
 }
 
 func (s scene) write(name, text string) { testenv.WriteFile(s, ".", name, []byte(text)) }
-
-func TestEveryFlagThatTakesAPathIsKnownToTheGuard(t *testing.T) {
-	eachCommand("", newApp(&console{}).Commands, func(path string, command *cli.Command) {
-		for _, flag := range command.Flags {
-			name, usage := flag.Names()[0], flag.(cli.DocGenerationFlag).GetUsage()
-			isPath := pathPlaceholder.MatchString(usage)
-			if text, ok := flag.(*cli.StringFlag); ok && text.TakesFile && !isPath {
-				t.Errorf("%s --%s takes a path, but its help has no placeholder for one", path, name)
-			}
-			if writes := isPath && strings.Contains(usage, "write"); writes != slices.Contains(outputFlagNames, name) {
-				t.Errorf("%s --%s: its help and outputFlagNames disagree on whether it writes", path, name)
-			}
-		}
-	})
-}
 
 func TestNoCommandTouchesTheUsersFiles(t *testing.T) {
 	forEveryCommand(t, func(s scene, c call) {

@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/analysis/report"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/collect"
@@ -15,8 +13,8 @@ import (
 	"github.com/mkgmon/mkgmon/internal/render/text"
 )
 
-func viewFlags() []cli.Flag {
-	return []cli.Flag{
+func viewFlags() []param {
+	return []param{
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		boolFlag("inline", "show inlined functions as frames of their own"),
 		boolFlag("no-demangle", "leave C++ and Rust names mangled"),
@@ -29,8 +27,8 @@ func (v *values) viewOptions() view.Options {
 
 const defaultTreeShare = 1
 
-func reportCommand(con *console) *cli.Command {
-	own := []cli.Flag{
+func reportCommand() *command {
+	own := []param{
 		textFlag("by", "function", "a row for each `KIND`: image, function, line, address, process, thread, comm or cpu"),
 		textFlag("sort", "", "sort by `COST`: self, or total, which is the default with --callers and --callees"),
 		boolFlag("tree", "show a call tree; with --callers or --callees, that of one function"),
@@ -41,15 +39,13 @@ func reportCommand(con *console) *cli.Command {
 		textFlag("match", "", "show only functions, or threads and processes, that match `REGEXP`"),
 		limitFlag(),
 	}
-	return &cli.Command{
+	return &command{
 		Name: "report", Usage: "show where the cost is", ArgsUsage: "PROFILE",
 		Description: examples("SELF is the cost of a row's own code, and TOTAL includes what it calls.\nA log can stand in for the profile.",
 			"mkgmon report mkgmon.out", "mkgmon report --by thread --time 50%.. mkgmon.out", "mkgmon report --callers main --format json mkgmon.out"),
-		Flags: inputFlags(slices.Concat(own, viewFlags(), outputFlags(), sampleSelectionFlags())...),
-		Action: action(func(v *values) func(context.Context) error {
-			o := v.reportOptions()
-			return func(ctx context.Context) error { return con.report(ctx, o) }
-		}),
+		Operands: []param{operand("PROFILE", readsInput)},
+		Flags:    inputFlags(slices.Concat(own, viewFlags(), outputFlags(), sampleSelectionFlags())...),
+		Action:   action((*values).reportOptions, runReport),
 	}
 }
 
@@ -102,76 +98,76 @@ func (v *values) checkReport(o *reportOptions) {
 	}
 }
 
-func (con *console) report(ctx context.Context, o reportOptions) error {
+func runReport(ctx context.Context, env *environment, o reportOptions) error {
 	// Only debug information shows that two symbols are copies of one function.
 	o.input.NoLines = o.By.IsTask() || o.By == report.ByImage
 	o.input.NoTimeline = !o.By.NeedsTimeline() && !o.Selection.NeedsTimeline()
-	p, events, err := con.loadEvents(ctx, o.path, o.input, o.events, o.Selection)
+	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.Selection)
 	if err != nil {
 		return err
 	}
 	if !o.input.NoLines && (o.By == report.ByLine || o.View.Inline) {
-		con.warnIfNoLines(p)
+		warnIfNoLines(env.console, p)
 	}
 	switch {
 	case o.tree:
-		return con.reportTree(ctx, p, events, o)
+		return reportTree(ctx, env, p, events, o)
 	case o.By.IsTask():
-		return con.reportTasks(ctx, p, events, o)
+		return reportTasks(ctx, env, p, events, o)
 	}
-	return con.reportCode(ctx, p, events, o)
+	return reportCode(ctx, env, p, events, o)
 }
 
-func (con *console) reportTree(ctx context.Context, p *profile.Profile, events []*profile.Event, o reportOptions) error {
+func reportTree(ctx context.Context, env *environment, p *profile.Profile, events []*profile.Event, o reportOptions) error {
 	sections, err := report.Tree(p, events, o.Options)
 	if err != nil {
 		return err
 	}
-	return writeReport(ctx, con, o, sections, o.Tree, func(r report.TreeRow) report.TreeRow { return r })
+	return writeReport(ctx, env, o, sections, o.Tree, func(r report.TreeRow) report.TreeRow { return r })
 }
 
-func (con *console) reportTasks(ctx context.Context, p *profile.Profile, events []*profile.Event, o reportOptions) error {
+func reportTasks(ctx context.Context, env *environment, p *profile.Profile, events []*profile.Event, o reportOptions) error {
 	sections, err := report.Tasks(p, events, o.Options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", o.path, err)
 	}
 	switch o.By {
 	case report.ByProcess:
-		return writeReport(ctx, con, o, sections, o.Tasks, func(r report.TaskRow) report.ProcessRow { return r.ProcessRow })
+		return writeReport(ctx, env, o, sections, o.Tasks, func(r report.TaskRow) report.ProcessRow { return r.ProcessRow })
 	case report.ByThread:
-		return writeReport(ctx, con, o, sections, o.Tasks, func(r report.TaskRow) report.ThreadRow { return r.ThreadRow })
+		return writeReport(ctx, env, o, sections, o.Tasks, func(r report.TaskRow) report.ThreadRow { return r.ThreadRow })
 	case report.ByCPU:
-		return writeReport(ctx, con, o, sections, o.Tasks, func(r report.TaskRow) report.CPURow { return report.CPURow{TaskCost: r.TaskCost, CPU: r.CPU} })
+		return writeReport(ctx, env, o, sections, o.Tasks, func(r report.TaskRow) report.CPURow { return report.CPURow{TaskCost: r.TaskCost, CPU: r.CPU} })
 	default:
-		return writeReport(ctx, con, o, sections, o.Tasks, func(r report.TaskRow) report.CommRow { return r.CommRow })
+		return writeReport(ctx, env, o, sections, o.Tasks, func(r report.TaskRow) report.CommRow { return r.CommRow })
 	}
 }
 
-func (con *console) reportCode(ctx context.Context, p *profile.Profile, events []*profile.Event, o reportOptions) error {
+func reportCode(ctx context.Context, env *environment, p *profile.Profile, events []*profile.Event, o reportOptions) error {
 	sections, err := report.Code(p, events, o.Options)
 	if err != nil {
 		return err
 	}
 	hasRows := func(s report.Section[report.AddressRow]) bool { return len(s.Rows) > 0 }
 	if len(events) > 0 && len(o.Images) > 0 && !slices.ContainsFunc(sections, hasRows) {
-		con.warnf("no row is left; check the names given to --image and --comm")
+		env.warnf("no row is left; check the names given to --image and --comm")
 	}
 	switch o.By {
 	case report.ByAddress:
-		return writeReport(ctx, con, o, sections, o.Code, func(r report.AddressRow) report.AddressRow { return r })
+		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.AddressRow { return r })
 	case report.ByLine:
-		return writeReport(ctx, con, o, sections, o.Code, func(r report.AddressRow) report.LineRow { return r.LineRow })
+		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.LineRow { return r.LineRow })
 	default:
-		return writeReport(ctx, con, o, sections, o.Code, func(r report.AddressRow) report.Row { return r.Row })
+		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.Row { return r.Row })
 	}
 }
 
 // writeReport writes each section for people, or else the part of each row that scripts get.
 func writeReport[Row, Part any](
-	ctx context.Context, con *console, o reportOptions, sections []report.Section[Row],
+	ctx context.Context, env *environment, o reportOptions, sections []report.Section[Row],
 	forPeople func(io.Writer, report.Section[Row], int) error, forScripts func(Row) Part,
 ) error {
-	return writeSelectedRows(ctx, con, o.output, o.Selection, report.Rows(sections, forScripts), func(w io.Writer, width int) error {
+	return writeSelectedRows(ctx, env, o.output, o.Selection, report.Rows(sections, forScripts), func(w io.Writer, width int) error {
 		return writeSections(w, len(sections), func(i int) error { return forPeople(w, sections[i], width) })
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
@@ -127,7 +125,7 @@ func (s scene) refuses(line string) {
 
 // A call is a command, with the arguments from invocations.
 type call struct {
-	*cli.Command
+	*command
 	template string
 }
 
@@ -136,28 +134,42 @@ func (c call) reading(source string) string { return strings.Replace(c.template,
 func (c call) readsSource() bool            { return strings.Contains(c.template, "SOURCE") }
 
 func (c call) has(flag string) bool {
-	return slices.ContainsFunc(c.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), flag) })
+	return slices.ContainsFunc(c.Flags, func(p param) bool { return p.name == flag })
 }
 
 // fileOutputs returns the flags that name a file to write.
-func (c call) fileOutputs() []string {
-	return slices.DeleteFunc(slices.Clone(outputFlagNames), func(flag string) bool {
-		return !c.has(flag) || flag == "output" && c.has("force")
-	})
+func (c call) fileOutputs() (names []string) {
+	for _, p := range c.Flags {
+		if p.access == writesFile {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}
+
+// leafCommands returns the commands that do work, by the words that name them.
+func leafCommands() map[string]*command {
+	leaves := make(map[string]*command)
+	for _, c := range commands() {
+		if c.Action != nil {
+			leaves[c.Name] = c
+		}
+		for _, sub := range c.Subcommands {
+			leaves[c.Name+" "+sub.Name] = sub
+		}
+	}
+	return leaves
 }
 
 // forEveryCommand runs test for each command that the program has, in a scene of its own.
 func forEveryCommand(t *testing.T, test func(scene, call)) {
 	staged := stageScene(t)
-	eachCommand("", newApp(&console{}).Commands, func(path string, command *cli.Command) {
-		if len(command.Subcommands) > 0 {
-			return
-		}
+	for path, command := range leafCommands() {
 		t.Run(path, func(t *testing.T) {
 			if invocations[path] == "" {
 				t.Fatal("add the command to invocations, so that it is held to the promises")
 			}
 			test(enterScene(t, staged), call{command, path + " " + invocations[path]})
 		})
-	})
+	}
 }

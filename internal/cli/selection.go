@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-
-	"github.com/urfave/cli/v2"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
 
-func sampleSelectionFlags() []cli.Flag {
+func sampleSelectionFlags() []param {
 	return under("Choosing samples:",
 		textFlag("time", "", "keep only the time `FROM..TO` after the first sample, such as 1.5s..3s, 200ms.. or 50%..75%"),
 		listFlag("pid", "keep only the process `PID`; repeatable"),
@@ -25,6 +24,7 @@ func sampleSelectionFlags() []cli.Flag {
 func (v *values) sampleSelection() profile.Selection {
 	s := profile.Selection{PIDs: v.numbers("pid"), TIDs: v.numbers("tid"), CPUs: v.numbers("cpu"), Comms: v.names("comm")}
 	if v.IsSet("time") {
+		v.checkNotEmpty(argument{label: "each end of --time", text: strings.Replace(v.String("time"), "..", "", 1)})
 		var err error
 		s.Time, err = profile.ParseTimeRange(v.String("time"))
 		if err != nil {
@@ -48,12 +48,12 @@ func selectFrom(ctx context.Context, path string, p *profile.Profile, s profile.
 }
 
 // writeSelectedRows is writeRows, whose JSON also says what is selected.
-func writeSelectedRows[Row any](ctx context.Context, con *console, o output, s profile.Selection, rows []Row, forPeople func(io.Writer, int) error) error {
+func writeSelectedRows[Row any](ctx context.Context, env *environment, o output, s profile.Selection, rows []Row, forPeople func(io.Writer, int) error) error {
 	if o.format != formatJSON {
-		return writeRows(ctx, con, o, rows, forPeople)
+		return writeRows(ctx, env, o, rows, forPeople)
 	}
 	fields := struct {
 		Selection string `json:"selection,omitempty"`
 	}{s.String()}
-	return con.write(ctx, o.path, func(w io.Writer, _ int) error { return table.JSONWith(w, fields, rows) })
+	return env.write(ctx, o.path, func(w io.Writer, _ int) error { return table.JSONWith(w, fields, rows) })
 }

@@ -36,7 +36,7 @@ func gatef(format string, args ...any) error {
 	return statusError{fmt.Errorf(format, args...), statusGate}
 }
 
-func (con *console) exitStatus(ctx context.Context, err error) int {
+func exitStatus(ctx context.Context, con *console, err error) int {
 	var own statusError
 	var library cli.ExitCoder
 	status := statusFailed

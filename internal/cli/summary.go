@@ -20,19 +20,19 @@ import (
 const topImages = 5
 
 // summarize says what a profile that was just written holds, what it lacks, and how to read it.
-func (con *console) summarize(path string, dir profdir.Dir, warnings []error, notes []symbol.Note) {
+func summarize(con *console, path string, dir profdir.Dir, warnings []error, notes []symbol.Note) {
 	if con.quiet {
 		return
 	}
 	m := dir.Manifest()
 	for _, e := range m.Events {
-		con.summarizeEvent(e)
+		summarizeEvent(con, e)
 	}
-	con.warnOfLogs(m.Logs, warnings)
+	warnOfLogs(con, m.Logs, warnings)
 	for _, warning := range dir.Profile.ModelWarnings() {
 		con.warn(warning)
 	}
-	con.warnOfImages(dir.Profile, notes)
+	warnOfImages(con, dir.Profile, notes)
 
 	best, ok := bestForGprof(m)
 	switch {
@@ -68,7 +68,7 @@ func bestForGprof(m profdir.Manifest) (profdir.ImageCost, bool) {
 	}), true
 }
 
-func (con *console) summarizeEvent(e profdir.ManifestEvent) {
+func summarizeEvent(con *console, e profdir.ManifestEvent) {
 	line := e.Name + ": " + view.Cost(profile.Cost{Samples: e.Samples, Weight: e.Weight}, e.Unit)
 	if e.Kept() > 0 {
 		line += ", " + view.Percent(e.Mapped(), e.Kept()) + " mapped"
@@ -92,7 +92,7 @@ func (con *console) summarizeEvent(e profdir.ManifestEvent) {
 	}
 }
 
-func (con *console) warnOfLogs(logs []profile.Log, warnings []error) {
+func warnOfLogs(con *console, logs []profile.Log, warnings []error) {
 	for _, warning := range view.LogWarnings(logs) {
 		con.warn(warning)
 	}
@@ -103,8 +103,8 @@ func (con *console) warnOfLogs(logs []profile.Log, warnings []error) {
 const maxListed = 30
 
 // warnOfImages lists the sampled images whose names are lacking or in doubt, by what would mend them.
-func (con *console) warnOfImages(p *profile.Profile, notes []symbol.Note) {
-	stripped := con.passOnNotes(notes)
+func warnOfImages(con *console, p *profile.Profile, notes []symbol.Note) {
+	stripped := passOnNotes(con, notes)
 	samples, nameless := make(map[*profile.Image]uint64), make(map[*profile.Image]uint64)
 	for _, e := range p.Events {
 		for _, self := range e.Self {
@@ -139,7 +139,7 @@ func (con *console) warnOfImages(p *profile.Profile, notes []symbol.Note) {
 }
 
 // passOnNotes prints each warning once, and returns the paths of the stripped images.
-func (con *console) passOnNotes(notes []symbol.Note) map[string]bool {
+func passOnNotes(con *console, notes []symbol.Note) map[string]bool {
 	stripped, said := make(map[string]bool), make(map[string]bool)
 	for _, note := range notes {
 		stripped[note.Path] = stripped[note.Path] || note.Stripped

@@ -6,31 +6,38 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 )
 
-func symbolizeCommand(con *console) *cli.Command {
-	return &cli.Command{
+func symbolizeCommand() *command {
+	return &command{
 		Name: "symbolize", Usage: "name what a profile lacked, with files found since", ArgsUsage: "PROFILE",
 		Description: examples("The log is not needed. The profile is changed in place unless -o names another,\nand never loses a name that it has.",
 			"mkgmon symbolize --search builds/ night.out"),
-		Flags: inputFlags(targetFlags("")...),
-		Action: action(func(v *values) func(context.Context) error {
-			path, options := v.operands(1, 1)[0], v.inputOptions()
-			t := target{profdir.Target{Replace: v.Bool("force")}}
-			if v.IsSet("output") {
-				t = v.target()
-			}
-			return func(ctx context.Context) error { return con.symbolize(ctx, path, t, options) }
-		}),
+		Operands: []param{operand("PROFILE", readsInput)},
+		Flags:    inputFlags(targetFlags("")...),
+		Action:   action((*values).symbolizeOptions, runSymbolize),
 	}
 }
 
-func (con *console) symbolize(ctx context.Context, path string, t target, options collect.Options) error {
+type symbolizeOptions struct {
+	path   string
+	input  collect.Options
+	target target // with no path, the profile itself
+}
+
+func (v *values) symbolizeOptions() symbolizeOptions {
+	o := symbolizeOptions{v.operands(1, 1)[0], v.inputOptions(), target{profdir.Target{Replace: v.Bool("force")}}}
+	if v.IsSet("output") {
+		o.target = v.target()
+	}
+	return o
+}
+
+func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) error {
+	path, t, options := o.path, o.target, o.input
 	_, isReference := parseReference(path)
 	switch _, err := os.Stat(path); {
 	case isReference && t.Path == "":
@@ -40,14 +47,14 @@ func (con *console) symbolize(ctx context.Context, path string, t target, option
 		return fmt.Errorf("%w; name a profile that mkgmon convert wrote", err)
 	case !isProfile(path):
 		t.Path = cmp.Or(t.Path, defaultProfile)
-		return con.convert(ctx, convertOptions{logs: []string{path}, target: t, collect: options})
+		return runConvert(ctx, env, convertOptions{logs: []string{path}, target: t, collect: options})
 	}
 	if t.Path == "" || t.is(path) {
 		t.Target = profdir.Update(path)
 	} else if err := t.Check(); err != nil {
 		return err
 	}
-	old, err := con.loadStored(ctx, path, options.StackBudget)
+	old, err := loadStored(ctx, env, path, options.StackBudget)
 	if err != nil {
 		return err
 	}
@@ -60,18 +67,18 @@ func (con *console) symbolize(ctx context.Context, path string, t target, option
 	if err != nil {
 		return err
 	}
-	con.guardFilesOf(notes)
+	env.guardFilesOf(notes)
 	dir := profdir.Dir{Profile: named, Options: old.Options}
-	if err := con.writeProfile(ctx, t, dir); err != nil {
+	if err := env.writeProfile(ctx, t, dir); err != nil {
 		return err
 	}
-	con.summarize(t.Path, dir, nil, notes)
+	summarize(env.console, t.Path, dir, nil, notes)
 	return nil
 }
 
-func (con *console) loadStored(ctx context.Context, path string, stackBudget int64) (profdir.Dir, error) {
+func loadStored(ctx context.Context, env *environment, path string, stackBudget int64) (profdir.Dir, error) {
 	if ref, ok := parseReference(path); ok {
-		return con.loadReference(ctx, ref, stackBudget)
+		return loadReference(ctx, env, ref, stackBudget)
 	}
 	return profdir.Open(path)
 }

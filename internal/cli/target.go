@@ -5,23 +5,21 @@ import (
 	"os"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
 // A target is a profile directory that a command is to write.
 type target struct{ profdir.Target }
 
-func targetFlags(defaultPath string) []cli.Flag {
-	return []cli.Flag{
-		pathFlag("output o D", defaultPath, "the profile `DIR` to write"),
+func targetFlags(defaultPath string) []param {
+	return []param{
+		pathFlag("output o D", writesDir, defaultPath, "the profile `DIR` to write"),
 		boolFlag("force f", "replace the profile that is there, keeping any files of your own in it"),
 	}
 }
 
 func (v *values) target() target {
-	t := target{profdir.Target{Path: v.localPath("output"), Replace: v.Bool("force")}}
+	t := target{profdir.Target{Path: expandHome(v.required("output")), Replace: v.Bool("force")}}
 	if t.Path == "-" {
 		v.reject("output", "-", "a profile is a directory, and cannot go to standard output; see mkgmon export")
 	}
@@ -41,15 +39,15 @@ func (t target) is(path string) bool {
 	return err == nil && os.SameFile(ours, theirs)
 }
 
-func (con *console) writeProfile(ctx context.Context, t target, dir profdir.Dir) error {
-	if err := con.checkOutput(t.Path); err != nil {
+func (env *environment) writeProfile(ctx context.Context, t target, dir profdir.Dir) error {
+	if err := env.checkOutput(t.Path); err != nil {
 		return err
 	}
 	wasSomewhere := hasCurrentDir()
 	warnings, err := t.Write(ctx, dir)
-	con.warnAll(warnings)
+	env.warnAll(warnings)
 	if wasSomewhere && !hasCurrentDir() {
-		con.warnf("the current directory was part of the old profile, and is gone; enter the new one with cd \"$PWD\"")
+		env.warnf("the current directory was part of the old profile, and is gone; enter the new one with cd \"$PWD\"")
 	}
 	return err
 }
@@ -59,7 +57,7 @@ func hasCurrentDir() bool {
 	return err == nil
 }
 
-func gmonFlags() []cli.Flag {
+func gmonFlags() []param {
 	return under("Writing gmon files:",
 		textFlag("unit", "auto", "what gprof counts, as `UNIT`: auto (seconds, or summed periods where they vary), or samples"),
 		textFlag("gmon-format", "gnu", "`FORMAT`: gnu, or bsd, which FreeBSD's gprof needs"),

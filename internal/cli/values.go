@@ -2,9 +2,10 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,77 +15,11 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// The constructors take a flag's name and its aliases, with spaces between.
-
-func namesOf(names string) (name string, aliases []string) {
-	all := strings.Fields(names)
-	return all[0], all[1:]
-}
-
-func boolFlag(names, usage string) *cli.BoolFlag {
-	name, aliases := namesOf(names)
-	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
-}
-
-func textFlag(names, value, usage string) *cli.StringFlag {
-	name, aliases := namesOf(names)
-	return &cli.StringFlag{Name: name, Aliases: aliases, Value: value, DefaultText: value, Usage: usage}
-}
-
-func pathFlag(names, value, usage string) *cli.StringFlag {
-	flag := textFlag(names, value, usage)
-	flag.TakesFile = true
-	return flag
-}
-
-func listFlag(names, usage string) *cli.StringSliceFlag {
-	name, aliases := namesOf(names)
-	return &cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}
-}
-
-// under puts flags under a heading in the help.
-func under(heading string, flags ...cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		switch f := flag.(type) {
-		case *cli.BoolFlag:
-			f.Category = heading
-		case *cli.StringFlag:
-			f.Category = heading
-		case *cli.StringSliceFlag:
-			f.Category = heading
-		}
-	}
-	return flags
-}
-
-func examples(description string, lines ...string) string {
-	return description + "\n\nExample:\n  " + strings.Join(lines, "\n  ")
-}
-
 // values reads a command's flags and operands. Read them all, then check err.
 type values struct {
 	*cli.Context
-	con   *console
-	guard *guard
-	err   error
-}
-
-// action makes a command of a function that reads its flags and returns the
-// work to do, so that wrong usage is reported before any is done.
-func action(parse func(*values) func(context.Context) error) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		con := c.App.Metadata[consoleKey].(*console)
-		con.guard.learn(c, con.stdin)
-		if err := con.guard.checkStream(con.stdout.Writer); err != nil {
-			return err
-		}
-		v := &values{Context: c, con: con, guard: &con.guard}
-		run := parse(v)
-		if v.err != nil {
-			return v.err
-		}
-		return run(c.Context)
-	}
+	env *environment
+	err error
 }
 
 func (v *values) failf(format string, args ...any) { v.err = cmp.Or(v.err, usagef(format, args...)) }
@@ -177,6 +112,7 @@ func (v *values) names(flag string) []string {
 		names = append(names, value)
 		if strings.Contains(value, ",") && !strings.Contains(value, "/") {
 			for part := range strings.SplitSeq(value, ",") {
+				v.checkNotEmpty(argument{label: "a name in --" + flag, text: part})
 				names = append(names, strings.TrimSpace(part))
 			}
 		}
@@ -222,4 +158,16 @@ func (v *values) pairs(flag, form string, cut func(s, separator string) (string,
 		pairs[key] = value
 	}
 	return pairs
+}
+
+// path returns the value of a flag that names a file or a folder.
+func (v *values) path(flag string) string { return expandHome(v.String(flag)) }
+
+// expandHome does what a shell does not for --flag=~/path.
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, _ := os.UserHomeDir() // without one, the path is not found
+		return filepath.Join(cmp.Or(home, "~"), rest)
+	}
+	return path
 }

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// A command is the definition from which its parsing, help and manual are made.
+type command struct {
+	Name, Usage, ArgsUsage, Description string
+
+	// Operands declares each in turn. The last serves any further ones too.
+	Operands    []param
+	Flags       []param
+	Action      func(*values) error
+	Subcommands []*command
+}
+
+func examples(description string, lines ...string) string {
+	return description + "\n\nExample:\n  " + strings.Join(lines, "\n  ")
+}
+
+// action reads a command's options and then runs it, so that wrong usage is
+// reported before any work is done.
+func action[Options any](parse func(*values) Options, run func(context.Context, *environment, Options) error) func(*values) error {
+	return func(v *values) error {
+		o := parse(v)
+		if v.err != nil {
+			return v.err
+		}
+		return run(v.Context.Context, v.env, o)
+	}
+}
+
+// build returns the commands as the flag library takes them.
+func build(env *environment, commands []*command) (built []*cli.Command) {
+	for _, c := range commands {
+		b := &cli.Command{
+			Name: c.Name, Usage: c.Usage, ArgsUsage: c.ArgsUsage, Description: c.Description,
+			Subcommands: build(env, c.Subcommands), Action: needCommand, OnUsageError: onUsageError,
+			HideHelpCommand: len(c.Subcommands) == 0, // a log may be named "help"
+		}
+		for _, p := range c.Flags {
+			b.Flags = append(b.Flags, p.flag())
+		}
+		b.Flags = append(b.Flags, env.flags()...)
+		if c.Action != nil {
+			b.Action = func(line *cli.Context) error { return c.run(&values{Context: line, env: env}) }
+		}
+		built = append(built, b)
+	}
+	return built
+}
+
+// run holds every value on the command line to its declaration, and then starts the action.
+func (c *command) run(v *values) error {
+	args := c.arguments(v)
+	for _, arg := range args {
+		v.checkNotEmpty(arg)
+	}
+	if v.err != nil {
+		return v.err
+	}
+	for _, arg := range args {
+		v.guardInput(arg)
+	}
+	if err := v.env.guard.checkStream(v.env.stdout.Writer); err != nil {
+		return err
+	}
+	for _, arg := range args {
+		v.checkOutput(arg)
+	}
+	return c.Action(v)
+}
+
+// arguments returns the operands, and the values of the flags that were given.
+func (c *command) arguments(v *values) (args []argument) {
+	if len(c.Operands) == 0 {
+		v.operands(0, 0)
+	} else {
+		for i, value := range v.Args().Slice() {
+			p := c.Operands[min(i, len(c.Operands)-1)]
+			args = append(args, argument{p, p.name, value})
+		}
+	}
+	for _, p := range c.Flags {
+		for _, value := range v.given(p) {
+			args = append(args, argument{p, "--" + p.name, value})
+		}
+	}
+	return args
+}
