@@ -157,7 +157,7 @@ func TestTheRecordingNamesItsMachine(t *testing.T) {
 	log.CPUID = "GenuineIntel-6-55-4"
 	for mode, data := range map[string][]byte{"file": log.Bytes(), "pipe": log.Pipe()} {
 		_, recording, _ := read(t, data)
-		testenv.Equal(t, mode, []string{recording.Host, recording.CPU}, []string{"synthetic", log.CPUID})
+		testenv.Equal(t, mode, []string{recording.Host, recording.CPU}, []string{log.Host, log.CPUID})
 		testenv.Equal(t, mode, recording.TicksPerSecond, 1e9)
 	}
 }

@@ -19,6 +19,7 @@ const (
 // where their files are.
 type fileHints struct {
 	kernelID  string
+	program   image.Identity              // the first binary that has an inode
 	landmarks map[int32][]locate.Landmark // of the processes that have not ended
 	owners    map[image.ID][]int32        // the last processes that mapped an image
 	jitDumps  map[int32]string
@@ -41,6 +42,9 @@ func (v *fileHints) observe(e *process.Event, table *process.Table) {
 	case m.Image.Kind == image.Binary && locate.IsJITDump(m.Image.Path):
 		v.jitDumps[e.PID] = m.Image.Path
 	case m.Image.Kind == image.Binary:
+		if v.program.Inode == 0 {
+			v.program = m.Image
+		}
 		marks := v.landmarks[e.PID]
 		if len(marks) < landmarksPerProcess && (len(marks) == 0 || marks[len(marks)-1].Path != m.Image.Path) {
 			v.landmarks[e.PID] = append(marks, locate.Landmark{Path: m.Image.Path, Addr: m.Start})
@@ -59,6 +63,7 @@ func (p *pass) request(id image.ID) locate.Request {
 		Origin: locate.Origin{
 			System: recording.System, Arch: recording.Arch, Host: recording.Host, Release: recording.Release,
 			KernelID: p.fileHints.kernelID, KernelRef: recording.KernelRef, KernelRefAddr: recording.KernelRefAddr,
+			Program: p.fileHints.program,
 		},
 	}
 	if p.path != "-" {

@@ -2,6 +2,7 @@ package symbol
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -12,6 +13,7 @@ import (
 // It is less than a conversion has to go by: no inodes, and no processes.
 type recollection struct {
 	log, release string
+	host         string
 	kernelID     string
 }
 
@@ -20,6 +22,9 @@ func recalled(p *profile.Profile) recollection {
 	var r recollection
 	if len(p.Logs) == 1 {
 		r.log, r.release = p.Logs[0].Path, p.Logs[0].KernelRelease
+	}
+	if len(p.Logs) > 0 && !slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return l.Host != p.Logs[0].Host }) {
+		r.host = p.Logs[0].Host
 	}
 	kernels := 0
 	for _, img := range p.Images {
@@ -36,7 +41,7 @@ func recalled(p *profile.Profile) recollection {
 func (r recollection) request(img *profile.Image) locate.Request {
 	request := locate.Request{
 		Identity: image.Identity{Kind: img.Kind, Path: img.Path, File: img.File, BuildID: img.BuildID},
-		Origin:   locate.Origin{System: img.System, Release: r.release, KernelID: r.kernelID, Log: r.log},
+		Origin:   locate.Origin{System: img.System, Host: r.host, Release: r.release, KernelID: r.kernelID, Log: r.log},
 		// The file at the recorded path was found to be another, by its inode.
 		SuppliedOnly: img.Status == profile.Mismatch && img.BuildID == "",
 	}

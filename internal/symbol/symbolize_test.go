@@ -136,3 +136,16 @@ func TestALeafOnARM64GetsItsCaller(t *testing.T) {
 	}))
 	testenv.Equal(t, "stack", stack, []string{"outer", "middle", "leaf"})
 }
+
+func TestSymbolizeTakesThisMachinesFileForAnotherHostOnlyIfTold(t *testing.T) {
+	demo := testenv.Testdata("demo", "demo")
+	log := synth.NewPerf().Map(7, 0x10000, 0x4000, demo).Sample(7, 0x10000+addressOf(t, demo, "main")%0x1000)
+	local := convert(t, t.TempDir(), log.Bytes(), locate.Options{Sysroot: t.TempDir()})
+	testenv.Equal(t, "this host's", functions(symbolize(t, local, locate.Options{})), []string{demo + " main"})
+
+	log.Host = "another-" + log.Host
+	p := convert(t, t.TempDir(), log.Bytes(), locate.Options{})
+	testenv.Equal(t, "converted", functions(p), []string{demo + " [unknown]"})
+	testenv.Equal(t, "symbolized", functions(symbolize(t, p, locate.Options{})), []string{demo + " [unknown]"})
+	testenv.Equal(t, "with / as the sysroot", functions(symbolize(t, p, locate.Options{Sysroot: "/"})), []string{demo + " main"})
+}

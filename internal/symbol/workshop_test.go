@@ -3,6 +3,7 @@ package symbol
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,6 +51,7 @@ func (w workshop) name(file string, options locate.Options, vaddrs ...uint64) na
 
 func (w workshop) resolve(request locate.Request, options locate.Options, vaddrs ...uint64) naming {
 	w.Helper()
+	request.Host, _ = os.Hostname()
 	r, err := NewResolver(w.Context(), options)
 	testenv.Check(w, err)
 	defer r.Close()

@@ -169,7 +169,12 @@ func (s *search) tryInRoot(recorded string) {
 		s.try(under(s.options.Sysroot, recorded), supplied)
 	case s.root() == "":
 		s.tracef("%s: not looked for, since this machine does not run %s", recorded, s.System)
-	case !s.SuppliedOnly:
+	case s.SuppliedOnly:
+	case s.trustsThisHost():
 		s.try(under(s.root(), recorded), inPlace)
+	case len(s.want) > 0: // on another machine it is a copy like any other
+		s.try(under(s.root(), recorded), stored)
+	default:
+		s.passOver(under(s.root(), recorded))
 	}
 }

@@ -4,5 +4,5 @@ package locate
 
 import "github.com/mkgmon/mkgmon/image"
 
-// isAnotherFile cannot tell here: only Linux logs have inodes.
-func isAnotherFile(string, image.Identity) bool { return false }
+// compareInode finds nothing in common, since only Linux's logs have inodes.
+func compareInode(string, image.Identity) (sameDevice, sameInode bool) { return false, false }

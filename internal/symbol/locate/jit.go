@@ -17,6 +17,7 @@ func (s *search) findJIT() {
 		dump = s.JITDump
 	}
 	live, isLive := s.liveProcess()
+	usesRoot := s.options.Sysroot != "" || s.trustsThisHost()
 	for _, recorded := range []string{dump, perfMap} {
 		files = append(files, s.search().byName[path.Base(recorded)]...)
 		if s.Log != "" {
@@ -29,11 +30,16 @@ func (s *search) findJIT() {
 			}
 			files = append(files, under(live.root(), own))
 		}
-		files = append(files, under(s.root(), recorded))
+		if usesRoot {
+			files = append(files, under(s.root(), recorded))
+		}
 	}
 	i := slices.IndexFunc(files, s.exists)
 	if i >= 0 {
 		s.found.JIT, s.found.Status = files[i], profile.Unverified
+	} else if !usesRoot {
+		s.passOver(under(s.root(), dump))
+		s.passOver(under(s.root(), perfMap))
 	}
 }
 

@@ -67,7 +67,7 @@ func (s *search) findModule() {
 	if s.isRunningKernel() && !strings.Contains(name, "/") {
 		loadedID = s.runningID("/sys/module/" + name + "/notes/.note.gnu.build-id")
 	}
-	if len(s.want) == 0 && loadedID != "" {
+	if len(s.want) == 0 && loadedID != "" && s.trustsThisHost() {
 		s.want, s.found.BuildID = []string{loadedID}, loadedID
 		s.tracef("build ID %s, from the loaded module", loadedID)
 	}
@@ -79,6 +79,8 @@ func (s *search) findModule() {
 	file, _ := s.findKallsyms()
 	switch isRunning := file == s.runningKallsyms(); {
 	case file == "":
+	case isRunning && (loadedID == "" || len(s.want) == 0) && !s.trustsThisHost():
+		s.warn(&OtherHostError{s.Host})
 	case isRunning && loadedID != "" && !s.wants(loadedID):
 		s.found.Status = profile.Mismatch
 		s.tracef("the loaded module is another build (ID %s)", loadedID)

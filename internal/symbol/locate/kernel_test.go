@@ -24,22 +24,24 @@ func mockHost(t *testing.T) string {
 }
 
 func TestTheRunningKernelNamesOnlyItsOwnLogs(t *testing.T) {
-	l, err := New(t.Context(), Options{hostRoot: mockHost(t), Sysroot: t.TempDir()})
-	testenv.Check(t, err)
-	defer l.Close()
+	l := newLocator(t, Options{hostRoot: mockHost(t), Sysroot: t.TempDir()})
 	kernel, module := image.KernelIdentity(""), image.ModuleIdentity("/lib/snd-pcm.ko")
-	same := Origin{KernelID: "0a0b0c0d"}
+	same, twin := Origin{Host: "here", KernelID: "0a0b0c0d"}, Origin{Host: "web1", KernelID: "0a0b0c0d"}
 	for name, c := range map[string]struct {
 		request Request
 		want    string
 	}{
-		"the same ID":               {Request{Identity: kernel, Origin: same, TableIDs: []string{same.KernelID}}, "verified 0a0b0c0d true"},
-		"another ID":                {Request{Identity: kernel, Origin: Origin{KernelID: "ffff", Release: "6.1.0"}}, "missing  false"},
-		"the same release and boot": {Request{Identity: kernel, Origin: Origin{Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff9a000000}}, "unverified 0a0b0c0d true"},
-		"another boot":              {Request{Identity: kernel, Origin: Origin{Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff81000000}}, "missing  false"},
-		"a module without an ID":    {Request{Identity: module, Origin: same}, "unverified 01020304 true"},
-		"the loaded module":         {Request{Identity: module, Origin: same, TableIDs: []string{"01020304"}}, "verified 01020304 true"},
-		"a module loaded anew":      {Request{Identity: module, Origin: same, TableIDs: []string{"ffff"}}, "mismatch ffff false"},
+		"the same ID":                    {Request{Identity: kernel, Origin: same, TableIDs: []string{same.KernelID}}, "verified 0a0b0c0d true"},
+		"another ID":                     {Request{Identity: kernel, Origin: Origin{KernelID: "ffff", Release: "6.1.0"}}, "missing  false"},
+		"the same release and boot":      {Request{Identity: kernel, Origin: Origin{Host: "here", Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff9a000000}}, "unverified 0a0b0c0d true"},
+		"another boot":                   {Request{Identity: kernel, Origin: Origin{Host: "here", Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff81000000}}, "missing  false"},
+		"a module without an ID":         {Request{Identity: module, Origin: same}, "unverified 01020304 true"},
+		"the loaded module":              {Request{Identity: module, Origin: same, TableIDs: []string{"01020304"}}, "verified 01020304 true"},
+		"another host, the same ID":      {Request{Identity: kernel, Origin: twin, TableIDs: []string{twin.KernelID}}, "verified 0a0b0c0d true"},
+		"another host, the same release": {Request{Identity: kernel, Origin: Origin{Host: "web1", Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff9a000000}}, "missing  false"},
+		"its module without an ID":       {Request{Identity: module, Origin: twin}, "missing  false"},
+		"its module with the ID":         {Request{Identity: module, Origin: twin, TableIDs: []string{"01020304"}}, "verified 01020304 true"},
+		"a module loaded anew":           {Request{Identity: module, Origin: same, TableIDs: []string{"ffff"}}, "mismatch ffff false"},
 	} {
 		c.request.System = "linux"
 		found := l.Find(t.Context(), c.request)

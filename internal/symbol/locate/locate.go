@@ -24,6 +24,9 @@ type Origin struct {
 	System, Arch, Host, Release string
 	KernelID, KernelRef         string
 	KernelRefAddr               uint64
+	// Program is the first file that was mapped with its inode. If that is on this
+	// machine, a log that names no host was recorded here.
+	Program image.Identity
 	// Log is the path of the log, or "".
 	Log string
 }

@@ -35,7 +35,7 @@ func (p Process) root() string { return p.file("root") }
 
 // liveProcess returns one of the image's processes that is still running here.
 func (s *search) liveProcess() (Process, bool) {
-	if s.System != "linux" || !s.onRecordingHost() {
+	if s.System != "linux" || !s.mayBeThisHost() {
 		return Process{}, false
 	}
 	i := slices.IndexFunc(s.Processes, Process.isRunning)
@@ -108,13 +108,14 @@ func (s *search) runningID(file string) string {
 	return wire.BuildID(notes, binary.NativeEndian)
 }
 
-// isRunningKernel reports whether this machine runs the recorded kernel.
+// isRunningKernel reports whether this machine runs the recorded kernel. Without
+// KASLR, two builds of one release can agree in their reference address too.
 func (s *search) isRunningKernel() bool {
 	if id := s.runningID("/sys/kernel/notes"); id != "" && s.KernelID != "" {
 		return idKey(id) == idKey(s.KernelID)
 	}
 	release, _ := os.ReadFile(s.hostFile("/proc/sys/kernel/osrelease")) // then it matches none
-	return s.Release != "" && s.Release == strings.TrimSpace(string(release)) &&
+	return s.trustsThisHost() && s.Release != "" && s.Release == strings.TrimSpace(string(release)) &&
 		s.KernelRefAddr != 0 && s.KernelRefAddr == s.runningAddress(s.KernelRef)
 }
 

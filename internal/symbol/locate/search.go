@@ -113,14 +113,6 @@ func (s *search) objection(f *image.File, path string, from source) string {
 	return ""
 }
 
-// wasReplaced reports whether the file at path is known not to be the mapped one.
-func (s *search) wasReplaced(path string) bool {
-	return s.Deleted || s.onRecordingHost() && isAnotherFile(path, s.Identity)
-}
-
-// onRecordingHost includes logs that name no host: a wrong name is worse than none.
-func (s *search) onRecordingHost() bool { return s.Host == "" || s.Host == s.hostname }
-
 // machines has what each kernel can run, by the start of its name.
 var machines = map[string][]elf.Machine{
 	"x86_64": {elf.EM_X86_64, elf.EM_386}, "i686": {elf.EM_386}, "i386": {elf.EM_386},

@@ -77,6 +77,18 @@ func (e *AmbiguityError) Error() string {
 	return fmt.Sprintf("%s and %s differ, and the log has no build ID to choose by", e.First, e.Second)
 }
 
+// An OtherHostError is a warning that this machine has a file for an image, but
+// the log is not known to be from here, and has no build ID to check it by.
+type OtherHostError struct{ Host string }
+
+func (e *OtherHostError) Error() string {
+	const prefix = "this machine's files are used only by build ID, since the log "
+	if !isHostName(e.Host) {
+		return prefix + "does not say where it was recorded"
+	}
+	return prefix + "is from the host " + e.Host
+}
+
 // A ChecksumError is a warning that a file has the name in a debug link, but other content.
 type ChecksumError struct{ Path string }
 

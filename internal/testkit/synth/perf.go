@@ -4,6 +4,7 @@ package synth
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"os"
 	"slices"
 )
 
@@ -46,6 +47,8 @@ var (
 type Perf struct {
 	// Arch is the machine, as uname prints it.
 	Arch string
+	// Host is at first this machine, so that its files give names.
+	Host string
 	// CPUID identifies the processor.
 	CPUID string
 	// FromThreads marks the header as that of perf record --threads.
@@ -62,7 +65,8 @@ func NewPerf(events ...Event) *Perf {
 	if len(events) == 0 {
 		events = []Event{CPUClock}
 	}
-	return &Perf{Arch: "x86_64", events: events}
+	host, _ := os.Hostname() // or the log names none
+	return &Perf{Arch: "x86_64", Host: host, events: events}
 }
 
 func words(b []byte, values ...uint64) []byte {

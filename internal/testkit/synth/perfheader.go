@@ -46,7 +46,7 @@ func (p *Perf) features() []feature {
 	for i, e := range p.events {
 		names = slices.Concat(names, e.attr(), []byte{1, 0, 0, 0}, counted(e.Name), words(nil, uint64(i+1)))
 	}
-	features := []feature{{2, p.buildIDs}, {3, counted("synthetic")}, {6, counted(p.Arch)}, {9, counted(p.CPUID)}, {12, names}}
+	features := []feature{{2, p.buildIDs}, {3, counted(p.Host)}, {6, counted(p.Arch)}, {9, counted(p.CPUID)}, {12, names}}
 	if p.FromThreads {
 		features = append(features, feature{24, words(nil, 1)})
 	}
