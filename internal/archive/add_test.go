@@ -73,8 +73,7 @@ func TestRivalCopiesOfANightAllCount(t *testing.T) {
 func without(t *testing.T, n Night, path string) Night {
 	for _, img := range n.Profile.Images {
 		if img.Path == path {
-			nameless := profiletest.New().Stack(1, symtab.Unknown).Build(t).Images[0]
-			l := tableLoan(img, nameless.Companion)
+			l := tableLoan(img, symtab.Nameless().Load)
 			l.from.Status = profile.Missing
 			var err error
 			n.Dir, err = borrow(t.Context(), n.Dir, []loan{l})

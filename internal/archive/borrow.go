@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // borrow returns dir with the names and lines that it is lent.
@@ -63,9 +63,9 @@ func (l loan) image() *profile.Image {
 }
 
 // tableLoan offers an image a function table of which nothing else is known.
-func tableLoan(to *profile.Image, table blob.Blob) loan {
+func tableLoan(to *profile.Image, table symtab.Loader) loan {
 	from := *to
-	from.Companion, from.Origins = table, nil
+	from.Symbols, from.Origins = table, nil
 	if !from.Status.Found() {
 		from.Status = profile.Unverified
 	}
@@ -81,7 +81,7 @@ func withTables(ctx context.Context, dir profdir.Dir, offers []loan) (profdir.Di
 		if err != nil {
 			return profdir.Dir{}, err
 		}
-		if lead > 0 {
+		if lead == profile.MoreLocations {
 			taken = append(taken, l)
 		}
 	}

@@ -57,7 +57,8 @@ func findLoans(stored, fresh *profile.Profile) (toStored, toFresh []loan, err er
 			if err != nil {
 				return nil, nil, err
 			}
-			forward.names, back.names = lead > 0, lead < 0
+			// Functions that no sample is in are not worth writing an entry anew.
+			forward.names, back.names = lead == profile.MoreLocations, lead < 0
 			forward.lines, back.lines = hasMoreLines(newer, older), hasMoreLines(older, newer)
 		}
 		if forward.names || forward.lines {
@@ -93,29 +94,17 @@ func counterparts(ours, theirs []*profile.Image) map[*profile.Image]*profile.Ima
 	return pairs
 }
 
-// namesLead returns how many more of both sides' locations a's table names than b's.
-func namesLead(a, b side) (int, error) {
-	locations := slices.Concat(a.locations, b.locations)
-	ours, err := countNamed(a.Image, locations)
+// namesLead compares the two sides' tables on the locations of both.
+func namesLead(a, b side) (profile.Lead, error) {
+	ours, err := a.Table()
 	if err != nil {
 		return 0, err
 	}
-	theirs, err := countNamed(b.Image, locations)
-	return ours - theirs, err
-}
-
-func countNamed(img *profile.Image, locations []profile.Location) (named int, err error) {
-	table, err := img.Table()
+	theirs, err := b.Table()
 	if err != nil {
 		return 0, err
 	}
-	for _, l := range locations {
-		vaddr, isPlaced := table.Vaddr(l.Anchor, l.Offset)
-		if _, inFunction := table.Find(vaddr); isPlaced && inFunction {
-			named++
-		}
-	}
-	return named, nil
+	return profile.CompareNames(ours, theirs, slices.Concat(a.locations, b.locations)), nil
 }
 
 // hasMoreLines reports a location of b's about which a says more.

@@ -30,7 +30,8 @@ type arc struct {
 // none is no image, no node, and so on.
 const none = -1
 
-func newArcCounter(p *profile.Profile) *arcCounter {
+func newArcCounter(layout *Layout) *arcCounter {
+	p := layout.profile
 	n := len(p.Locations)
 	c := &arcCounter{
 		profile: p, external: profile.LocationID(n), places: make([]place, n+1), perImage: make([]int, len(p.Images)),
@@ -48,7 +49,7 @@ func newArcCounter(p *profile.Profile) *arcCounter {
 	for id := range p.Locations {
 		l := &p.Locations[id]
 		c.places[id] = place{int32(l.Func.ID), images[l.Func.ID], none, none}
-		if l.Image != nil && entryOf(l) != l.Func.Cell {
+		if l.Image != nil && layout.entryOf(profile.LocationID(id)) != layout.spans[l.Func.ID].Start {
 			c.places[id].node = nodes
 			nodes++
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/base/radix"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // maxArcs is the most that one gmon file gets. gprof takes minutes over so many.
@@ -16,8 +17,8 @@ const maxArcs = 250_000
 // image only. So an arc counts the samples, taken in this image, that passed
 // along it, and a caller that is foreign or unknown is "[external]": without
 // that arc, the known callers would be charged for everything.
-func arcsByImage(p *profile.Profile, cells []uint64, e *profile.Event, s scale) (map[*profile.Image][]gmon.Arc, error) {
-	c := newArcCounter(p)
+func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image][]gmon.Arc, error) {
+	c := newArcCounter(layout)
 	c.addBranches(e.Branches)
 	if len(c.arcs) == 0 {
 		if sawChain, err := c.addStacks(e); err != nil || !sawChain {
@@ -26,28 +27,19 @@ func arcsByImage(p *profile.Profile, cells []uint64, e *profile.Event, s scale) 
 	}
 	byImage := make(map[*profile.Image][]gmon.Arc)
 	for _, a := range c.arcs {
-		callee := &p.Locations[a.callee]
+		callee := &layout.profile.Locations[a.callee]
 		if c.isFull(c.imageOf(a.callee)) {
 			byImage[callee.Image] = nil
 			continue
 		}
-		from := callee.Image.Target.External()
+		from := symtab.External(callee.Image.Target)
 		if a.site != c.external {
-			from = cells[a.site]
+			from = layout.cells[a.site]
 		}
-		byImage[callee.Image] = append(byImage[callee.Image], gmon.Arc{From: from, To: entryOf(callee), Count: max(1, s.count(a.cost))})
+		byImage[callee.Image] = append(byImage[callee.Image], gmon.Arc{From: from, To: layout.entryOf(a.callee), Count: max(1, s.count(a.cost))})
 	}
 	for img, arcs := range byImage {
 		byImage[img] = radix.SortBy(arcs, func(a *gmon.Arc) uint64 { return a.From }, func(a *gmon.Arc) uint64 { return a.To })
 	}
 	return byImage, nil
-}
-
-// entryOf returns an address that gprof takes for the function at l. To gprof
-// each gap between functions is a function of its own.
-func entryOf(l *profile.Location) uint64 {
-	if l.Func.Size == 0 && l.Image.FuncCount > 0 {
-		return l.Cell
-	}
-	return l.Func.Cell
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -16,13 +17,20 @@ type arcEnds struct {
 	from, to uint64
 }
 
+func layoutOf(t *testing.T, p *profile.Profile) *Layout {
+	t.Helper()
+	layout, err := LineLayout(p)
+	testenv.Check(t, err)
+	return layout
+}
+
 // arcsOneByOne walks every stack whole.
 func arcsOneByOne(t *testing.T, p *profile.Profile) map[arcEnds]uint64 {
 	counts := make(map[arcEnds]uint64)
 	testenv.Check(t, p.Events[0].EachStack(func(s profile.Stack) {
 		img, seen := p.Locations[s.Leaf()].Image, make(map[[2]*profile.Function]bool)
 		for i := len(s.Frames) - 1; img != nil && i >= 0 && p.Locations[s.Frames[i]].Image == img; i-- {
-			caller, callee := profile.Location{Cell: img.Target.External()}, p.Locations[s.Frames[i]].Func
+			caller, callee := profile.Location{Vaddr: symtab.External(img.Target)}, p.Locations[s.Frames[i]].Func
 			if i > 0 && p.Locations[s.Frames[i-1]].Image == img {
 				caller = p.Locations[s.Frames[i-1]]
 			}
@@ -31,7 +39,7 @@ func arcsOneByOne(t *testing.T, p *profile.Profile) map[arcEnds]uint64 {
 				samples = 0
 			}
 			seen[pair] = true
-			counts[arcEnds{img.Path, caller.Cell, callee.Cell}] += samples
+			counts[arcEnds{img.Path, caller.Vaddr, callee.Vaddr}] += samples
 		}
 	}))
 	for ends, count := range counts {
@@ -53,7 +61,7 @@ func TestArcsCountEachPairOfFunctionsOnceInASample(t *testing.T) {
 			b.Stack(1+random.Uint64N(9), frames...)
 		}
 		p := b.Build(t)
-		histograms, err := LineLayout(p).Histograms(p.Events[0], Options{})
+		histograms, err := layoutOf(t, p).Histograms(p.Events[0], Options{})
 		testenv.Check(t, err)
 		got := make(map[arcEnds]uint64)
 		for _, h := range histograms {
@@ -77,7 +85,7 @@ func TestAnImageWithTooManyArcsKeepsItsCounts(t *testing.T) {
 		}
 	}
 	p := b.Build(t)
-	histograms, err := LineLayout(p).Histograms(p.Events[0], Options{})
+	histograms, err := layoutOf(t, p).Histograms(p.Events[0], Options{})
 	testenv.Check(t, err)
 	loss, err := histograms[0].Write(filepath.Join(t.TempDir(), "gmon"), "gmon")
 	testenv.Check(t, err)

@@ -17,14 +17,14 @@ import (
 // gprof would otherwise add to the line before. It takes line 0 for none.
 var noLine = sourceLine{symtab.Unknown, 1}
 
-// Companion returns the file that gprof reads for an image: its companion, with
+// WithSource returns the file that gprof reads for an image: its companion, with
 // the lines of the profile's locations and labels for namesakes.
-func (layout *Layout) Companion(img *profile.Image) blob.Blob {
+func (layout *Layout) WithSource(img *profile.Image, bare blob.Blob) blob.Blob {
 	funcs := layout.sourceOf(img)
 	if len(funcs) == 0 {
-		return img.Companion
+		return bare
 	}
-	return symtab.WithSource(img.Companion, img.CodeStart, funcs)
+	return symtab.WithSource(bare, layout.extents[img].Start, funcs)
 }
 
 func (layout *Layout) sourceOf(img *profile.Image) []symtab.SourceFunc {
@@ -32,7 +32,7 @@ func (layout *Layout) sourceOf(img *profile.Image) []symtab.SourceFunc {
 	labels := layout.labels(img)
 	for _, ids := range layout.functions[img] {
 		f := layout.profile.Locations[ids[0]].Func
-		source := symtab.SourceFunc{Entry: f.Cell, End: f.CellEnd, Name: f.Name, Label: labels[f], Lines: layout.linesOf(f, ids)}
+		source := symtab.SourceFunc{Entry: layout.spans[f.ID].Start, End: layout.spans[f.ID].End, Name: f.Name, Label: labels[f], Lines: layout.linesOf(f, ids)}
 		if source.Label != "" || len(source.Lines) > 0 {
 			funcs = append(funcs, source)
 		}
@@ -46,19 +46,19 @@ func (layout *Layout) linesOf(f *profile.Function, ids []profile.LocationID) []s
 		return nil
 	}
 	lines := make([]symtab.SourceLine, 0, len(ids)+1)
-	var last sourceLine
+	entry, last := layout.spans[f.ID].Start, sourceLine{}
 	add := func(cell uint64, line sourceLine) {
 		if line != last && (len(lines) == 0 || cell > lines[len(lines)-1].Cell) {
 			lines, last = append(lines, symtab.SourceLine{Cell: cell, File: line.file, Number: line.number}), line
 		}
 	}
-	if layout.cells[ids[0]] > f.Cell && f.File != "" && f.StartLine != 0 {
-		add(f.Cell, sourceLine{f.File, f.StartLine})
+	if layout.cells[ids[0]] > entry && f.File != "" && f.StartLine != 0 {
+		add(entry, sourceLine{f.File, f.StartLine})
 	}
 	for _, id := range ids {
 		add(layout.cells[id], cmp.Or(layout.lineAt(id), noLine))
 	}
-	lines[0].Cell = f.Cell
+	lines[0].Cell = entry
 	return lines
 }
 

@@ -7,8 +7,10 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -17,10 +19,13 @@ import (
 func writeForGprof(t *testing.T, b *profiletest.Builder) (symbols, gmon string) {
 	t.Helper()
 	p := b.Build(t)
-	layout := gprof.LineLayout(p)
-	companion, err := layout.Companion(p.Images[0]).ReadAll(1 << 20)
+	layout, err := gprof.LineLayout(p)
 	testenv.Check(t, err)
-	symbols = testenv.WriteFile(t, t.TempDir(), "app.sym", companion)
+	table, err := p.Images[0].Table()
+	testenv.Check(t, err)
+	file, err := layout.WithSource(p.Images[0], blob.Bytes(symtab.Build(table))).ReadAll(1 << 20)
+	testenv.Check(t, err)
+	symbols = testenv.WriteFile(t, t.TempDir(), "app.sym", file)
 	histograms, err := layout.Histograms(p.Events[0], gprof.Options{CountSamples: true})
 	testenv.Check(t, err)
 	_, err = histograms[0].Write(symbols+".gmon", "")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // maxBSDSpan bounds the code that a dense histogram covers. JIT code can lie
@@ -23,8 +24,8 @@ type Histogram struct {
 
 // Histograms returns one for each image that has samples of e.
 func (layout *Layout) Histograms(e *profile.Event, o Options) ([]Histogram, error) {
-	p, s := layout.profile, scaleOf(e, o)
-	arcs, err := arcsByImage(p, layout.cells, e, s)
+	s := scaleOf(e, o)
+	arcs, err := layout.arcsByImage(e, s)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +34,7 @@ func (layout *Layout) Histograms(e *profile.Event, o Options) ([]Histogram, erro
 		list, isListed := arcs[img]
 		file := gmon.Profile{Target: targetOf(img), Rate: s.rate, Dimension: s.dimension, Bins: bins(layout.cells, costs, s), Arcs: list}
 		h := Histogram{img, s, file, isListed && len(list) == 0}
-		h.finish(o)
+		h.finish(o, layout.extents[img])
 		all = append(all, h)
 	}
 	return all, nil
@@ -80,10 +81,10 @@ func bins(cells []uint64, costs []profile.SelfCost, s scale) []gmon.Bin {
 	return out
 }
 
-func (h *Histogram) finish(o Options) {
+func (h *Histogram) finish(o Options, code symtab.Span) {
 	f := &h.file
 	if len(f.Arcs) == 0 { // gprof -q fails without an arc; this one it does not show
-		external := h.Image.Target.External()
+		external := symtab.External(h.Image.Target)
 		f.Arcs = []gmon.Arc{{From: external, To: external}}
 	}
 	if !o.BSD {
@@ -95,7 +96,7 @@ func (h *Histogram) finish(o Options) {
 	}
 	// Covering all the code lets gprof add up the files of several runs.
 	f.Low, f.High = busiestSpan(f.Bins)
-	low, high := min(f.Low, h.Image.CodeStart), max(f.High, h.Image.CodeEnd+gmon.BinSize)
+	low, high := min(f.Low, code.Start), max(f.High, code.End+gmon.BinSize)
 	if h.Image.FuncCount > 0 && high-low <= maxBSDSpan {
 		f.Low, f.High = low, high
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // A Layout gives each location of a profile the counter, or cell, that it has in
@@ -13,30 +14,79 @@ import (
 type Layout struct {
 	profile *profile.Profile
 	cells   []uint64 // by location
+	// spans has the cells of each function, by its ID. Nameless code has only a Start.
+	spans   []symtab.Span
+	extents map[*profile.Image]symtab.Span // from an image's first function to its last
 	// functions has the locations of each image's functions. It is nil in a plain layout.
 	functions map[*profile.Image][][]profile.LocationID
 }
 
 // PlainLayout is that of profile format 1, whose companions have no lines.
-func PlainLayout(p *profile.Profile) *Layout {
-	layout := &Layout{profile: p, cells: make([]uint64, len(p.Locations))}
-	for id := range p.Locations {
-		layout.cells[id] = p.Locations[id].Cell
+func PlainLayout(p *profile.Profile) (*Layout, error) {
+	layout := &Layout{
+		profile: p, cells: make([]uint64, len(p.Locations)), spans: make([]symtab.Span, len(p.Functions)),
+		extents: make(map[*profile.Image]symtab.Span),
 	}
-	return layout
+	locations := p.LocationsByImage()
+	cells := layout.cells[len(locations[nil]):]
+	for _, img := range p.Images {
+		table, err := img.Table()
+		if err != nil {
+			return nil, err
+		}
+		layout.extents[img] = layout.place(table, locations[img], cells)
+		cells = cells[len(locations[img]):]
+	}
+	return layout, nil
+}
+
+// place stores in out the cell of each of an image's locations, and returns the image's extent.
+func (layout *Layout) place(table *symtab.Table, locations []profile.Location, out []uint64) symtab.Span {
+	cells := symtab.NewCells(table)
+	for i := len(locations) - 1; i >= 0; i-- { // so that nameless code starts at its first location
+		l := &locations[i]
+		span := &layout.spans[l.Func.ID]
+		if l.Func.Size == 0 {
+			out[i] = cells.Nowhere()
+			if vaddr, ok := table.Vaddr(l.Anchor, l.Offset); ok {
+				out[i] = cells.Of(vaddr)
+			}
+			span.Start = out[i]
+			continue
+		}
+		if span.End == 0 {
+			index, _ := table.Find(l.Vaddr)
+			*span = cells.Func(index)
+		}
+		out[i] = span.Clamp(l.Vaddr)
+	}
+	return cells.Extent()
 }
 
 // LineLayout keeps lines apart as well as functions.
-func LineLayout(p *profile.Profile) *Layout {
-	layout := PlainLayout(p)
+func LineLayout(p *profile.Profile) (*Layout, error) {
+	layout, err := PlainLayout(p)
+	if err != nil {
+		return nil, err
+	}
 	layout.functions = make(map[*profile.Image][][]profile.LocationID)
 	for _, ids := range layout.byFunction() {
 		if f := p.Locations[ids[0]].Func; f.Size > 0 {
-			layout.separateLines(f, ids)
+			layout.separateLines(layout.spans[f.ID], ids)
 			layout.functions[f.Image] = append(layout.functions[f.Image], ids)
 		}
 	}
-	return layout
+	return layout, nil
+}
+
+// entryOf returns an address that gprof takes for the function at a location. To
+// gprof each gap between functions is a function of its own.
+func (layout *Layout) entryOf(id profile.LocationID) uint64 {
+	l := &layout.profile.Locations[id]
+	if l.Func.Size == 0 && l.Image.FuncCount > 0 {
+		return layout.cells[id]
+	}
+	return layout.spans[l.Func.ID].Start
 }
 
 // byFunction returns the locations of each function, in order of address.
@@ -63,7 +113,7 @@ func (layout *Layout) byFunction() [][]profile.LocationID {
 // separateLines moves the first of two lines that share a cell down by one, or
 // at the function's entry the second up. Nothing leaves the function, so two
 // lines still share a cell if it has fewer than they need.
-func (layout *Layout) separateLines(f *profile.Function, ids []profile.LocationID) {
+func (layout *Layout) separateLines(function symtab.Span, ids []profile.LocationID) {
 	cells := layout.cells
 	apart := func(i int) uint64 { // how far location i must be from the next
 		if layout.lineAt(ids[i]) == layout.lineAt(ids[i+1]) {
@@ -73,12 +123,12 @@ func (layout *Layout) separateLines(f *profile.Function, ids []profile.LocationI
 	}
 	for i := len(ids) - 2; i >= 0; i-- {
 		if next := cells[ids[i+1]]; cells[ids[i]] >= next {
-			cells[ids[i]] = next - min(apart(i), next-f.Cell)
+			cells[ids[i]] = next - min(apart(i), next-function.Start)
 		}
 	}
 	for i := range len(ids) - 1 {
 		if before := cells[ids[i]]; cells[ids[i+1]] <= before {
-			cells[ids[i+1]] = min(before+apart(i), f.CellEnd-gmon.BinSize)
+			cells[ids[i+1]] = min(before+apart(i), function.End-gmon.BinSize)
 		}
 	}
 }

@@ -13,11 +13,7 @@ import (
 
 // Table loads the image's function table.
 func (img *Image) Table() (*symtab.Table, error) {
-	companion, err := img.Companion.ReadAll(symtab.MaxCompanionBytes)
-	if err != nil {
-		return nil, fmt.Errorf("symbols of %s: %w", img.Path, err)
-	}
-	table, err := symtab.Parse(companion)
+	table, err := img.Symbols()
 	if err != nil {
 		return nil, fmt.Errorf("symbols of %s: %w", img.Path, err)
 	}
@@ -51,7 +47,7 @@ func (p *Profile) bind() error {
 			return err
 		})
 	}
-	p.Functions = bindHomeless(locations[nil])
+	p.Functions = bindUnmapped(locations[nil])
 	err := group.Wait()
 	for _, list := range functions {
 		p.Functions = append(p.Functions, list...)
@@ -69,30 +65,30 @@ func (img *Image) bind(locations []Location) ([]*Function, error) {
 	}
 	img.Target, img.FuncCount = table.Target, len(table.Funcs)
 	img.IsGo = slices.ContainsFunc(table.Funcs, func(f symtab.Func) bool { return f.Name == "runtime.main" })
-	cells := table.Cells()
-	img.CodeStart, img.CodeEnd = cells.Extent()
+	img.CodeEnd = 0
+	if n := len(table.Funcs); n > 0 {
+		img.CodeEnd = table.Funcs[n-1].Vaddr + table.Funcs[n-1].Size
+	}
 
 	var list []*Function
 	nameless, byIndex := len(table.Funcs), make([]*Function, len(table.Funcs)+1)
 	for i := range locations {
 		l := &locations[i]
-		l.Vaddr, l.Cell = l.Offset, cells.Nowhere()
+		l.Vaddr = l.Offset
 		index := nameless
 		if vaddr, ok := table.Vaddr(l.Anchor, l.Offset); ok {
-			at, inFunc := table.Find(vaddr)
-			l.Vaddr, l.Cell = vaddr, cells.Of(vaddr, at, inFunc)
-			if inFunc {
+			l.Vaddr = vaddr
+			if at, inFunc := table.Find(vaddr); inFunc {
 				index = at
 			}
 		}
 		if byIndex[index] == nil {
-			f := &Function{Name: symtab.Unknown, Image: img, Cell: l.Cell}
+			f := &Function{Name: symtab.Unknown, Image: img}
 			if index != nameless {
 				symbol := table.Funcs[index]
 				// The clone lets the table's other names be collected.
 				f.Name, f.Origin = strings.Clone(symbol.Name), img.Origins[symbol.Vaddr]
-				f.Vaddr, f.Size, f.Cell = symbol.Vaddr, symbol.Size, cells.Entry(index)
-				f.CellEnd = cells.End(index)
+				f.Vaddr, f.Size = symbol.Vaddr, symbol.Size
 			}
 			byIndex[index], list = f, append(list, f)
 		}
@@ -113,7 +109,7 @@ func originsOf(functions []*Function) map[uint64]Origin {
 	return origins
 }
 
-func bindHomeless(locations []Location) []*Function {
+func bindUnmapped(locations []Location) []*Function {
 	var list []*Function
 	byName := make(map[string]*Function)
 	for i := range locations {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mkgmon/mkgmon/image"
-	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -42,7 +41,7 @@ func randomDraft(random *rand.Rand) *profile.Draft {
 		Timeline: &profile.DraftTimeline{Threads: []profile.Thread{{TID: 9}, {TID: 7}, {TID: 9}}, End: time.Hour},
 	}
 	for _, path := range []string{"/z", "/a", "/z"} {
-		d.Images = append(d.Images, &profile.Image{Path: path, Companion: blob.Bytes(symtab.Nameless().Companion())})
+		d.Images = append(d.Images, &profile.Image{Path: path, Symbols: symtab.Nameless().Load})
 	}
 	d.Locations = []profile.Location{{Reason: profile.NoMapping}, {Reason: profile.NoMapping}}
 	for range 1 + random.IntN(300) {

@@ -15,7 +15,7 @@ import (
 type Draft struct {
 	Logs      []Log
 	Images    []*Image
-	Locations []Location // of which Func, Vaddr and Cell are ignored
+	Locations []Location // of which Func and Vaddr are ignored
 	Comms     []string
 	Events    []DraftEvent
 	Timeline  *DraftTimeline // nil unless the samples came by AddSample

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -13,17 +12,24 @@ import (
 // only equal function tables show that the addresses mean the same.
 type build struct{ path, buildID, system, tableDigest string }
 
+func buildOf(img *Image) build {
+	return build{path: img.Path, buildID: img.BuildID, system: img.System}
+}
+
 // joinImages fills p.Images, and returns the index of each draft image in it.
 func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
-	groups := make(map[build][]*Image)
+	copies, groups := make(map[build]int), make(map[build][]*Image)
 	for _, img := range drafted {
-		key := build{path: img.Path, buildID: img.BuildID, system: img.System}
-		if img.BuildID == "" {
-			digest, err := img.Companion.Digest()
+		copies[buildOf(img)]++
+	}
+	for _, img := range drafted {
+		key := buildOf(img)
+		if img.BuildID == "" && copies[key] > 1 {
+			table, err := img.Table()
 			if err != nil {
 				return nil, err
 			}
-			key.tableDigest = string(digest[:])
+			key.tableDigest = table.Digest()
 		}
 		groups[key] = append(groups[key], img)
 	}
@@ -33,42 +39,50 @@ func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
 	})
 	indexes := make(map[*Image]int)
 	for i, key := range builds {
-		sum := *groups[key][0]
-		sum.Origins = make(map[uint64]Origin)
-		for _, img := range groups[key][1:] {
-			if err := sum.absorb(img); err != nil {
-				return nil, err
-			}
+		sum, err := joinCopies(groups[key])
+		if err != nil {
+			return nil, err
 		}
 		for _, img := range groups[key] {
 			indexes[img] = i
 		}
-		p.Images = append(p.Images, &sum)
+		p.Images = append(p.Images, sum)
 	}
 	return indexes, nil
 }
 
-// absorb adds what another account of the same build knows. Each field takes a
+// joinCopies returns the best of several copies of one build. Each field takes a
 // maximum, which is what makes merging independent of order.
-func (img *Image) absorb(other *Image) error {
-	img.Kind = max(img.Kind, other.Kind)
-	img.File = max(img.File, other.File)
-	img.Status = img.Status.better(other.Status)
-	img.Inferred = img.Inferred || other.Inferred
+func joinCopies(copies []*Image) (*Image, error) {
+	sum := *copies[0]
+	sum.Origins = make(map[uint64]Origin)
+	for _, img := range copies[1:] {
+		sum.Kind, sum.File = max(sum.Kind, img.Kind), max(sum.File, img.File)
+		sum.Status, sum.Inferred = sum.Status.better(img.Status), sum.Inferred || img.Inferred
+	}
+	if len(copies) == 1 || sum.BuildID == "" { // the tables are equal
+		return &sum, nil
+	}
+	var best *symtab.Table
+	for _, img := range copies {
+		table, err := img.Table()
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || outranks(table, best) {
+			best, sum.Symbols = table, img.Symbols
+		}
+	}
+	return &sum, nil
+}
 
-	ours, err := img.Companion.ReadAll(symtab.MaxCompanionBytes)
-	if err != nil {
-		return err
+// outranks is a total order. It gives CompareNames no locations, since those
+// depend on which profiles were added up first.
+func outranks(a, b *symtab.Table) bool {
+	if lead := CompareNames(a, b, nil); lead != 0 {
+		return lead > 0
 	}
-	theirs, err := other.Companion.ReadAll(symtab.MaxCompanionBytes)
-	if err != nil {
-		return err
-	}
-	// The longer companion names more.
-	if cmp.Or(cmp.Compare(len(theirs), len(ours)), bytes.Compare(theirs, ours)) > 0 {
-		img.Companion = other.Companion
-	}
-	return nil
+	return !a.Equal(b) && a.Digest() > b.Digest()
 }
 
 func (img *Image) addOrigins(origins map[uint64]Origin) {

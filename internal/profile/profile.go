@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mkgmon/mkgmon/image"
-	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
@@ -90,17 +89,17 @@ type Image struct {
 	// Inferred reports that some of its samples were in anonymous memory that
 	// was taken for a copy of its code.
 	Inferred bool
-	// Companion is the image's symtab.Table, as Table.Companion encodes it.
-	Companion blob.Blob
+	// Symbols loads its table of functions; see Table.
+	Symbols symtab.Loader
 	// Origins has where functions of that table are declared, by their Vaddr. A
 	// draft may have any; a profile keeps those that a location is in.
 	Origins map[uint64]Origin
 
 	// The rest describes that table, and is ignored in a Draft.
-	Target             symtab.Target
-	FuncCount          int
-	IsGo               bool
-	CodeStart, CodeEnd uint64 // the cells that its functions span
+	Target    symtab.Target
+	FuncCount int
+	IsGo      bool
+	CodeEnd   uint64 // the end of its last function
 }
 
 // A LocationID is an index in Profile.Locations.
@@ -134,7 +133,6 @@ type Location struct {
 	// The rest follows from the image's table.
 	Func  *Function // never nil
 	Vaddr uint64    // the link-time address, or the offset if that is unknown
-	Cell  uint64    // the address under which gprof counts it
 }
 
 // A Line is a position in the source of a function.
@@ -166,9 +164,6 @@ type Function struct {
 	Namesake int
 	// Vaddr and Size are the link-time extent. Size is 0 for nameless code.
 	Vaddr, Size uint64
-	// Cell is an address that gprof takes for the function's entry. Those of
-	// a named function go on to CellEnd.
-	Cell, CellEnd uint64
 }
 
 // ImagePath returns the path of the function's image, or symtab.Unknown.

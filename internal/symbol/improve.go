@@ -11,19 +11,22 @@ import (
 
 // improves reports whether img, which has that table, may replace old.
 func improves(img *profile.Image, table *symtab.Table, old *profile.Image, locations []profile.Location) (bool, error) {
-	switch {
-	case !old.Status.Found():
+	if !old.Status.Found() {
 		return img.Status > old.Status, nil
-	case old.BuildID != "":
-		return len(table.Funcs) >= max(old.FuncCount, 1), nil
 	}
-	// Without an ID, a file must show that it only adds to what is known.
 	known, err := old.Table()
-	if err != nil || !slices.Equal(known.Segments, table.Segments) {
+	if err != nil {
 		return false, err
 	}
-	if len(table.Funcs) <= old.FuncCount {
-		return slices.Equal(known.Funcs, table.Funcs), nil // it may still have lines to add
+	// A file with equal names may still have lines to add. One without a build ID
+	// must show that it only adds to what is known.
+	switch lead := profile.CompareNames(table, known, locations); {
+	case old.BuildID != "":
+		return lead >= 0 && len(table.Funcs) > 0, nil
+	case !slices.Equal(known.Segments, table.Segments):
+		return false, nil
+	case lead <= 0:
+		return slices.Equal(known.Funcs, table.Funcs), nil
 	}
 	return !slices.ContainsFunc(locations, func(l profile.Location) bool {
 		i, ok := table.Find(l.Vaddr)

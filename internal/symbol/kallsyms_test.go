@@ -47,10 +47,10 @@ func TestUnusableKallsymsNamesTheCause(t *testing.T) {
 // checkTable checks what the rest of the program assumes of a table.
 func checkTable(t *testing.T, table *symtab.Table) {
 	t.Helper()
-	back, err := symtab.Parse(table.Companion())
+	back, err := symtab.Decode(table.Target, table.AppendAddresses(nil), table.AppendNames(nil))
 	testenv.Check(t, err)
 	if !slices.EqualFunc(back.Funcs, table.Funcs, func(a, b symtab.Func) bool { return a.Vaddr == b.Vaddr && a.Size == b.Size && a.Size > 0 }) {
-		t.Errorf("the companion has %v, want %v", back.Funcs, table.Funcs)
+		t.Errorf("the decoded table has %v, want %v", back.Funcs, table.Funcs)
 	}
 }
 

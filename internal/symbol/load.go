@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/mkgmon/mkgmon/image"
-	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
@@ -21,12 +20,12 @@ type tableKey struct {
 }
 
 type loadedTable struct {
-	companion blob.Blob
-	origins   map[uint64]profile.Origin
-	absent    bool
-	stripped  bool
-	isGo      bool
-	warnings  []error
+	symbols  symtab.Loader
+	origins  map[uint64]profile.Origin
+	absent   bool
+	stripped bool
+	isGo     bool
+	warnings []error
 }
 
 func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
@@ -42,7 +41,7 @@ func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
 	if err != nil || table == nil {
 		table, loaded.absent, loaded.origins = symtab.Nameless(), true, nil
 	}
-	loaded.companion, err = r.spool.Put(table.Companion())
+	loaded.symbols, err = table.Store(&r.spool)
 	return loaded, err
 }
 

@@ -19,8 +19,8 @@ import (
 // its anchor is in other code, and its offset would give away the kernel's place.
 const MaxKernelOffset = 256 << 20
 
-// companionMemory holds the tables of a kernel and a few large programs.
-const companionMemory = 16 << 20
+// tableMemory holds the tables of a kernel and a few large programs.
+const tableMemory = 16 << 20
 
 // A Resolver names images, which stay valid after it is closed. It is safe for concurrent use.
 type Resolver struct {
@@ -34,7 +34,7 @@ type Resolver struct {
 // NewResolver returns a Resolver that looks in the given places.
 func NewResolver(ctx context.Context, options locate.Options) (*Resolver, error) {
 	locator, err := locate.New(ctx, options)
-	return &Resolver{Locator: locator, spool: blob.Spool{Memory: companionMemory}}, err
+	return &Resolver{Locator: locator, spool: blob.Spool{Memory: tableMemory}}, err
 }
 
 // A Note is what the user should know of how an image got its names.
@@ -76,7 +76,7 @@ func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool)
 	named := &Named{
 		Image: &profile.Image{
 			Kind: request.Kind, Path: request.Path, File: request.File, System: request.System,
-			BuildID: found.BuildID, Status: found.Status, Companion: table.companion, Origins: table.origins,
+			BuildID: found.BuildID, Status: found.Status, Symbols: table.symbols, Origins: table.origins,
 		},
 		Note: Note{
 			Path: request.Path, Warnings: append(found.Warnings, table.warnings...), Trace: found.Trace,

@@ -10,18 +10,19 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // Version is the version of the format that Encode writes.
 const Version = 2
 
-// Files is the stored form of a profile, less its logs, which the manifest has.
+// Files is the stored form of a profile, less its logs, which the manifest has,
+// and its function tables, which the companions have.
 type Files struct {
-	Version    int
-	Index      blob.Blob   // images, process names, locations, events and threads
-	Lines      blob.Blob   // the locations' source positions, and the functions' origins
-	Companions []blob.Blob // by image
-	Events     []EventFiles
+	Version int
+	Index   blob.Blob // images, process names, locations, events and threads
+	Lines   blob.Blob // the locations' source positions, and the functions' origins
+	Events  []EventFiles
 }
 
 // EventFiles are nil for an event that kept no sample.
@@ -33,9 +34,6 @@ type EventFiles struct {
 // Encode returns the stored form of p. What is large goes to a temporary file.
 func Encode(p *profile.Profile) (Files, error) {
 	files := Files{Version: Version, Events: make([]EventFiles, len(p.Events))}
-	for _, img := range p.Images {
-		files.Companions = append(files.Companions, img.Companion)
-	}
 	var spool blob.Spool
 	var group errgroup.Group
 	group.SetLimit(maxEncoders)
@@ -59,19 +57,19 @@ func Encode(p *profile.Profile) (Files, error) {
 	return files, err
 }
 
-// Decode returns the profile that files hold. It reads the stacks and companions
-// once. The profile reads those, and the samples, whenever it needs them.
-func Decode(logs []profile.Log, files Files) (*profile.Profile, error) {
+// Decode returns the profile that files hold. It reads the stacks and each
+// image's table once. The profile reads those, and the samples, whenever it needs them.
+func Decode(logs []profile.Log, tables []symtab.Loader, files Files) (*profile.Profile, error) {
 	p := profile.Profile{Logs: logs}
 	if err := decodeIndex(&p, files); err != nil {
 		return nil, fmt.Errorf("index: %w", err)
 	}
-	if len(p.Images) != len(files.Companions) || len(p.Events) != len(files.Events) {
+	if len(p.Images) != len(tables) || len(p.Events) != len(files.Events) {
 		return nil, fmt.Errorf("the index has %d images and %d events, but the manifest %d and %d",
-			len(p.Images), len(p.Events), len(files.Companions), len(files.Events))
+			len(p.Images), len(p.Events), len(tables), len(files.Events))
 	}
 	for i, img := range p.Images {
-		img.Companion = files.Companions[i]
+		img.Symbols = tables[i]
 	}
 	for i, e := range p.Events {
 		if err := attach(&p, e, files.Events[i]); err != nil {

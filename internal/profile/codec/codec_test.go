@@ -56,7 +56,7 @@ func TestAProfileComesBackWhole(t *testing.T) {
 		p := varied(t, samples)
 		files, err := Encode(p)
 		testenv.Check(t, err)
-		back, err := Decode(p.Logs, files)
+		back, err := Decode(p.Logs, tablesOf(p), files)
 		testenv.Check(t, err)
 		testenv.Equal(t, "contents", contentsOf(back), contentsOf(p))
 		testenv.Equal(t, "the same samples", slices.Equal(samplesOf(t, back), samplesOf(t, p)), true)
@@ -69,7 +69,7 @@ func TestATimelineOfOtherSamplesIsAnError(t *testing.T) {
 	shorter, err := Encode(varied(t, 99))
 	testenv.Check(t, err)
 	files.Events[0].Samples = shorter.Events[0].Samples
-	p, err := Decode(nil, files)
+	p, err := Decode(nil, tablesOf(varied(t, 100)), files)
 	testenv.Check(t, err)
 	if p.Events[0].EachSample(func(profile.Sample) {}) == nil {
 		t.Error("it was read without an error")
@@ -80,7 +80,7 @@ func TestAStretchOfAStoredTimelineIsThatOfTheWhole(t *testing.T) {
 	p := varied(t, 2*blockSamples+5)
 	files, err := Encode(p)
 	testenv.Check(t, err)
-	back, err := Decode(p.Logs, files)
+	back, err := Decode(p.Logs, tablesOf(p), files)
 	testenv.Check(t, err)
 	all := samplesOf(t, p)
 	for _, end := range []int{10, blockSamples - 1, blockSamples, blockSamples + 1, 2*blockSamples + 4} {
@@ -98,7 +98,7 @@ func TestAStretchOfAStoredTimelineIsThatOfTheWhole(t *testing.T) {
 		testenv.Equal(t, stretch.String(), part.Events[0].Kept(), want)
 		stored, err := Encode(part)
 		testenv.Check(t, err)
-		partBack, err := Decode(p.Logs, stored)
+		partBack, err := Decode(p.Logs, tablesOf(p), stored)
 		testenv.Check(t, err)
 		testenv.Equal(t, "stored again", partBack.Events[0].Self, part.Events[0].Self)
 	}

@@ -14,17 +14,25 @@ import (
 
 // FuzzDecode takes the version that is written.
 func FuzzDecode(f *testing.F) {
-	files, err := Encode(varied(f, 30))
+	p := varied(f, 30)
+	files, err := Encode(p)
 	testenv.Check(f, err)
-	fuzzColumns(f, files)
+	fuzzColumns(f, tablesOf(p), files)
 }
 
 func FuzzDecodeVersion1(f *testing.F) {
 	file := func(name string) blob.Blob { return blob.In(testenv.Testdata("format-1", "profile"), name) }
-	fuzzColumns(f, Files{
+	fuzzColumns(f, []symtab.Loader{symtab.Open(file("symbols/demo.sym"))}, Files{
 		Version: 1, Index: file("data/index"), Lines: file("data/lines"),
-		Companions: []blob.Blob{file("symbols/demo.sym")}, Events: []EventFiles{{Stacks: file("data/cpu-clock_u.stacks")}},
+		Events: []EventFiles{{Stacks: file("data/cpu-clock_u.stacks")}},
 	})
+}
+
+func tablesOf(p *profile.Profile) (tables []symtab.Loader) {
+	for _, img := range p.Images {
+		tables = append(tables, img.Symbols)
+	}
+	return tables
 }
 
 func (f *Files) columnFiles() []*blob.Blob {
@@ -44,7 +52,7 @@ func columnsOf(f *testing.F, file blob.Blob) (columns []wire.Writer) {
 
 // fuzzColumns changes the columns before they are compressed, since a checksum
 // would stop any change made after.
-func fuzzColumns(f *testing.F, sound Files) {
+func fuzzColumns(f *testing.F, tables []symtab.Loader, sound Files) {
 	var columns [][]wire.Writer
 	for i, file := range sound.columnFiles() {
 		columns = append(columns, columnsOf(f, *file))
@@ -52,12 +60,12 @@ func fuzzColumns(f *testing.F, sound Files) {
 			f.Add(uint8(i), uint8(c), []byte(column))
 		}
 	}
-	companion, err := sound.Companions[0].ReadAll(1 << 20)
+	table, err := tables[0]()
 	testenv.Check(f, err)
-	f.Add(uint8(len(columns)), uint8(0), companion)
+	f.Add(uint8(len(columns)), uint8(0), symtab.Build(table))
 
 	f.Fuzz(func(t *testing.T, file, column uint8, data []byte) {
-		files := sound
+		files, tables := sound, slices.Clone(tables)
 		files.Events = slices.Clone(sound.Events)
 		switch i := int(file); {
 		case i < len(columns):
@@ -65,12 +73,12 @@ func fuzzColumns(f *testing.F, sound Files) {
 			changed[int(column)%len(changed)] = data
 			*files.columnFiles()[i] = blob.Bytes(packColumns(nil, changed))
 		case i == len(columns):
-			files.Companions = []blob.Blob{blob.Bytes(data)}
+			tables[0] = symtab.Open(blob.Bytes(data))
 			_ = symtab.CrossCheck(data)
 		default:
 			*files.columnFiles()[i%len(columns)] = blob.Bytes(data)
 		}
-		if p, err := Decode(nil, files); err == nil {
+		if p, err := Decode(nil, tables, files); err == nil {
 			use(t, p)
 		}
 	})

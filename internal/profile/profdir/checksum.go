@@ -60,7 +60,7 @@ func checked(file File, checksum string) blob.Blob {
 // memory already, and so need not be copied through a reader.
 func checkedCompanion(file File, checksum string) blob.Blob {
 	return func() (io.ReadCloser, error) {
-		data, err := symtab.WithoutSource(file.Data).ReadAll(symtab.MaxCompanionBytes)
+		data, err := symtab.WithoutSource(file.Data).ReadAll(symtab.MaxBytes)
 		if err != nil {
 			return nil, err
 		}

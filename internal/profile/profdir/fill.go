@@ -10,15 +10,20 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/gprof"
 )
 
 func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error) {
-	layout := d.layout()
+	layout, err := d.layout()
+	if err != nil {
+		return nil, err
+	}
+	companions := d.companions()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return d.writeCompanions(ctx, dir, layout) })
-	group.Go(func() error { return d.writeData(ctx, dir) })
+	group.Go(func() error { return d.writeCompanions(ctx, dir, layout, companions) })
+	group.Go(func() error { return d.writeData(ctx, dir, companions) })
 	group.Go(func() (err error) {
 		warnings, err = d.writeGmons(ctx, dir, layout)
 		return err
@@ -27,7 +32,7 @@ func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error)
 	return warnings, err
 }
 
-func (d Dir) layout() *gprof.Layout {
+func (d Dir) layout() (*gprof.Layout, error) {
 	if d.Format() == 1 {
 		return gprof.PlainLayout(d.Profile)
 	}
@@ -35,16 +40,16 @@ func (d Dir) layout() *gprof.Layout {
 }
 
 // writeCompanions adds this profile's lines to each. Load takes them off.
-func (d Dir) writeCompanions(ctx context.Context, dir string, layout *gprof.Layout) error {
+func (d Dir) writeCompanions(ctx context.Context, dir string, layout *gprof.Layout, companions []blob.Blob) error {
 	names, images := newNames(d.Profile), d.Profile.Images
 	return inParallel(ctx, len(images), func(i int) error {
-		return File{names.symbols(images[i]), layout.Companion(images[i])}.writeIn(dir)
+		return File{names.symbols(images[i]), layout.WithSource(images[i], companions[i])}.writeIn(dir)
 	})
 }
 
 // writeData writes the sources other than the companions.
-func (d Dir) writeData(ctx context.Context, dir string) error {
-	files, err := d.Sources()
+func (d Dir) writeData(ctx context.Context, dir string, companions []blob.Blob) error {
+	files, err := d.sources(companions)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
@@ -14,7 +15,7 @@ import (
 // crossCheck compares whatever format 1 says twice, since only its compressed
 // columns have checksums. The letters of a function's name are stored once, so
 // a change to those cannot be noticed.
-func (m Manifest) crossCheck(p *profile.Profile) error {
+func (m Manifest) crossCheck(p *profile.Profile, companions []blob.Blob) error {
 	derived := Dir{Profile: p}.Manifest()
 	for i, e := range derived.Events {
 		if said := m.Events[i].Samples; e.Samples != said {
@@ -29,12 +30,12 @@ func (m Manifest) crossCheck(p *profile.Profile) error {
 	if !bytes.Equal(ours, theirs) {
 		return fmt.Errorf("%s and the data disagree about its images or their counts", ManifestName)
 	}
-	for i, img := range p.Images {
-		companion, err := img.Companion.ReadAll(symtab.MaxCompanionBytes)
+	for i, file := range companions {
+		data, err := file.ReadAll(symtab.MaxBytes)
 		if err != nil {
 			return err
 		}
-		if err := symtab.CrossCheck(companion); err != nil {
+		if err := symtab.CrossCheck(data); err != nil {
 			return fmt.Errorf("%s: %w", m.Images[i].Symbols, err)
 		}
 	}
@@ -48,7 +49,11 @@ func (d Dir) checkAgainstGmons(dir string) error {
 	if d.Format() != 1 || d.Options.BSD {
 		return nil
 	}
-	layout, names := d.layout(), newNames(d.Profile)
+	layout, err := d.layout()
+	if err != nil {
+		return err
+	}
+	names := newNames(d.Profile)
 	for _, e := range d.Profile.Events {
 		pathOf := func(img *profile.Image) string {
 			path := filepath.Join(dir, names.gmon(e, img))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile/codec"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 const maxManifestBytes = 1 << 30
@@ -42,8 +43,9 @@ func Load(open func(name string) blob.Blob) (Dir, error) {
 }
 
 func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
-	files := codec.Files{Version: m.Format, Companions: make([]blob.Blob, len(m.Images)), Events: make([]codec.EventFiles, len(m.Events))}
-	for _, part := range m.parts(&files) {
+	files := codec.Files{Version: m.Format, Events: make([]codec.EventFiles, len(m.Events))}
+	s.companions = make([]blob.Blob, len(m.Images))
+	for _, part := range m.parts(&files, s.companions) {
 		if !fs.ValidPath(part.name) || part.name == "." {
 			return fmt.Errorf("%s names the file %q, which is outside the profile", ManifestName, part.name)
 		}
@@ -65,12 +67,16 @@ func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
 			return err
 		}
 	}
+	var tables []symtab.Loader
+	for _, file := range s.companions {
+		tables = append(tables, symtab.Open(file))
+	}
 	var err error
-	s.profile, err = codec.Decode(m.Logs, files)
+	s.profile, err = codec.Decode(m.Logs, tables, files)
 	if err != nil || m.hasChecksums() {
 		return err
 	}
-	return m.crossCheck(s.profile)
+	return m.crossCheck(s.profile, s.companions)
 }
 
 func readManifest(file blob.Blob) (Manifest, []byte, error) {

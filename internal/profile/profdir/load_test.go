@@ -124,7 +124,7 @@ func TestFormat1IsCheckedAgainstItsGmonFiles(t *testing.T) {
 	for i := range table.Segments {
 		table.Segments[i].Vaddr += 64
 	}
-	testenv.WriteFile(t, dir, sym, table.Companion())
+	testenv.WriteFile(t, dir, sym, symtab.Build(table))
 	_, err = Open(dir)
 	testenv.Contains(t, fmt.Sprint(err), "damaged", sym)
 

@@ -4,10 +4,14 @@
 package profdir
 
 import (
+	"io"
+	"sync"
+
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/codec"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // Options say how gmon files are written.
@@ -23,10 +27,11 @@ type Dir struct {
 }
 
 type stored struct {
-	format  int
-	profile *profile.Profile
-	options Options
-	files   []File
+	format     int
+	profile    *profile.Profile
+	options    Options
+	files      []File
+	companions []blob.Blob // those of the files, by image
 }
 
 // A File is one file of the directory. Name is relative, with slashes.
@@ -51,7 +56,38 @@ func (d Dir) Format() int {
 
 // Sources returns every file but the gmon files, which follow from these. Unless
 // d was loaded, each call encodes the profile.
-func (d Dir) Sources() ([]File, error) {
+func (d Dir) Sources() ([]File, error) { return d.sources(d.companions()) }
+
+// companionMemory holds the companions of a kernel and a few large programs.
+const companionMemory = 16 << 20
+
+// companions returns each image's, without source lines. One is built when it is first read.
+func (d Dir) companions() []blob.Blob {
+	if d.isAsStored() {
+		return d.stored.companions
+	}
+	var files []blob.Blob
+	spool := &blob.Spool{Memory: companionMemory}
+	for _, img := range d.Profile.Images {
+		build := sync.OnceValues(func() (blob.Blob, error) {
+			table, err := img.Table()
+			if err != nil {
+				return nil, err
+			}
+			return spool.Put(symtab.Build(table))
+		})
+		files = append(files, func() (io.ReadCloser, error) {
+			file, err := build()
+			if err != nil {
+				return nil, err
+			}
+			return file()
+		})
+	}
+	return files
+}
+
+func (d Dir) sources(companions []blob.Blob) ([]File, error) {
 	if d.isAsStored() {
 		return d.stored.files, nil
 	}
@@ -61,7 +97,7 @@ func (d Dir) Sources() ([]File, error) {
 	}
 	m, files := d.Manifest(), []File{{Name: ManifestName}}
 	m.Checksums = make(map[string]string)
-	for _, part := range m.parts(&encoded) {
+	for _, part := range m.parts(&encoded, companions) {
 		files = append(files, File{part.name, *part.data})
 		m.Checksums[part.name], err = checksumOf(*part.data)
 		if err != nil {
@@ -77,17 +113,17 @@ func (d Dir) Sources() ([]File, error) {
 	return files, err
 }
 
-// A part is the name of a file, and its place among a codec's.
+// A part is the name of a file, and its place among a codec's or the companions.
 type part struct {
 	name string
 	data *blob.Blob
 }
 
-// parts takes files that have as many images and events as the manifest.
-func (m Manifest) parts(files *codec.Files) []part {
+// parts takes as many events and companions as the manifest has.
+func (m Manifest) parts(files *codec.Files, companions []blob.Blob) []part {
 	parts := []part{{indexName, &files.Index}, {linesName, &files.Lines}}
 	for i, img := range m.Images {
-		parts = append(parts, part{img.Symbols, &files.Companions[i]})
+		parts = append(parts, part{img.Symbols, &companions[i]})
 	}
 	for i, e := range m.Events {
 		if e.Stacks != "" {

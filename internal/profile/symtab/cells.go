@@ -13,14 +13,15 @@ const cellSize = 2
 // keep their addresses; one that starts at an odd address moves down a byte.
 type Cells struct {
 	table *Table
-	spans []span // one for each of table.Funcs
+	spans []Span // one for each of table.Funcs
 }
 
-type span struct{ start, end uint64 } // even, and end is exclusive
+// A Span is a run of cells. Both bounds are even, and End is exclusive.
+type Span struct{ Start, End uint64 }
 
 // External returns the address that stands for callers outside the image.
 // Everything that gprof can name lies below it.
-func (t Target) External() uint64 {
+func External(t Target) uint64 {
 	if t.Class == elf.ELFCLASS32 {
 		return math.MaxUint32 - 255
 	}
@@ -29,63 +30,61 @@ func (t Target) External() uint64 {
 
 // countable returns the end of the addresses that a histogram can hold. The end
 // of its last record must itself fit in a word.
-func (t Target) countable() uint64 { return t.External() - 256 }
+func countable(t Target) uint64 { return External(t) - 256 }
 
-// Cells lays out the table's functions for gprof.
-func (t *Table) Cells() Cells {
-	spans := make([]span, len(t.Funcs))
-	limit := t.Target.countable() - cellSize // leaves a cell for addresses that fit nowhere
+// NewCells lays out the table's functions for gprof.
+func NewCells(t *Table) Cells {
+	spans := make([]Span, len(t.Funcs))
+	limit := countable(t.Target) - cellSize // leaves a cell for addresses that fit nowhere
 	for i := len(t.Funcs) - 1; i >= 0; i-- {
 		f := t.Funcs[i]
 		// Functions at the very bottom leave room for those below them.
 		start := min(max(f.Vaddr&^1, uint64(i)*cellSize), limit-cellSize)
 		end := min(f.Vaddr, limit) + min(f.Size, limit-min(f.Vaddr, limit))
-		spans[i] = span{start, min(max((end+1)&^1, start+cellSize), limit)}
+		spans[i] = Span{start, min(max((end+1)&^1, start+cellSize), limit)}
 		limit = start
 	}
 	return Cells{t, spans}
 }
 
-// Entry returns the address at which gprof sees function i start.
-func (c Cells) Entry(i int) uint64 { return c.spans[i].start }
-
-// End returns the address after the last cell of function i.
-func (c Cells) End(i int) uint64 { return c.spans[i].end }
+// Func returns the cells of function i.
+func (c Cells) Func(i int) Span { return c.spans[i] }
 
 // Extent returns the cells from the first function to the end of the last.
-func (c Cells) Extent() (start, end uint64) {
+func (c Cells) Extent() Span {
 	if len(c.spans) == 0 {
-		return 0, 0
+		return Span{}
 	}
-	return c.spans[0].start, c.spans[len(c.spans)-1].end
+	return Span{c.spans[0].Start, c.spans[len(c.spans)-1].End}
 }
 
 // Nowhere returns a cell that gprof names Unknown: the one after the last function.
-func (c Cells) Nowhere() uint64 {
-	_, end := c.Extent()
-	return end
-}
+func (c Cells) Nowhere() uint64 { return c.Extent().End }
 
-// Of returns the cell in which to count vaddr, given what Table.Find returned for it.
-func (c Cells) Of(vaddr uint64, i int, inFunc bool) uint64 {
+// Clamp returns the cell of s that is nearest to vaddr.
+func (s Span) Clamp(vaddr uint64) uint64 { return min(max(vaddr&^1, s.Start), s.End-cellSize) }
+
+// Of returns the cell in which to count vaddr.
+func (c Cells) Of(vaddr uint64) uint64 {
+	i, inFunc := c.table.Find(vaddr)
 	s := c.gapBefore(i)
 	if inFunc {
 		s = c.spans[i]
 	}
-	if s.start == s.end || vaddr >= c.table.Target.countable() && !inFunc {
+	if s.Start == s.End || vaddr >= countable(c.table.Target) && !inFunc {
 		return c.Nowhere()
 	}
-	return min(max(vaddr&^1, s.start), s.end-cellSize)
+	return s.Clamp(vaddr)
 }
 
 // gapBefore returns the cells between functions i-1 and i, which may be none.
-func (c Cells) gapBefore(i int) span {
-	gap := span{0, c.table.Target.External()}
+func (c Cells) gapBefore(i int) Span {
+	gap := Span{0, External(c.table.Target)}
 	if i > 0 {
-		gap.start = c.spans[i-1].end
+		gap.Start = c.spans[i-1].End
 	}
 	if i < len(c.spans) {
-		gap.end = c.spans[i].start
+		gap.End = c.spans[i].Start
 	}
 	return gap
 }

@@ -2,8 +2,6 @@ package symtab
 
 import (
 	"debug/elf"
-	"encoding/binary"
-	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/base/wire"
@@ -31,33 +29,17 @@ const coverSymbol, firstGlobal = 1, 2
 
 var localFunc, globalFunc = elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC), elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC)
 
-// ByteOrder returns the order of the target's integers.
-func (t Target) ByteOrder() binary.ByteOrder {
-	if t.Data == elf.ELFDATA2MSB {
-		return binary.BigEndian
-	}
-	return binary.LittleEndian
-}
-
-// WordSize returns the bytes in one of the target's addresses.
-func (t Target) WordSize() int {
-	if t.Class == elf.ELFCLASS32 {
-		return 4
-	}
-	return 8
-}
-
-// Companion returns an ELF file that holds nothing but the table. gprof drops
+// Build returns an ELF file that holds nothing but the table. gprof drops
 // local names that have a dot, ignores sizes and loses the highest symbol, so
 // here every function is global, every gap has a name, and a sentinel ends the
 // list. [Parse] gives the table back.
-func (t *Table) Companion() []byte {
+func Build(t *Table) []byte {
 	const ownSymbols, ownBytes = 5, 1024
-	cells, exact := t.Cells(), t.encodeExact()
+	cells, exact := NewCells(t), t.AppendAddresses(nil)
 	symbols, nameBytes := ownSymbols+len(t.Funcs), 0
 	for i, f := range t.Funcs {
 		gap := cells.gapBefore(i)
-		if gap.start < gap.end {
+		if gap.Start < gap.End {
 			symbols++
 		}
 		nameBytes += len(f.Name) + 1
@@ -65,37 +47,32 @@ func (t *Table) Companion() []byte {
 	w := elfWriter{Target: t.Target, order: wire.OrderOf(t.Target.ByteOrder())}
 	w.at = w.headerSize()
 	w.strtab = w.at + symbols*w.symbolSize()
-	w.out = make([]byte, w.strtab+1, w.strtab+nameBytes+len(exact)+ownBytes)
+	w.out = make([]byte, w.strtab, w.strtab+nameBytes+len(exact)+ownBytes)
 
 	// Parse expects the exact names first, in order.
-	out := w.out
-	for _, f := range t.Funcs {
-		out = append(append(out, f.Name...), 0)
-	}
-	w.out = out
-	unknown, external := w.name(Unknown), t.Target.External()
-	w.symbol(0, 0, 0, span{})
+	w.out = t.AppendNames(w.out)
+	unknown, external := w.name(Unknown), External(t.Target)
+	w.symbol(0, 0, 0, Span{})
 	// gprof drops this symbol, but it keeps BFD's lookup cache valid: without it,
 	// loading takes quadratic time.
-	w.symbol(w.name("$cover"), localFunc, sectionText, span{0, external + 2*cellSize})
+	w.symbol(w.name("$cover"), localFunc, sectionText, Span{0, external + 2*cellSize})
 	exactName := 1
 	for i, f := range t.Funcs {
 		gap := cells.gapBefore(i)
-		if gap.start < gap.end {
+		if gap.Start < gap.End {
 			w.symbol(unknown, globalFunc, sectionCode, gap)
 		}
 		name := uint32(exactName)
 		shown := nameForGprof(f.Name)
 		if shown != f.Name {
 			name = w.name(shown)
-			copy(w.out[w.strtab+exactName:], strings.ReplaceAll(f.Name, "\x00", "?"))
 		}
-		w.symbol(name, globalFunc, sectionCode, cells.spans[i])
+		w.symbol(name, globalFunc, sectionCode, cells.Func(i))
 		exactName += len(f.Name) + 1
 	}
 	w.symbol(unknown, globalFunc, sectionCode, cells.gapBefore(len(t.Funcs)))
-	w.symbol(w.name("[external]"), globalFunc, sectionCode, span{external, external + cellSize})
-	w.symbol(w.name("[end]"), globalFunc, sectionCode, span{external + cellSize, external + 2*cellSize})
+	w.symbol(w.name("[external]"), globalFunc, sectionCode, Span{external, external + cellSize})
+	w.symbol(w.name("[end]"), globalFunc, sectionCode, Span{external + cellSize, external + 2*cellSize})
 	return w.finish(exact)
 }
 

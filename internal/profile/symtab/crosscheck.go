@@ -16,7 +16,7 @@ func CrossCheck(companion []byte) error {
 		return err
 	}
 	theirs, theirsErr := symbolsOf(companion)
-	ours, oursErr := symbolsOf(t.Companion())
+	ours, oursErr := symbolsOf(Build(t))
 	if errors.Join(theirsErr, oursErr) != nil || len(ours) != len(theirs) {
 		return errDisagrees
 	}

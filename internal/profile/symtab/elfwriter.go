@@ -37,7 +37,7 @@ func (w *elfWriter) name(s string) uint32 {
 	return offset
 }
 
-func (w *elfWriter) symbol(name uint32, info byte, section uint16, at span) {
+func (w *elfWriter) symbol(name uint32, info byte, section uint16, at Span) {
 	word, infoAt, valueAt := 8, 4, 8
 	if w.Class == elf.ELFCLASS32 {
 		word, infoAt, valueAt = 4, 12, 4
@@ -46,8 +46,8 @@ func (w *elfWriter) symbol(name uint32, info byte, section uint16, at span) {
 	w.order.Put(entry, 4, uint64(name))
 	entry[infoAt] = info
 	w.order.Put(entry[infoAt+2:], 2, uint64(section))
-	w.order.Put(entry[valueAt:], word, at.start)
-	w.order.Put(entry[valueAt+word:], word, at.end-at.start)
+	w.order.Put(entry[valueAt:], word, at.Start)
+	w.order.Put(entry[valueAt+word:], word, at.End-at.Start)
 	w.at += w.symbolSize()
 }
 
@@ -58,7 +58,7 @@ func (w *elfWriter) symbolValue(at int) uint64 {
 
 func (w *elfWriter) finish(exact []byte) []byte {
 	const code = uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR)
-	codeSize := min(w.External()+2*cellSize, math.MaxInt64) // debug/elf refuses more, and gprof does not look
+	codeSize := min(External(w.Target)+2*cellSize, math.MaxInt64) // debug/elf refuses more, and gprof does not look
 	symtab, strtab, exactAt, namesAt := uint64(w.headerSize()), uint64(w.strtab), uint64(len(w.out)), uint64(len(w.out)+len(exact))
 	sections := []elf.Section64{
 		sectionText: {Type: uint32(elf.SHT_NOBITS), Flags: code, Size: cellSize},

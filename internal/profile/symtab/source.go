@@ -64,7 +64,7 @@ func (s *sourceWriter) add(codeStart uint64, funcs []SourceFunc) []byte {
 		}
 	}
 	if len(lined) > 0 {
-		s.setText(span{codeStart, lined[len(lined)-1].End})
+		s.setText(Span{codeStart, lined[len(lined)-1].End})
 		s.addSection(".debug_abbrev", debugAbbrev)
 		s.addSection(".debug_info", s.debugInfo(lined))
 		s.addSection(".debug_line", s.debugLine(lined))
@@ -85,7 +85,7 @@ type sourceWriter struct {
 }
 
 func newSourceWriter(bare blob.Blob) (*sourceWriter, error) {
-	companion, err := bare.ReadAll(MaxCompanionBytes)
+	companion, err := bare.ReadAll(MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func newSourceWriter(bare blob.Blob) (*sourceWriter, error) {
 		return nil, err
 	}
 	s := &sourceWriter{sectionNames: sectionNameTable, undo: undo{size: len(companion)}}
-	s.Target, s.order = Target{file.Class, file.Data, file.Machine}, wire.OrderOf(file.ByteOrder)
+	s.Target, s.order = Target{Class: file.Class, Data: file.Data, Machine: file.Machine}, wire.OrderOf(file.ByteOrder)
 	for _, h := range file.Sections {
 		s.sections = append(s.sections, elf.Section64{
 			Type: uint32(h.Type), Flags: uint64(h.Flags), Off: h.Offset, Size: h.FileSize, Link: h.Link, Info: h.Info, Entsize: h.Entsize,
@@ -112,7 +112,7 @@ func newSourceWriter(bare blob.Blob) (*sourceWriter, error) {
 func (s *sourceWriter) symbolAt(index int) int { return s.headerSize() + index*s.symbolSize() }
 
 // replaceSymbol takes the arguments of elfWriter.symbol.
-func (s *sourceWriter) replaceSymbol(index int, name uint32, info byte, section uint16, at span) {
+func (s *sourceWriter) replaceSymbol(index int, name uint32, info byte, section uint16, at Span) {
 	s.at = s.symbolAt(index)
 	s.undo.save(s.at, s.out[s.at:][:s.symbolSize()])
 	s.symbol(name, info, section, at)
@@ -125,15 +125,15 @@ func (s *sourceWriter) rename(f SourceFunc) {
 	if index == count {
 		return
 	}
-	s.replaceSymbol(firstGlobal+index, s.name(f.shownName()), globalFunc, sectionCode, span{f.Entry, f.End})
+	s.replaceSymbol(firstGlobal+index, s.name(f.shownName()), globalFunc, sectionCode, Span{f.Entry, f.End})
 	s.sections[sectionStrtab].Size = uint64(len(s.out) - s.strtab)
 }
 
 // setText moves .text, the only section in which gprof looks for lines, and its one symbol.
-func (s *sourceWriter) setText(text span) {
-	s.sections[sectionText].Addr, s.sections[sectionText].Size = text.start, text.end-text.start
+func (s *sourceWriter) setText(text Span) {
+	s.sections[sectionText].Addr, s.sections[sectionText].Size = text.Start, text.End-text.Start
 	name := s.order.U32(s.out[s.symbolAt(coverSymbol):])
-	s.replaceSymbol(coverSymbol, name, localFunc, sectionText, span{text.start, s.External() + 2*cellSize})
+	s.replaceSymbol(coverSymbol, name, localFunc, sectionText, Span{text.Start, External(s.Target) + 2*cellSize})
 }
 
 func (s *sourceWriter) addSection(name string, data []byte) {

@@ -14,12 +14,14 @@ import (
 
 func withSource(t testing.TB, target Target, start uint64) (bare, full []byte) {
 	t.Helper()
-	table := &Table{Target: target, Funcs: []Func{{start, 16, "plain"}, {start + 16, 16, "step"}, {start + 64, 16, "step"}}}
-	bare = table.Companion()
+	table := &Table{Target: target, Funcs: []Func{
+		{Vaddr: start, Size: 16, Name: "plain"}, {Vaddr: start + 16, Size: 16, Name: "step"}, {Vaddr: start + 64, Size: 16, Name: "step"},
+	}}
+	bare = Build(table)
 	full, err := WithSource(blob.Bytes(bare), start, []SourceFunc{
 		{start + 16, start + 32, "step", "a.c", []SourceLine{{start + 16, "/a.c", 700}, {start + 20, "/b\n.h", 2}}},
 		{start + 64, start + 80, "step", "b.c", []SourceLine{{start + 64, "/b.c", 9}}},
-	}).ReadAll(MaxCompanionBytes)
+	}).ReadAll(MaxBytes)
 	testenv.Check(t, err)
 	return bare, full
 }
@@ -27,10 +29,10 @@ func withSource(t testing.TB, target Target, start uint64) (bare, full []byte) {
 func TestGprofReadsLinesForEveryTarget(t *testing.T) {
 	for target, start := range map[Target]uint64{
 		DefaultTarget: 0xffffffff81000000,
-		{elf.ELFCLASS32, elf.ELFDATA2LSB, elf.EM_386}:     0xc0000000,
-		{elf.ELFCLASS64, elf.ELFDATA2LSB, elf.EM_AARCH64}: 0,
-		{elf.ELFCLASS64, elf.ELFDATA2MSB, elf.EM_S390}:    0x1000,
-		{elf.ELFCLASS32, elf.ELFDATA2MSB, elf.EM_PPC}:     0x1000,
+		{Class: elf.ELFCLASS32, Data: elf.ELFDATA2LSB, Machine: elf.EM_386}:     0xc0000000,
+		{Class: elf.ELFCLASS64, Data: elf.ELFDATA2LSB, Machine: elf.EM_AARCH64}: 0,
+		{Class: elf.ELFCLASS64, Data: elf.ELFDATA2MSB, Machine: elf.EM_S390}:    0x1000,
+		{Class: elf.ELFCLASS32, Data: elf.ELFDATA2MSB, Machine: elf.EM_PPC}:     0x1000,
 	} {
 		_, full := withSource(t, target, start)
 		symbols := testenv.WriteFile(t, t.TempDir(), "app.sym", full)
@@ -49,14 +51,14 @@ func TestGprofReadsLinesForEveryTarget(t *testing.T) {
 func TestSourceComesOffAgainAndNoDamagePasses(t *testing.T) {
 	bare, full := withSource(t, DefaultTarget, 0x1000)
 	for _, file := range [][]byte{bare, full} {
-		back, err := WithoutSource(blob.Bytes(file)).ReadAll(MaxCompanionBytes)
+		back, err := WithoutSource(blob.Bytes(file)).ReadAll(MaxBytes)
 		testenv.Check(t, err)
 		testenv.Equal(t, "the companion", back, bare)
 	}
 	for i := range full {
 		damaged := bytes.Clone(full)
 		damaged[i] ^= 1
-		back, err := WithoutSource(blob.Bytes(damaged)).ReadAll(MaxCompanionBytes)
+		back, err := WithoutSource(blob.Bytes(damaged)).ReadAll(MaxBytes)
 		if err == nil && bytes.Equal(back, bare) {
 			t.Errorf("a change in byte %d goes unnoticed", i)
 		}
@@ -70,16 +72,16 @@ func FuzzSource(f *testing.F) {
 	f.Add(bare)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		sealed := append(binary.LittleEndian.AppendUint32(bytes.Clone(data), crc32.ChecksumIEEE(data)), undoMagic...)
-		back, err := WithoutSource(blob.Bytes(sealed)).ReadAll(MaxCompanionBytes)
+		back, err := WithoutSource(blob.Bytes(sealed)).ReadAll(MaxBytes)
 		if err == nil && len(back) > len(data) {
 			t.Errorf("%d bytes came from %d", len(back), len(data))
 		}
 		funcs := []SourceFunc{{0x1010, 0x1020, "step", "a.c", []SourceLine{{0x1010, "a.c", 1}}}}
-		added, err := WithSource(blob.Bytes(data), 0x1000, funcs).ReadAll(MaxCompanionBytes)
+		added, err := WithSource(blob.Bytes(data), 0x1000, funcs).ReadAll(MaxBytes)
 		if err != nil {
 			return
 		}
-		back, err = WithoutSource(blob.Bytes(added)).ReadAll(MaxCompanionBytes)
+		back, err = WithoutSource(blob.Bytes(added)).ReadAll(MaxBytes)
 		testenv.Check(t, err)
 		testenv.Equal(t, "the companion", back, data)
 	})

@@ -1,9 +1,11 @@
-// Package symtab holds the function table of an image, and writes it as the
-// companion ELF file that gprof reads in place of the binary.
+// Package symtab holds the function table of an image as plain data.
 package symtab
 
 import (
 	"debug/elf"
+	"encoding/binary"
+	"maps"
+	"slices"
 	"sort"
 
 	"github.com/mkgmon/mkgmon/image"
@@ -24,11 +26,34 @@ type Table struct {
 	Funcs []Func
 }
 
+// A Loader returns a table, which must not be modified. Tables are large and
+// seldom needed, so it may read the table anew at each call.
+type Loader func() (*Table, error)
+
+// Load is the Loader of a table that stays in memory.
+func (t *Table) Load() (*Table, error) { return t, nil }
+
 // Target is the machine that an image was built for.
 type Target struct {
 	Class   elf.Class
 	Data    elf.Data
 	Machine elf.Machine
+}
+
+// ByteOrder returns the order of the target's integers.
+func (t Target) ByteOrder() binary.ByteOrder {
+	if t.Data == elf.ELFDATA2MSB {
+		return binary.BigEndian
+	}
+	return binary.LittleEndian
+}
+
+// WordSize returns the bytes in one of the target's addresses.
+func (t Target) WordSize() int {
+	if t.Class == elf.ELFCLASS32 {
+		return 4
+	}
+	return 8
 }
 
 // DefaultTarget serves images that have no ELF file. Any gprof reads it, and
@@ -47,6 +72,12 @@ type Func struct {
 // Nameless returns the table of an image whose file was not found. It names
 // nothing, and its addresses are the offsets themselves.
 func Nameless() *Table { return &Table{Target: DefaultTarget} }
+
+// Equal reports whether two tables hold the same.
+func (t *Table) Equal(other *Table) bool {
+	return t.Target == other.Target && slices.Equal(t.Segments, other.Segments) &&
+		maps.Equal(t.Anchors, other.Anchors) && slices.Equal(t.Funcs, other.Funcs)
+}
 
 // Vaddr returns the link-time address of an offset from anchor. It reports
 // false if the image has no such place.

@@ -12,8 +12,8 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 )
 
-// MaxCompanionBytes is the size of the largest companion that is read.
-const MaxCompanionBytes = 1 << 31
+// MaxBytes is the size of the largest companion that is read.
+const MaxBytes = 1 << 31
 
 // A companion with source ends in its undo, the undo's length, a CRC-32 of all
 // that comes before, and undoMagic. Both numbers are 32 bits, little-endian.
@@ -50,7 +50,7 @@ func (u *undo) appendTo(file []byte) []byte {
 // file's own bytes if nothing was added to it.
 func WithoutSource(file blob.Blob) blob.Blob {
 	return func() (io.ReadCloser, error) {
-		data, err := file.ReadAll(MaxCompanionBytes)
+		data, err := file.ReadAll(MaxBytes)
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,6 @@
 package profiletest
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/mkgmon/mkgmon/image"
-	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/process"
@@ -165,10 +163,9 @@ func (b *Builder) image(path string) *profile.Image {
 func (b *Builder) Build(t testing.TB) *profile.Profile {
 	t.Helper()
 	for img, table := range b.tables {
-		companion := table.Companion()
-		img.Companion = blob.Bytes(companion)
+		img.Symbols = table.Load
 		if len(table.Funcs) > 0 {
-			img.Status, img.BuildID = profile.Verified, fmt.Sprintf("%.20x", sha256.Sum256(companion))
+			img.Status, img.BuildID = profile.Verified, fmt.Sprintf("%.20x", table.Digest())
 		}
 	}
 	builder := profile.NewBuilder(profile.DefaultStackBudget)
