@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
@@ -75,7 +75,7 @@ func (a *Archive) salvage(ctx context.Context, old Entry, lost []object, fresh p
 	var loans []loan
 	for i, described := range fresh.Manifest().Images {
 		if f, ok := tables[described.Symbols]; ok {
-			loans = append(loans, tableLoan(fresh.Profile.Images[i], symtab.Open(f.unpack(a.packed(ctx, f.object)))))
+			loans = append(loans, tableLoan(fresh.Profile.Images[i], companion.Open(f.unpack(a.packed(ctx, f.object)))))
 		}
 	}
 	best, err := withTables(ctx, fresh, loans)

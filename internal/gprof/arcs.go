@@ -3,8 +3,8 @@ package gprof
 import (
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/base/radix"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // maxArcs is the most that one gmon file gets. gprof takes minutes over so many.
@@ -32,7 +32,7 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 			byImage[callee.Image] = nil
 			continue
 		}
-		from := symtab.External(callee.Image.Target)
+		from := companion.External(callee.Image.Target)
 		if a.site != c.external {
 			from = layout.cells[a.site]
 		}

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -30,7 +30,7 @@ func arcsOneByOne(t *testing.T, p *profile.Profile) map[arcEnds]uint64 {
 	testenv.Check(t, p.Events[0].EachStack(func(s profile.Stack) {
 		img, seen := p.Locations[s.Leaf()].Image, make(map[[2]*profile.Function]bool)
 		for i := len(s.Frames) - 1; img != nil && i >= 0 && p.Locations[s.Frames[i]].Image == img; i-- {
-			caller, callee := profile.Location{Vaddr: symtab.External(img.Target)}, p.Locations[s.Frames[i]].Func
+			caller, callee := profile.Location{Vaddr: companion.External(img.Target)}, p.Locations[s.Frames[i]].Func
 			if i > 0 && p.Locations[s.Frames[i-1]].Image == img {
 				caller = p.Locations[s.Frames[i-1]]
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
@@ -24,32 +25,32 @@ func (layout *Layout) WithSource(img *profile.Image, bare blob.Blob) blob.Blob {
 	if len(funcs) == 0 {
 		return bare
 	}
-	return symtab.WithSource(bare, layout.extents[img].Start, funcs)
+	return companion.WithSource(bare, layout.extents[img].Start, funcs)
 }
 
-func (layout *Layout) sourceOf(img *profile.Image) []symtab.SourceFunc {
-	var funcs []symtab.SourceFunc
+func (layout *Layout) sourceOf(img *profile.Image) []companion.SourceFunc {
+	var funcs []companion.SourceFunc
 	labels := layout.labels(img)
 	for _, ids := range layout.functions[img] {
 		f := layout.profile.Locations[ids[0]].Func
-		source := symtab.SourceFunc{Entry: layout.spans[f.ID].Start, End: layout.spans[f.ID].End, Name: f.Name, Label: labels[f], Lines: layout.linesOf(f, ids)}
+		source := companion.SourceFunc{Entry: layout.spans[f.ID].Start, End: layout.spans[f.ID].End, Name: f.Name, Label: labels[f], Lines: layout.linesOf(f, ids)}
 		if source.Label != "" || len(source.Lines) > 0 {
 			funcs = append(funcs, source)
 		}
 	}
-	slices.SortFunc(funcs, func(a, b symtab.SourceFunc) int { return cmp.Compare(a.Entry, b.Entry) })
+	slices.SortFunc(funcs, func(a, b companion.SourceFunc) int { return cmp.Compare(a.Entry, b.Entry) })
 	return funcs
 }
 
-func (layout *Layout) linesOf(f *profile.Function, ids []profile.LocationID) []symtab.SourceLine {
+func (layout *Layout) linesOf(f *profile.Function, ids []profile.LocationID) []companion.SourceLine {
 	if !slices.ContainsFunc(ids, func(id profile.LocationID) bool { return layout.lineAt(id) != sourceLine{} }) {
 		return nil
 	}
-	lines := make([]symtab.SourceLine, 0, len(ids)+1)
+	lines := make([]companion.SourceLine, 0, len(ids)+1)
 	entry, last := layout.spans[f.ID].Start, sourceLine{}
 	add := func(cell uint64, line sourceLine) {
 		if line != last && (len(lines) == 0 || cell > lines[len(lines)-1].Cell) {
-			lines, last = append(lines, symtab.SourceLine{Cell: cell, File: line.file, Number: line.number}), line
+			lines, last = append(lines, companion.SourceLine{Cell: cell, File: line.file, Number: line.number}), line
 		}
 	}
 	if layout.cells[ids[0]] > entry && f.File != "" && f.StartLine != 0 {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/gprof"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -23,7 +23,7 @@ func writeForGprof(t *testing.T, b *profiletest.Builder) (symbols, gmon string) 
 	testenv.Check(t, err)
 	table, err := p.Images[0].Table()
 	testenv.Check(t, err)
-	file, err := layout.WithSource(p.Images[0], blob.Bytes(symtab.Build(table))).ReadAll(1 << 20)
+	file, err := layout.WithSource(p.Images[0], blob.Bytes(companion.Build(table))).ReadAll(1 << 20)
 	testenv.Check(t, err)
 	symbols = testenv.WriteFile(t, t.TempDir(), "app.sym", file)
 	histograms, err := layout.Histograms(p.Events[0], gprof.Options{CountSamples: true})

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/gmon"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // maxBSDSpan bounds the code that a dense histogram covers. JIT code can lie
@@ -81,10 +81,10 @@ func bins(cells []uint64, costs []profile.SelfCost, s scale) []gmon.Bin {
 	return out
 }
 
-func (h *Histogram) finish(o Options, code symtab.Span) {
+func (h *Histogram) finish(o Options, code companion.Span) {
 	f := &h.file
 	if len(f.Arcs) == 0 { // gprof -q fails without an arc; this one it does not show
-		external := symtab.External(h.Image.Target)
+		external := companion.External(h.Image.Target)
 		f.Arcs = []gmon.Arc{{From: external, To: external}}
 	}
 	if !o.BSD {

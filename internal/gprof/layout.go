@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/gmon"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
@@ -15,8 +16,8 @@ type Layout struct {
 	profile *profile.Profile
 	cells   []uint64 // by location
 	// spans has the cells of each function, by its ID. Nameless code has only a Start.
-	spans   []symtab.Span
-	extents map[*profile.Image]symtab.Span // from an image's first function to its last
+	spans   []companion.Span
+	extents map[*profile.Image]companion.Span // from an image's first function to its last
 	// functions has the locations of each image's functions. It is nil in a plain layout.
 	functions map[*profile.Image][][]profile.LocationID
 }
@@ -24,8 +25,8 @@ type Layout struct {
 // PlainLayout is that of profile format 1, whose companions have no lines.
 func PlainLayout(p *profile.Profile) (*Layout, error) {
 	layout := &Layout{
-		profile: p, cells: make([]uint64, len(p.Locations)), spans: make([]symtab.Span, len(p.Functions)),
-		extents: make(map[*profile.Image]symtab.Span),
+		profile: p, cells: make([]uint64, len(p.Locations)), spans: make([]companion.Span, len(p.Functions)),
+		extents: make(map[*profile.Image]companion.Span),
 	}
 	locations := p.LocationsByImage()
 	cells := layout.cells[len(locations[nil]):]
@@ -41,8 +42,8 @@ func PlainLayout(p *profile.Profile) (*Layout, error) {
 }
 
 // place stores in out the cell of each of an image's locations, and returns the image's extent.
-func (layout *Layout) place(table *symtab.Table, locations []profile.Location, out []uint64) symtab.Span {
-	cells := symtab.NewCells(table)
+func (layout *Layout) place(table *symtab.Table, locations []profile.Location, out []uint64) companion.Span {
+	cells := companion.NewCells(table)
 	for i := len(locations) - 1; i >= 0; i-- { // so that nameless code starts at its first location
 		l := &locations[i]
 		span := &layout.spans[l.Func.ID]
@@ -113,7 +114,7 @@ func (layout *Layout) byFunction() [][]profile.LocationID {
 // separateLines moves the first of two lines that share a cell down by one, or
 // at the function's entry the second up. Nothing leaves the function, so two
 // lines still share a cell if it has fewer than they need.
-func (layout *Layout) separateLines(function symtab.Span, ids []profile.LocationID) {
+func (layout *Layout) separateLines(function companion.Span, ids []profile.LocationID) {
 	cells := layout.cells
 	apart := func(i int) uint64 { // how far location i must be from the next
 		if layout.lineAt(ids[i]) == layout.lineAt(ids[i+1]) {

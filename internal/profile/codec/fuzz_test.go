@@ -7,6 +7,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/wire"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -22,7 +23,7 @@ func FuzzDecode(f *testing.F) {
 
 func FuzzDecodeVersion1(f *testing.F) {
 	file := func(name string) blob.Blob { return blob.In(testenv.Testdata("format-1", "profile"), name) }
-	fuzzColumns(f, []symtab.Loader{symtab.Open(file("symbols/demo.sym"))}, Files{
+	fuzzColumns(f, []symtab.Loader{companion.Open(file("symbols/demo.sym"))}, Files{
 		Version: 1, Index: file("data/index"), Lines: file("data/lines"),
 		Events: []EventFiles{{Stacks: file("data/cpu-clock_u.stacks")}},
 	})
@@ -62,7 +63,7 @@ func fuzzColumns(f *testing.F, tables []symtab.Loader, sound Files) {
 	}
 	table, err := tables[0]()
 	testenv.Check(f, err)
-	f.Add(uint8(len(columns)), uint8(0), symtab.Build(table))
+	f.Add(uint8(len(columns)), uint8(0), companion.Build(table))
 
 	f.Fuzz(func(t *testing.T, file, column uint8, data []byte) {
 		files, tables := sound, slices.Clone(tables)
@@ -73,8 +74,8 @@ func fuzzColumns(f *testing.F, tables []symtab.Loader, sound Files) {
 			changed[int(column)%len(changed)] = data
 			*files.columnFiles()[i] = blob.Bytes(packColumns(nil, changed))
 		case i == len(columns):
-			tables[0] = symtab.Open(blob.Bytes(data))
-			_ = symtab.CrossCheck(data)
+			tables[0] = companion.Open(blob.Bytes(data))
+			_ = companion.CrossCheck(data)
 		default:
 			*files.columnFiles()[i%len(columns)] = blob.Bytes(data)
 		}

@@ -9,7 +9,7 @@ import (
 	"io"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 )
 
 // The checksums are against accidents, not forgers. CRC-32C is fast enough that
@@ -60,7 +60,7 @@ func checked(file File, checksum string) blob.Blob {
 // memory already, and so need not be copied through a reader.
 func checkedCompanion(file File, checksum string) blob.Blob {
 	return func() (io.ReadCloser, error) {
-		data, err := symtab.WithoutSource(file.Data).ReadAll(symtab.MaxBytes)
+		data, err := companion.WithoutSource(file.Data).ReadAll(companion.MaxBytes)
 		if err != nil {
 			return nil, err
 		}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // crossCheck compares whatever format 1 says twice, since only its compressed
@@ -31,11 +31,11 @@ func (m Manifest) crossCheck(p *profile.Profile, companions []blob.Blob) error {
 		return fmt.Errorf("%s and the data disagree about its images or their counts", ManifestName)
 	}
 	for i, file := range companions {
-		data, err := file.ReadAll(symtab.MaxBytes)
+		data, err := file.ReadAll(companion.MaxBytes)
 		if err != nil {
 			return err
 		}
-		if err := symtab.CrossCheck(data); err != nil {
+		if err := companion.CrossCheck(data); err != nil {
 			return fmt.Errorf("%s: %w", m.Images[i].Symbols, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile/codec"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
@@ -69,7 +70,7 @@ func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
 	}
 	var tables []symtab.Loader
 	for _, file := range s.companions {
-		tables = append(tables, symtab.Open(file))
+		tables = append(tables, companion.Open(file))
 	}
 	var err error
 	s.profile, err = codec.Decode(m.Logs, tables, files)

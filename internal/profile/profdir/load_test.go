@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -119,12 +119,12 @@ func TestFormat1IsCheckedAgainstItsGmonFiles(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Check(t, os.CopyFS(dir, os.DirFS(testenv.Testdata("format-1", "profile"))))
 	sound := testenv.ReadFile(t, dir, sym)
-	table, err := symtab.Parse(sound)
+	table, err := companion.Parse(sound)
 	testenv.Check(t, err)
 	for i := range table.Segments {
 		table.Segments[i].Vaddr += 64
 	}
-	testenv.WriteFile(t, dir, sym, symtab.Build(table))
+	testenv.WriteFile(t, dir, sym, companion.Build(table))
 	_, err = Open(dir)
 	testenv.Contains(t, fmt.Sprint(err), "damaged", sym)
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/gprof"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/codec"
-	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // Options say how gmon files are written.
@@ -74,7 +74,7 @@ func (d Dir) companions() []blob.Blob {
 			if err != nil {
 				return nil, err
 			}
-			return spool.Put(symtab.Build(table))
+			return spool.Put(companion.Build(table))
 		})
 		files = append(files, func() (io.ReadCloser, error) {
 			file, err := build()

@@ -1,4 +1,4 @@
-package symtab
+package companion
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 var errNotCompanion = errors.New("not a companion file")
@@ -30,7 +31,7 @@ func openCompanion(companion []byte) (_ *elf.File, err error) {
 
 // Parse returns the table that a companion was written from. Its names point
 // into companion, which must not change afterwards.
-func Parse(companion []byte) (*Table, error) {
+func Parse(companion []byte) (*symtab.Table, error) {
 	file, err := openCompanion(companion)
 	if err != nil {
 		return nil, err
@@ -40,12 +41,12 @@ func Parse(companion []byte) (*Table, error) {
 		start := min(s.Offset, size)
 		return companion[start : start+min(s.FileSize, size-start)]
 	}
-	return Decode(Target{Class: file.Class, Data: file.Data, Machine: file.Machine}, section(sectionExact), section(sectionStrtab))
+	return symtab.Decode(symtab.Target{Class: file.Class, Data: file.Data, Machine: file.Machine}, section(sectionExact), section(sectionStrtab))
 }
 
 // Open returns a Loader of the table that a companion was built from.
-func Open(file blob.Blob) Loader {
-	return func() (*Table, error) {
+func Open(file blob.Blob) symtab.Loader {
+	return func() (*symtab.Table, error) {
 		data, err := file.ReadAll(MaxBytes)
 		if err != nil {
 			return nil, err

@@ -1,4 +1,4 @@
-package symtab
+package companion
 
 import (
 	"debug/elf"
@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/base/wire"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // An elfWriter builds a file in this order: header, symbols, their names, the
 // exact table, the sections' names and headers. Room is left for the first two,
 // so that symbols and names can be written side by side.
 type elfWriter struct {
-	Target
+	symtab.Target
 	order  wire.Order
 	out    []byte
 	at     int // where the next field goes
@@ -59,12 +60,12 @@ func (w *elfWriter) symbolValue(at int) uint64 {
 func (w *elfWriter) finish(exact []byte) []byte {
 	const code = uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR)
 	codeSize := min(External(w.Target)+2*cellSize, math.MaxInt64) // debug/elf refuses more, and gprof does not look
-	symtab, strtab, exactAt, namesAt := uint64(w.headerSize()), uint64(w.strtab), uint64(len(w.out)), uint64(len(w.out)+len(exact))
+	symbols, strtab, exactAt, namesAt := uint64(w.headerSize()), uint64(w.strtab), uint64(len(w.out)), uint64(len(w.out)+len(exact))
 	sections := []elf.Section64{
 		sectionText: {Type: uint32(elf.SHT_NOBITS), Flags: code, Size: cellSize},
 		sectionCode: {Type: uint32(elf.SHT_NOBITS), Flags: code, Size: codeSize},
 		sectionSymtab: {
-			Type: uint32(elf.SHT_SYMTAB), Off: symtab, Size: strtab - symtab, Link: sectionStrtab, Info: firstGlobal, Entsize: uint64(w.symbolSize()),
+			Type: uint32(elf.SHT_SYMTAB), Off: symbols, Size: strtab - symbols, Link: sectionStrtab, Info: firstGlobal, Entsize: uint64(w.symbolSize()),
 		},
 		sectionStrtab: {Type: uint32(elf.SHT_STRTAB), Off: strtab, Size: exactAt - strtab},
 		sectionExact:  {Type: uint32(elf.SHT_PROGBITS), Off: exactAt, Size: uint64(len(exact))},

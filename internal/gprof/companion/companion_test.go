@@ -1,4 +1,4 @@
-package symtab
+package companion
 
 import (
 	"cmp"
@@ -9,16 +9,17 @@ import (
 	"testing"
 
 	"github.com/mkgmon/mkgmon/gmon"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
 func TestGprofChargesEveryByteToItsOwnFunction(t *testing.T) {
-	for seed, target := range []Target{DefaultTarget, {Class: elf.ELFCLASS32, Data: elf.ELFDATA2LSB, Machine: elf.EM_386}, {Class: elf.ELFCLASS64, Data: elf.ELFDATA2MSB, Machine: elf.EM_S390}, {Class: elf.ELFCLASS32, Data: elf.ELFDATA2MSB, Machine: elf.EM_PPC}} {
-		random, table := rand.New(rand.NewPCG(uint64(seed), 0)), &Table{Target: target}
+	for seed, target := range []symtab.Target{symtab.DefaultTarget, {Class: elf.ELFCLASS32, Data: elf.ELFDATA2LSB, Machine: elf.EM_386}, {Class: elf.ELFCLASS64, Data: elf.ELFDATA2MSB, Machine: elf.EM_S390}, {Class: elf.ELFCLASS32, Data: elf.ELFDATA2MSB, Machine: elf.EM_PPC}} {
+		random, table := rand.New(rand.NewPCG(uint64(seed), 0)), &symtab.Table{Target: target}
 		start := []uint64{0xffffffff81000000, 0, 0x1001, 0xc0000000}[seed]
 		end := start
 		for i := range 300 {
-			f := Func{Vaddr: end + random.Uint64N(2)*random.Uint64N(9), Size: 1 + random.Uint64N(33), Name: fmt.Sprintf("f%d.cold <a b>", i)}
+			f := symtab.Func{Vaddr: end + random.Uint64N(2)*random.Uint64N(9), Size: 1 + random.Uint64N(33), Name: fmt.Sprintf("f%d.cold <a b>", i)}
 			table.Funcs, end = append(table.Funcs, f), f.Vaddr+f.Size
 		}
 		p := &gmon.Profile{Target: gmon.Target{WordSize: target.WordSize(), Order: target.ByteOrder()}, Rate: 1, Dimension: "samples"}
@@ -29,7 +30,7 @@ func TestGprofChargesEveryByteToItsOwnFunction(t *testing.T) {
 			if inFunc {
 				want[table.Funcs[i].Name] += 40_000
 			} else {
-				want[Unknown] += 40_000
+				want[symtab.Unknown] += 40_000
 			}
 		}
 		slices.SortFunc(p.Bins, func(a, b gmon.Bin) int { return cmp.Compare(a.Vaddr, b.Vaddr) })

@@ -1,4 +1,4 @@
-package symtab
+package companion
 
 import (
 	"bytes"
@@ -9,12 +9,13 @@ import (
 
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
-func withSource(t testing.TB, target Target, start uint64) (bare, full []byte) {
+func withSource(t testing.TB, target symtab.Target, start uint64) (bare, full []byte) {
 	t.Helper()
-	table := &Table{Target: target, Funcs: []Func{
+	table := &symtab.Table{Target: target, Funcs: []symtab.Func{
 		{Vaddr: start, Size: 16, Name: "plain"}, {Vaddr: start + 16, Size: 16, Name: "step"}, {Vaddr: start + 64, Size: 16, Name: "step"},
 	}}
 	bare = Build(table)
@@ -27,8 +28,8 @@ func withSource(t testing.TB, target Target, start uint64) (bare, full []byte) {
 }
 
 func TestGprofReadsLinesForEveryTarget(t *testing.T) {
-	for target, start := range map[Target]uint64{
-		DefaultTarget: 0xffffffff81000000,
+	for target, start := range map[symtab.Target]uint64{
+		symtab.DefaultTarget: 0xffffffff81000000,
 		{Class: elf.ELFCLASS32, Data: elf.ELFDATA2LSB, Machine: elf.EM_386}:     0xc0000000,
 		{Class: elf.ELFCLASS64, Data: elf.ELFDATA2LSB, Machine: elf.EM_AARCH64}: 0,
 		{Class: elf.ELFCLASS64, Data: elf.ELFDATA2MSB, Machine: elf.EM_S390}:    0x1000,
@@ -43,13 +44,13 @@ func TestGprofReadsLinesForEveryTarget(t *testing.T) {
 		_, err := gmon.WriteFile(symbols+".gmon", p)
 		testenv.Check(t, err)
 		testenv.Equal(t, target.Machine.String(), testenv.GprofLineCounts(t, symbols, symbols+".gmon"), map[string]uint64{
-			"plain": 1, "step@a.c (a.c:700)": 2, `step@a.c (b\n.h:2)`: 4, Unknown: 8, "step@b.c (b.c:9)": 16,
+			"plain": 1, "step@a.c (a.c:700)": 2, `step@a.c (b\n.h:2)`: 4, symtab.Unknown: 8, "step@b.c (b.c:9)": 16,
 		})
 	}
 }
 
 func TestSourceComesOffAgainAndNoDamagePasses(t *testing.T) {
-	bare, full := withSource(t, DefaultTarget, 0x1000)
+	bare, full := withSource(t, symtab.DefaultTarget, 0x1000)
 	for _, file := range [][]byte{bare, full} {
 		back, err := WithoutSource(blob.Bytes(file)).ReadAll(MaxBytes)
 		testenv.Check(t, err)
@@ -67,7 +68,7 @@ func TestSourceComesOffAgainAndNoDamagePasses(t *testing.T) {
 
 // FuzzSource mends the checksum, which would stop every other input at once.
 func FuzzSource(f *testing.F) {
-	bare, full := withSource(f, DefaultTarget, 0x1000)
+	bare, full := withSource(f, symtab.DefaultTarget, 0x1000)
 	f.Add(full[:len(full)-4-len(undoMagic)])
 	f.Add(bare)
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -1,4 +1,4 @@
-package symtab
+package companion
 
 import (
 	"debug/elf"
@@ -8,6 +8,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/base/wire"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // A SourceFunc is what one profile knows of a function's source.
@@ -94,7 +95,7 @@ func newSourceWriter(bare blob.Blob) (*sourceWriter, error) {
 		return nil, err
 	}
 	s := &sourceWriter{sectionNames: sectionNameTable, undo: undo{size: len(companion)}}
-	s.Target, s.order = Target{Class: file.Class, Data: file.Data, Machine: file.Machine}, wire.OrderOf(file.ByteOrder)
+	s.Target, s.order = symtab.Target{Class: file.Class, Data: file.Data, Machine: file.Machine}, wire.OrderOf(file.ByteOrder)
 	for _, h := range file.Sections {
 		s.sections = append(s.sections, elf.Section64{
 			Type: uint32(h.Type), Flags: uint64(h.Flags), Off: h.Offset, Size: h.FileSize, Link: h.Link, Info: h.Info, Entsize: h.Entsize,

@@ -1,10 +1,13 @@
-package symtab
+// Package companion builds and parses the ELF file that gprof reads in place of
+// a binary. A profile directory keeps each image's table of functions in one.
+package companion
 
 import (
 	"debug/elf"
 
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/base/wire"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // The sections of a companion. gprof needs one named .text and walks every
@@ -33,7 +36,7 @@ var localFunc, globalFunc = elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC), elf.ST_INF
 // local names that have a dot, ignores sizes and loses the highest symbol, so
 // here every function is global, every gap has a name, and a sentinel ends the
 // list. [Parse] gives the table back.
-func Build(t *Table) []byte {
+func Build(t *symtab.Table) []byte {
 	const ownSymbols, ownBytes = 5, 1024
 	cells, exact := NewCells(t), t.AppendAddresses(nil)
 	symbols, nameBytes := ownSymbols+len(t.Funcs), 0
@@ -51,7 +54,7 @@ func Build(t *Table) []byte {
 
 	// Parse expects the exact names first, in order.
 	w.out = t.AppendNames(w.out)
-	unknown, external := w.name(Unknown), External(t.Target)
+	unknown, external := w.name(symtab.Unknown), External(t.Target)
 	w.symbol(0, 0, 0, Span{})
 	// gprof drops this symbol, but it keeps BFD's lookup cache valid: without it,
 	// loading takes quadratic time.
@@ -80,7 +83,7 @@ func Build(t *Table) []byte {
 func nameForGprof(name string) string {
 	switch name {
 	case "":
-		return Unknown
+		return symtab.Unknown
 	case "mcount", "_mcount", "__mcount", "__mcount_internal", "_gprof_mcount", "__mcleanup":
 		return name + "." // gprof hides its own profiling routines
 	}

@@ -1,4 +1,4 @@
-package symtab
+package companion
 
 import (
 	"bytes"

@@ -1,8 +1,10 @@
-package symtab
+package companion
 
 import (
 	"debug/elf"
 	"math"
+
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // cellSize is gprof's finest unit: it halves every address that it reads.
@@ -12,7 +14,7 @@ const cellSize = 2
 // own, so that gprof never shares a counter between two names. Most functions
 // keep their addresses; one that starts at an odd address moves down a byte.
 type Cells struct {
-	table *Table
+	table *symtab.Table
 	spans []Span // one for each of table.Funcs
 }
 
@@ -21,7 +23,7 @@ type Span struct{ Start, End uint64 }
 
 // External returns the address that stands for callers outside the image.
 // Everything that gprof can name lies below it.
-func External(t Target) uint64 {
+func External(t symtab.Target) uint64 {
 	if t.Class == elf.ELFCLASS32 {
 		return math.MaxUint32 - 255
 	}
@@ -30,10 +32,10 @@ func External(t Target) uint64 {
 
 // countable returns the end of the addresses that a histogram can hold. The end
 // of its last record must itself fit in a word.
-func countable(t Target) uint64 { return External(t) - 256 }
+func countable(t symtab.Target) uint64 { return External(t) - 256 }
 
 // NewCells lays out the table's functions for gprof.
-func NewCells(t *Table) Cells {
+func NewCells(t *symtab.Table) Cells {
 	spans := make([]Span, len(t.Funcs))
 	limit := countable(t.Target) - cellSize // leaves a cell for addresses that fit nowhere
 	for i := len(t.Funcs) - 1; i >= 0; i-- {
