@@ -142,16 +142,6 @@ func TestALeftoverIsClearedOnlyOnProof(t *testing.T) {
 	}
 }
 
-func TestTheFirstReleaseCannotLockALiveWorkspace(t *testing.T) {
-	w, err := newWorkspace(t.TempDir())
-	testenv.Check(t, err)
-	defer w.close()
-	dir, err := os.Open(w.dir)
-	testenv.Check(t, err)
-	defer dir.Close()
-	testenv.Equal[error](t, "its lock", unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
-}
-
 func TestNamesThatOnlyResembleTemporariesStay(t *testing.T) {
 	parent := t.TempDir()
 	mine := files{".mkgmon-tmp-notes/owner": hostLine(), "out.mkgmon-replaced/a": "mine"}

@@ -29,8 +29,6 @@ const abandonedAfter = 24 * time.Hour
 type workspace struct {
 	dir  string
 	lock *os.File
-	// dirLock is for the first release, which clears any workspace that it can lock.
-	dirLock *os.File
 }
 
 func (w *workspace) parent() string { return filepath.Dir(w.dir) }
@@ -59,11 +57,6 @@ func newWorkspace(parent string) (*workspace, error) {
 // claim names the host only once the lock is held, so that nobody takes a new
 // workspace, or one on a file system without locks, for a dead one.
 func (w *workspace) claim() (err error) {
-	w.dirLock, err = os.Open(w.dir)
-	if err != nil {
-		return err
-	}
-	_ = unix.Flock(int(w.dirLock.Fd()), unix.LOCK_SH|unix.LOCK_NB) // not every file system has locks
 	w.lock, err = os.OpenFile(w.owner(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -88,7 +81,6 @@ func (w *workspace) close() {
 		removeTree(w.aside())
 	}
 	_ = w.lock.Close() // NFS does not remove a file that is open
-	_ = w.dirLock.Close()
 	if isSpent {
 		_ = os.Remove(w.owner()) // only an empty folder can be removed from one that may not be read
 		removeTree(w.dir)
@@ -129,13 +121,10 @@ func clearLeftovers(parent string) {
 // mounted so that locks stay local.
 func (w *workspace) adopt() bool {
 	info, err := os.Lstat(w.dir)
-	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+	if err != nil || !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		return false
 	}
 	isOld := time.Since(info.ModTime()) > abandonedAfter
-	if !info.IsDir() { // the first release staged a file under such a name
-		return isOld && info.Mode().IsRegular()
-	}
 	w.lock, err = os.OpenFile(w.owner(), os.O_RDWR|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return isOld
