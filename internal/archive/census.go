@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // A census is what an archive holds, and what it would need without some entries.
@@ -40,7 +42,7 @@ func (a *Archive) takeCensus(ctx context.Context, going []Entry) (*census, error
 	}
 
 	var mu sync.Mutex
-	err = inParallel(ctx, a.width(), len(entries), func(i int) error {
+	err = parallel.For(ctx, a.width(), len(entries), func(i int) error {
 		objects, err := a.objectsOf(ctx, entries[i])
 		if isOutage(err) {
 			return err

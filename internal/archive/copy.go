@@ -7,6 +7,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // copyWidth is how many entries are copied at once. Each moves its own objects in parallel.
@@ -43,7 +44,7 @@ func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Cop
 	}
 
 	copied, causes := make([]bool, len(entries)), make([]error, len(entries))
-	err = inParallel(ctx, copyWidth, len(entries), func(i int) (err error) {
+	err = parallel.For(ctx, copyWidth, len(entries), func(i int) (err error) {
 		copied[i], err = c.copy(ctx, entries[i])
 		if unread, ok := errors.AsType[*EntryError](err); ok {
 			causes[i], err = unread.Err, nil
@@ -68,14 +69,14 @@ type copier struct {
 	stored map[string]int64
 	// original has the sizes of the source's objects, if the target is a bucket.
 	original       map[string]int64
-	checked, moved memo
+	checked, moved parallel.Once[object]
 }
 
 // lacking returns the objects that the target did not have whole. A bucket's are
 // read only if their sizes differ from the source's, or each copy would download it.
 func (c *copier) lacking(ctx context.Context, objects []object) (lacking []object, err error) {
 	for _, o := range objects {
-		err := c.checked.once(o, func() error {
+		err := c.checked.Do(o, func() error {
 			switch c.stored[o.Hash] {
 			case 0:
 				return o.missing()
@@ -143,8 +144,8 @@ func (c *copier) moveAll(ctx context.Context, to *Archive, e Entry, objects []ob
 	if err != nil {
 		return err
 	}
-	err = inParallel(ctx, remoteRequests/copyWidth, len(lacking), func(i int) error {
-		return c.moved.once(lacking[i], func() error { return c.move(ctx, to, e, lacking[i]) })
+	err = parallel.For(ctx, remoteRequests/copyWidth, len(lacking), func(i int) error {
+		return c.moved.Do(lacking[i], func() error { return c.move(ctx, to, e, lacking[i]) })
 	})
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // Labels tell apart the series of an archive, such as those of two hosts.
@@ -113,7 +114,7 @@ func (a *Archive) Entries(ctx context.Context) ([]Entry, []Damage, error) {
 	}
 	ids := slices.Sorted(maps.Keys(files))
 	read := make([]Damage, len(ids))
-	err = inParallel(ctx, a.width(), len(ids), func(i int) error {
+	err = parallel.For(ctx, a.width(), len(ids), func(i int) error {
 		e, err := a.readEntry(ctx, ids[i], files[ids[i]])
 		if isOutage(err) {
 			return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
@@ -50,7 +51,7 @@ func (a *Archive) mend(ctx context.Context, e Entry, fresh candidate) (lost []ob
 		return nil, false, err
 	}
 	others := objects[1:]
-	if err := inParallel(ctx, a.width(), len(others), func(i int) error { return mendOne(others[i]) }); err != nil {
+	if err := parallel.For(ctx, a.width(), len(others), func(i int) error { return mendOne(others[i]) }); err != nil {
 		return nil, false, err
 	}
 	mended = slices.Contains(slices.Collect(maps.Values(damaged)), true)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"syscall"
+
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // A NotWholeError says why nothing was removed. ID is "" if there is no entry at all.
@@ -83,8 +85,8 @@ func (a *Archive) checkWhole(ctx context.Context, c *census) error {
 	if len(c.going) == 0 || a.files.Remote() {
 		return nil
 	}
-	var checked memo
-	return inParallel(ctx, a.width(), len(c.staying), func(i int) error {
+	var checked parallel.Once[object]
+	return parallel.For(ctx, a.width(), len(c.staying), func(i int) error {
 		if err := a.checkEntry(ctx, c.staying[i], &checked); err != nil {
 			return &NotWholeError{c.staying[i].ID, err}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -65,7 +66,7 @@ func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 	}
 	var spool blob.Spool
 	fetched := make([]blob.Blob, len(files))
-	err = inParallel(ctx, a.width(), len(files), func(i int) (err error) {
+	err = parallel.For(ctx, a.width(), len(files), func(i int) (err error) {
 		fetched[i], err = spool.Record(a.packed(ctx, files[i].object).Copy)
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -79,7 +80,7 @@ func (a *Archive) store(ctx context.Context, c candidate, version string) (Entry
 // ensure calls put for each object that the archive lacks.
 func (a *Archive) ensure(ctx context.Context, objects []object, put func(object) error) error {
 	names := make([]string, len(objects))
-	err := inParallel(ctx, a.width(), len(objects), func(i int) error {
+	err := parallel.For(ctx, a.width(), len(objects), func(i int) error {
 		names[i] = objects[i].name()
 		has, err := a.has(ctx, objects[i])
 		if has || err != nil {

@@ -1,6 +1,10 @@
 package archive
 
-import "context"
+import (
+	"context"
+
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
+)
 
 // A Health is what Verify found.
 type Health struct {
@@ -17,9 +21,9 @@ func (a *Archive) Verify(ctx context.Context) (Health, error) {
 	if err != nil {
 		return Health{}, err
 	}
-	var checked memo
+	var checked parallel.Once[object]
 	causes := make([]error, len(entries))
-	err = inParallel(ctx, a.width(), len(entries), func(i int) error {
+	err = parallel.For(ctx, a.width(), len(entries), func(i int) error {
 		causes[i] = a.checkEntry(ctx, entries[i], &checked)
 		if isOutage(causes[i]) {
 			return causes[i]
@@ -29,14 +33,14 @@ func (a *Archive) Verify(ctx context.Context) (Health, error) {
 	if err != nil {
 		return Health{}, err
 	}
-	h := Health{Entries: len(entries) + len(damaged), Objects: len(checked.results), Damaged: damaged}
+	h := Health{Entries: len(entries) + len(damaged), Objects: len(checked.Keys()), Damaged: damaged}
 	for i, cause := range causes {
 		if cause != nil {
 			h.Damaged = append(h.Damaged, Damage{entries[i], cause})
 		}
 	}
 	unused, err := a.storedObjects(ctx)
-	for o := range checked.results {
+	for _, o := range checked.Keys() {
 		delete(unused, o.Hash)
 	}
 	h.Unused = len(unused)
@@ -44,13 +48,13 @@ func (a *Archive) Verify(ctx context.Context) (Health, error) {
 }
 
 // checkEntry returns the first thing that is wrong with an entry's objects.
-func (a *Archive) checkEntry(ctx context.Context, e Entry, checked *memo) error {
+func (a *Archive) checkEntry(ctx context.Context, e Entry, checked *parallel.Once[object]) error {
 	objects, first := a.objectsOf(ctx, e)
 	for _, o := range objects {
 		if isOutage(first) {
 			break
 		}
-		err := checked.once(o, func() error { return a.check(ctx, o) })
+		err := checked.Do(o, func() error { return a.check(ctx, o) })
 		if first == nil || isOutage(err) {
 			first = err
 		}

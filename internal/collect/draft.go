@@ -10,6 +10,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/intern"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
@@ -117,17 +118,10 @@ func (p *pass) addLines(named []namedImage) error {
 	if p.skipsLines() {
 		return nil
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, img := range named {
-		group.Go(func() error {
-			if p.ctx.Err() == nil {
-				p.resolver.AddLines(img.Named, img.locations)
-			}
-			return context.Cause(p.ctx)
-		})
-	}
-	return group.Wait()
+	return parallel.For(p.ctx, runtime.GOMAXPROCS(0), len(named), func(i int) error {
+		p.resolver.AddLines(named[i].Named, named[i].locations)
+		return nil
+	})
 }
 
 // preloadKernel reads the kernel's symbols while the pass goes on, since that

@@ -14,7 +14,7 @@ type loadedJIT struct {
 func (r *Resolver) JITLayout(path string) *jit.Layout { return r.loadJIT(path).layout }
 
 func (r *Resolver) loadJIT(path string) loadedJIT {
-	loaded, _ := r.jit.get(path, func() (loadedJIT, error) {
+	loaded, _ := r.jit.Get(path, func() (loadedJIT, error) {
 		code, err := readFile(path, jit.Read)
 		return loadedJIT{jit.NewLayout(code), err}, nil
 	})

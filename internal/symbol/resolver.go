@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol/jit"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
@@ -26,9 +26,9 @@ const tableMemory = 16 << 20
 type Resolver struct {
 	*locate.Locator
 	spool    blob.Spool
-	tables   memo[tableKey, loadedTable]
-	kallsyms memo[string, *kallsyms]
-	jit      memo[string, loadedJIT]
+	tables   parallel.Memo[tableKey, loadedTable]
+	kallsyms parallel.Memo[string, *kallsyms]
+	jit      parallel.Memo[string, loadedJIT]
 }
 
 // NewResolver returns a Resolver that looks in the given places.
@@ -69,7 +69,7 @@ type Named struct {
 func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool) (*Named, error) {
 	found := r.Find(ctx, request)
 	key := tableKey{found.Files, request.Kind, request.Path, request.System, request.Size}
-	table, err := r.tables.get(key, func() (loadedTable, error) { return r.loadTable(key) })
+	table, err := r.tables.Get(key, func() (loadedTable, error) { return r.loadTable(key) })
 	if err != nil {
 		return nil, err
 	}
@@ -103,25 +103,6 @@ func guard(read func() error) (err error) {
 		}
 	}()
 	return read()
-}
-
-// A memo computes each value once, even when several goroutines want it.
-type memo[K comparable, V loadedTable | loadedJIT | *kallsyms] struct {
-	mu     sync.Mutex
-	values map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	if m.values == nil {
-		m.values = make(map[K]func() (V, error))
-	}
-	if m.values[key] == nil {
-		m.values[key] = sync.OnceValues(compute)
-	}
-	value := m.values[key]
-	m.mu.Unlock()
-	return value()
 }
 
 // readFile accepts a pipe too, since only the user can have named one.

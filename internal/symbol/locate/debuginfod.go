@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/symbol/debuginfod"
@@ -32,8 +31,8 @@ func (s *search) download(artifact string) string {
 	if s.wants(buildIDOf(cached)) {
 		return cached
 	}
-	once, _ := s.downloads.LoadOrStore(cached, sync.OnceValue(func() string { return s.askServers(ids[0], artifact, cached) }))
-	return once.(func() string)()
+	file, _ := s.downloads.Get(cached, func() (string, error) { return s.askServers(ids[0], artifact, cached), nil })
+	return file
 }
 
 func (s *search) askServers(id, artifact, cached string) string {

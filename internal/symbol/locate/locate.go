@@ -16,6 +16,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -77,7 +78,7 @@ type Locator struct {
 	hostname  string
 	files     *image.Cache[string, *image.File]
 	scratch   scratch
-	downloads sync.Map // a func() string for each file that was asked for, by its path in the cache
+	downloads parallel.Memo[string, string] // by path in the cache
 	search    func() *index
 	kernel    func() *index
 	ownVDSO   func() (string, error)
