@@ -143,6 +143,8 @@ func symbolAdvice(err error) string {
 		return "check the path"
 	case errors.Is(err, locate.ErrMappedAnotherFile):
 		return "if it ran in a container, name the container's root with --sysroot"
+	case is[*locate.OtherHostError](err):
+		return "give that machine's files with --search or --sysroot, or use --sysroot / if it has the same ones as this"
 	case is[*locate.AmbiguityError](err):
 		return "search only the right folder"
 	case errors.Is(err, symbol.ErrKernelHidden):
