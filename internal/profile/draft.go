@@ -58,15 +58,13 @@ func (p *Profile) draft() *Draft {
 // A numbering has the canonical index for each number of a draft. The numbers of
 // a further draft go on from those of the one before.
 type numbering struct {
-	events, comms, threads []uint32
-	locations              []LocationID
-	locationCount          int
-	images                 map[*Image]int
-	drafts                 []*Draft
+	Numbering // whose frames are locations
+	images    map[*Image]int
+	drafts    []*Draft
 }
 
 // number returns the profile that the drafts describe, as yet without stacks, locations or functions.
-func number(drafts ...*Draft) (*Profile, *numbering, error) {
+func number(drafts []*Draft) (*Profile, *numbering, error) {
 	p, n := &Profile{}, &numbering{drafts: drafts}
 	var images []*Image
 	var comms []string
@@ -74,14 +72,14 @@ func number(drafts ...*Draft) (*Profile, *numbering, error) {
 		p.Logs, images, comms = append(p.Logs, d.Logs...), append(images, d.Images...), append(comms, d.Comms...)
 	}
 	slices.SortFunc(p.Logs, compareLogs)
-	p.Comms, n.comms = distinct(comms, cmp.Compare)
+	p.Comms, n.Comms = distinct(comms, cmp.Compare)
 	var err error
 	n.images, err = p.joinImages(images)
 	if err != nil {
 		return nil, nil, err
 	}
 	n.numberLocations()
-	n.events = p.joinEvents(drafts, n.locations)
+	n.Events = p.joinEvents(drafts, recast[LocationID](n.Frames))
 	return p, n, nil
 }
 
@@ -95,23 +93,18 @@ func (p *Profile) describe(n *numbering) error {
 			return err
 		}
 	}
-	p.Locations = make([]Location, n.locationCount)
-	ids := n.locations
+	p.Locations = make([]Location, n.FrameCount)
+	ids := n.Frames
 	for _, d := range n.drafts {
 		for _, img := range d.Images {
 			p.Images[n.images[img]].addOrigins(img.Origins)
 		}
 		for i := range d.Locations {
-			p.addLocation(ids[i], &d.Locations[i], n.images)
+			p.addLocation(LocationID(ids[i]), &d.Locations[i], n.images)
 		}
 		ids = ids[len(d.Locations):]
 	}
 	return p.bind()
-}
-
-func (n *numbering) numberThreads(drafted []Thread) (threads []Thread) {
-	threads, n.threads = distinct(drafted, compareThreads)
-	return threads
 }
 
 // distinct returns the values in order and without duplicates, and the index that each has there.

@@ -13,13 +13,13 @@ func (n *numbering) numberLocations() {
 	// image it is 0, and the rank of the reason.
 	var groups, offsets []uint64
 	var reasons []string
-	var homeless []int
+	var unmapped []int
 	for _, d := range n.drafts {
 		groups, offsets = slices.Grow(groups, len(d.Locations)), slices.Grow(offsets, len(d.Locations))
 		for i := range d.Locations {
 			l, group := &d.Locations[i], uint64(0)
 			if l.Image == nil {
-				reasons, homeless = append(reasons, l.Reason), append(homeless, len(groups))
+				reasons, unmapped = append(reasons, l.Reason), append(unmapped, len(groups))
 			} else {
 				group = uint64(n.images[l.Image]+1)<<8 | uint64(l.Anchor)
 			}
@@ -27,7 +27,7 @@ func (n *numbering) numberLocations() {
 		}
 	}
 	_, ranks := distinct(reasons, cmp.Compare)
-	for i, at := range homeless {
+	for i, at := range unmapped {
 		offsets[at] = uint64(ranks[i])
 	}
 
@@ -41,12 +41,12 @@ func (n *numbering) numberLocations() {
 		order[i].Key = groups[item.Index]
 	}
 	order = sorter.Sort(order)
-	n.locations = make([]LocationID, len(order))
+	n.Frames = make([]uint32, len(order))
 	for i, item := range order {
 		if i == 0 || item.Key != order[i-1].Key || offsets[item.Index] != offsets[order[i-1].Index] {
-			n.locationCount++
+			n.FrameCount++
 		}
-		n.locations[item.Index] = LocationID(n.locationCount - 1)
+		n.Frames[item.Index] = uint32(n.FrameCount - 1)
 	}
 }
 

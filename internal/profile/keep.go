@@ -38,7 +38,7 @@ func (p *Profile) keepBefore(ctx context.Context, end time.Duration, stacks func
 	}
 	out := *p
 	out.Events = nil
-	k := keeper{p, end, stacks, samples, newStackWriter(len(p.Locations))}
+	k := keeper{p, end, stacks, samples, NewWriter(len(p.Locations))}
 	for _, e := range p.Events {
 		kept, err := k.keep(e)
 		if err != nil {
@@ -57,7 +57,7 @@ type keeper struct {
 	end     time.Duration
 	stacks  func(Stack) bool
 	samples func(Sample) bool
-	writer  *stackWriter
+	writer  *Writer
 }
 
 func (k *keeper) keep(e *Event) (*Event, error) {
@@ -67,7 +67,6 @@ func (k *keeper) keep(e *Event) (*Event, error) {
 	}
 	indexes := make([]uint32, 0, e.StackCount)
 	var truncated uint64
-	var taped tapedStack
 	shared := 0 // frames that the latest stack has in common with the last that was kept
 	err = e.EachStack(func(s Stack) {
 		shared = min(shared, s.Shared)
@@ -78,15 +77,8 @@ func (k *keeper) keep(e *Event) (*Event, error) {
 			indexes = append(indexes, dropped)
 			return
 		}
-		if shared == 0 {
-			taped.key = append(taped.key[:0], 0, LocationID(s.Comm))
-		}
-		taped.key = append(taped.key[:keyFrames+shared], s.Frames[shared:]...)
-		taped.shared, taped.Cost = keyFrames+shared, s.Cost
-		if shared == 0 {
-			taped.shared = commonPrefix(k.writer.last.key, taped.key)
-		}
-		indexes, shared = append(indexes, k.writer.add(&taped)), len(s.Frames)
+		indexes = append(indexes, k.writer.Add(s.Comm, recast[uint32](s.Frames), shared, Count(s.Cost)))
+		shared = len(s.Frames)
 		if k.Locations[s.Frames[0]].Reason == Truncated {
 			truncated += s.Samples
 		}
@@ -95,8 +87,12 @@ func (k *keeper) keep(e *Event) (*Event, error) {
 		return nil, err
 	}
 	kept := &Event{Name: e.Name, Unit: e.Unit, CPUModel: e.CPUModel, Truncated: causesOf(truncated, e.Truncated)}
-	if err := k.writer.finish(kept); err != nil {
+	sorted, err := k.writer.Finish()
+	if err != nil {
 		return nil, err
+	}
+	if sorted.Len > 0 {
+		kept.setStacks(sorted)
 	}
 	total, cost := e.Total(), kept.Kept()
 	if cost == e.Kept() {

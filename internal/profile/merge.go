@@ -34,12 +34,9 @@ func (p *Profile) Rename(ctx context.Context, stackBudget int64, images []*Image
 		return renamed, err
 	}
 	// The stacks were distinct, so the table numbered them as they came.
-	var indexes []uint32
-	for _, batch := range b.batches {
-		indexes, err = batch.appendIndexes(indexes)
-		if err != nil {
-			return nil, err
-		}
+	indexes, err := b.sorter.Indexes()
+	if err != nil {
+		return nil, err
 	}
 	renamed.Timeline = p.Timeline
 	for i, e := range p.Events {
@@ -73,12 +70,6 @@ func (b *Builder) rebuild(ctx context.Context, inputs []*Profile, drafts []*Draf
 		}
 		events, comms, locations = events+len(in.Events), comms+len(in.Comms), locations+len(in.Locations)
 	}
-	p, n, err := number(drafts...)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.finish(ctx, p, n, keepIndexes); err != nil {
-		return nil, err
-	}
-	return p, nil
+	p, _, err := b.build(ctx, keepIndexes, drafts...)
+	return p, err
 }

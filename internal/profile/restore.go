@@ -51,19 +51,20 @@ func ascends[T any](values []T, compare func(a, b T) int) bool {
 }
 
 func (p *Profile) countStacks() error {
-	self := make(selfCosts, len(p.Locations))
+	self := make([]Count, len(p.Locations))
 	for _, e := range p.Events {
 		if e.Stacks == nil {
 			continue
 		}
 		err := e.Stacks.Each(func(s Stack) {
-			self[s.Leaf()].Add(s.Cost)
+			self[s.Leaf()].Add(Count(s.Cost))
 			e.StackCount++
 		})
 		if err != nil {
 			return fmt.Errorf("stacks of %s: %w", e.Name, err)
 		}
-		e.Self = self.take()
+		e.Self = selfCosts(self)
+		clear(self)
 	}
 	return nil
 }

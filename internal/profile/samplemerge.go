@@ -8,29 +8,32 @@ import (
 	"time"
 )
 
-// mergedSamples is the Samples of an event that a Builder made.
-type mergedSamples struct {
+// Rows is the timeline of one event.
+type Rows struct {
 	runs    []sampleRun // by first time
 	batches []*batch
-	threads []uint32 // the index of each draft thread
+	threads []uint32
 	start   time.Duration
 }
 
-// attachSamples gives the events of p their parts of the timeline.
-func (b *Builder) attachSamples(p *Profile, n *numbering, start time.Duration) {
-	slices.SortFunc(b.sampleRuns, func(a, b sampleRun) int { return cmp.Compare(a.first, b.first) })
-	byEvent := make(map[uint32][]sampleRun)
-	for _, run := range b.sampleRuns {
-		byEvent[n.events[run.event]] = append(byEvent[n.events[run.event]], run)
+// Timelines returns the rows of each event that has any, once Sort has kept the
+// indexes. threads renumbers their threads, and their times count from start.
+func (s *Sorter) Timelines(n *Numbering, threads []uint32, start time.Duration) map[uint32]*Rows {
+	slices.SortFunc(s.sampleRuns, func(a, b sampleRun) int { return cmp.Compare(a.first, b.first) })
+	byEvent := make(map[uint32]*Rows)
+	for _, run := range s.sampleRuns {
+		event := n.Events[run.event]
+		if byEvent[event] == nil {
+			byEvent[event] = &Rows{nil, s.batches, threads, start}
+		}
+		byEvent[event].runs = append(byEvent[event].runs, run)
 	}
-	for event, runs := range byEvent {
-		p.Events[event].Samples = &mergedSamples{runs, b.batches, n.threads, start}
-	}
+	return byEvent
 }
 
-// Each opens a run only when its time has come, and holds a batch's indexes
-// only until the last of its runs is open.
-func (m *mergedSamples) Each(visit func(Sample)) error {
+// Each visits the rows in order of time. It opens a run only when its time has
+// come, and holds a batch's indexes only until the last of its runs is open.
+func (m *Rows) Each(visit func(Row)) error {
 	unopened, indexes := make(map[int]int), make(map[int][]uint32) // by batch
 	for _, run := range m.runs {
 		unopened[run.batch]++
@@ -41,7 +44,7 @@ func (m *mergedSamples) Each(visit func(Sample)) error {
 		if err := m.visitUntil(run.first-1, &open, visit); err != nil {
 			return err
 		}
-		c := &sampleCursor{run, recordReader{tape: run.tape}, Sample{Time: run.first}, indexes[run.batch]}
+		c := &sampleCursor{run, recordReader{tape: run.tape}, Row{Time: run.first}, indexes[run.batch]}
 		if c.indexes == nil {
 			var err error
 			c.indexes, err = m.batches[run.batch].appendIndexes(nil)
@@ -63,11 +66,11 @@ func (m *mergedSamples) Each(visit func(Sample)) error {
 }
 
 // visitUntil visits the samples of the open runs whose times are at most end.
-func (m *mergedSamples) visitUntil(end time.Duration, open *cursorHeap, visit func(Sample)) error {
+func (m *Rows) visitUntil(end time.Duration, open *cursorHeap, visit func(Row)) error {
 	for len(*open) > 0 && (*open)[0].sample.Time <= end {
 		c := (*open)[0]
 		s := &c.sample
-		visit(Sample{max(s.Time, m.start) - m.start, s.Period, m.threads[s.Thread], s.CPU, c.indexes[s.Stack]})
+		visit(Row{max(s.Time, m.start) - m.start, s.Period, m.threads[s.Thread], s.CPU, c.indexes[s.Stack]})
 		switch {
 		case !c.next():
 			heap.Pop(open)
@@ -84,7 +87,7 @@ func (m *mergedSamples) visitUntil(end time.Duration, open *cursorHeap, visit fu
 type sampleCursor struct {
 	*sampleRun
 	records recordReader
-	sample  Sample
+	sample  Row
 	indexes []uint32 // of its batch
 }
 

@@ -15,7 +15,7 @@ import (
 // runSamples is few enough that a run is sorted within the CPU's cache.
 const runSamples = 1 << 14
 
-// A sampleRun is samples of one draft event and one batch, in order of time.
+// A sampleRun is samples of one event and one batch, in order of time.
 type sampleRun struct {
 	event, batch int
 	order        int // among the runs of its event
@@ -23,43 +23,43 @@ type sampleRun struct {
 	tape         *blob.Tape
 }
 
-// A draftSample has the numbers of a Draft, and its stack's number in the table.
-type draftSample struct {
-	Sample
+// A pendingRow has the caller's numbers, and its stack's number in the table.
+type pendingRow struct {
+	Row
 	event uint32
 }
 
 // storeSamples turns the waiting samples into a run for each of their events.
-func (b *Builder) storeSamples() error {
-	order := b.order[:0]
-	for i := range b.samples {
-		order = append(order, radix.Item{Key: uint64(b.samples[i].Time), Index: i})
+func (s *Sorter) storeSamples() error {
+	order := s.order[:0]
+	for i := range s.samples {
+		order = append(order, radix.Item{Key: uint64(s.samples[i].Time), Index: i})
 	}
-	order = b.sorter.Sort(order)
+	order = s.sorter.Sort(order)
 	for i := range order {
-		order[i].Key = uint64(b.samples[order[i].Index].event)
+		order[i].Key = uint64(s.samples[order[i].Index].event)
 	}
-	b.order = b.sorter.Sort(order)
-	for rest := b.order; len(rest) > 0; {
-		first := &b.samples[rest[0].Index]
-		w, last := newRecordWriter(b.kept, b.segmentBytes), &Sample{Time: first.Time}
-		for w.Writer = b.buffer; len(rest) > 0 && rest[0].Key == uint64(first.event); rest = rest[1:] {
-			s := &b.samples[rest[0].Index].Sample
-			w.writeSample(s, last)
-			last = s
+	s.order = s.sorter.Sort(order)
+	for rest := s.order; len(rest) > 0; {
+		first := &s.samples[rest[0].Index]
+		w, last := newRecordWriter(s.kept, s.segmentBytes), &Row{Time: first.Time}
+		for w.Writer = s.buffer; len(rest) > 0 && rest[0].Key == uint64(first.event); rest = rest[1:] {
+			row := &s.samples[rest[0].Index].Row
+			w.writeSample(row, last)
+			last = row
 		}
-		b.buffer = w.Writer[:0]
+		s.buffer = w.Writer[:0]
 		tape, err := w.finish()
 		if err != nil {
 			return err
 		}
-		b.sampleRuns = append(b.sampleRuns, sampleRun{int(first.event), len(b.batches), len(b.sampleRuns), first.Time, tape})
+		s.sampleRuns = append(s.sampleRuns, sampleRun{int(first.event), len(s.batches), len(s.sampleRuns), first.Time, tape})
 	}
-	b.samples = b.samples[:0]
+	s.samples = s.samples[:0]
 	return nil
 }
 
-func (w *recordWriter) writeSample(s, before *Sample) {
+func (w *recordWriter) writeSample(s, before *Row) {
 	w.Uint(uint64(s.Time - before.Time))
 	w.Uint(s.Period ^ before.Period)
 	w.Uint(uint64(uint32(s.CPU ^ before.CPU)))
@@ -68,7 +68,7 @@ func (w *recordWriter) writeSample(s, before *Sample) {
 }
 
 // readSample replaces s, which must be the sample before.
-func (r *recordReader) readSample(s *Sample) {
+func (r *recordReader) readSample(s *Row) {
 	s.Time += time.Duration(r.Uint())
 	s.Period ^= r.Uint()
 	s.CPU ^= int32(r.Uint())

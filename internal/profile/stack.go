@@ -1,5 +1,11 @@
 package profile
 
+import (
+	"unsafe"
+
+	"github.com/mkgmon/mkgmon/internal/base/blob"
+)
+
 // MaxDepth is the most frames that a stack can have. The largest record of
 // either log format holds fewer.
 const MaxDepth = 1 << 15
@@ -33,33 +39,39 @@ func (e *Event) EachStack(visit func(Stack)) error {
 	return e.Stacks.Each(visit)
 }
 
-// commonPrefix returns the number of frames with which both a and b start.
-func commonPrefix(a, b []LocationID) int {
-	n := min(len(a), len(b))
-	a, b = a[:n], b[:n]
-	for i := range a {
-		if a[i] != b[i] {
-			return i
-		}
-	}
-	return n
+// setStacks gives e stacks that were just sorted.
+func (e *Event) setStacks(sorted Sorted) {
+	e.Stacks, e.StackCount, e.Self = sortedStacks{sorted.Tape}, sorted.Len, selfCosts(sorted.Self)
 }
 
-// selfCosts is indexed by LocationID.
-type selfCosts []Cost
+// sortedStacks is Stacks as the sorter leaves them.
+type sortedStacks struct{ tape *blob.Tape }
 
-// take returns the costs of the sampled locations, and clears them.
-func (c selfCosts) take() []SelfCost {
+func (t sortedStacks) Each(visit func(Stack)) error {
+	r := NewReader(t.tape)
+	for r.Next() {
+		comm, frames, shared, count := r.Stack()
+		visit(Stack{comm, recast[LocationID](frames), shared, Cost(count)})
+	}
+	return r.Err()
+}
+
+// recast returns the same memory under another type, since the sorter knows only numbers.
+func recast[To, From ~uint32](ids []From) []To {
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(ids))), len(ids))
+}
+
+// selfCosts lists the sampled locations.
+func selfCosts(byLocation []Count) []SelfCost {
 	sampled := 0
-	for _, cost := range c {
-		sampled += int(min(cost.Samples, 1))
+	for _, count := range byLocation {
+		sampled += int(min(count.Samples, 1))
 	}
 	list := make([]SelfCost, 0, sampled)
-	for id, cost := range c {
-		if cost.Samples > 0 {
-			list = append(list, SelfCost{LocationID(id), cost})
+	for id, count := range byLocation {
+		if count.Samples > 0 {
+			list = append(list, SelfCost{LocationID(id), Cost(count)})
 		}
 	}
-	clear(c)
 	return list
 }

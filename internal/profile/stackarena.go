@@ -14,31 +14,31 @@ const (
 	wordBytes = 4
 )
 
-type entry []LocationID
+type entry []uint32
 
-func appendEntry(words []LocationID, event int, comm uint32, frames []LocationID, c Cost) []LocationID {
-	words = append(words, LocationID(c.Samples), LocationID(c.Samples>>32), LocationID(c.Weight), LocationID(c.Weight>>32),
-		0, LocationID(len(frames)), LocationID(event), LocationID(comm))
+func appendEntry(words []uint32, event int, comm uint32, frames []uint32, c Count) []uint32 {
+	words = append(words, uint32(c.Samples), uint32(c.Samples>>32), uint32(c.Weight), uint32(c.Weight>>32),
+		0, uint32(len(frames)), uint32(event), comm)
 	return append(words, frames...)
 }
 
 // firstEntry returns the entry with which words start.
-func firstEntry(words []LocationID) entry { return words[:wordFrames+words[wordDepth]] }
+func firstEntry(words []uint32) entry { return words[:wordFrames+words[wordDepth]] }
 
 func (e entry) pair(at int) uint64 { return uint64(e[at]) | uint64(e[at+1])<<32 }
 
 func (e entry) addPair(other entry, at int) {
 	sum := e.pair(at) + other.pair(at)
-	e[at], e[at+1] = LocationID(sum), LocationID(sum>>32)
+	e[at], e[at+1] = uint32(sum), uint32(sum>>32)
 }
 
-func (e entry) cost() Cost { return Cost{e.pair(wordSamples), e.pair(wordWeight)} }
+func (e entry) cost() Count { return Count{e.pair(wordSamples), e.pair(wordWeight)} }
 
 // An arena holds entries one after another, in chunks of words that the garbage
 // collector need not scan.
 type arena struct {
-	chunks  [][]LocationID // those past its length are empty, and for use again
-	fetched LocationID     // keeps the compiler from dropping the calls of fetch
+	chunks  [][]uint32 // those past its length are empty, and for use again
+	fetched uint32     // keeps the compiler from dropping the calls of fetch
 }
 
 const (
@@ -52,18 +52,18 @@ const (
 type place uint32
 
 // from returns the words from an entry's first to the end of its chunk.
-func (a *arena) from(at place) []LocationID { return a.chunks[at>>chunkBits][uint16(at):] }
+func (a *arena) from(at place) []uint32 { return a.chunks[at>>chunkBits][uint16(at):] }
 
 // fetch starts loading an entry into the cache, and returns nothing of use.
 // Go has no instruction for that, but loads on which nothing depends wait all at once.
-func (a *arena) fetch(at place) LocationID {
+func (a *arena) fetch(at place) uint32 {
 	const wordsPerLine = 16
 	chunk := a.chunks[at>>chunkBits][:chunkWords]
 	return chunk[uint16(at)] + chunk[uint16(at+wordsPerLine)] + chunk[uint16(at+2*wordsPerLine)]
 }
 
 // addChunk returns a new last chunk, which is empty.
-func (a *arena) addChunk() *[]LocationID {
+func (a *arena) addChunk() *[]uint32 {
 	if len(a.chunks) == cap(a.chunks) {
 		a.chunks = append(a.chunks, nil)
 	} else {
@@ -71,7 +71,7 @@ func (a *arena) addChunk() *[]LocationID {
 	}
 	last := &a.chunks[len(a.chunks)-1]
 	if *last == nil {
-		*last = make([]LocationID, chunkWords)
+		*last = make([]uint32, chunkWords)
 	}
 	*last = (*last)[:0]
 	return last

@@ -77,13 +77,13 @@ func (t *tournament) advance(c *runCursor) *runCursor {
 // checkEvery is how many stacks pass between two looks at the context.
 const checkEvery = 1 << 16
 
-// mergeRuns gives the events their stacks and, if asked, the batches their indexes.
-func (b *Builder) mergeRuns(ctx context.Context, events []*Event, locations int, keepIndexes bool) error {
-	t := tournament{make([]runCursor, len(b.batches)), make([]*runCursor, len(b.batches))}
-	for i, batch := range b.batches {
-		t.runs[i] = runCursor{records: recordReader{tape: batch.run}, indexes: newRecordWriter(b.kept, b.segmentBytes)}
+// mergeRuns passes each event's stacks to emit and, if asked, gives the batches their indexes.
+func (s *Sorter) mergeRuns(ctx context.Context, frameCount int, keepIndexes bool, emit func(event int, stacks Sorted)) error {
+	t := tournament{make([]runCursor, len(s.batches)), make([]*runCursor, len(s.batches))}
+	for i, batch := range s.batches {
+		t.runs[i] = runCursor{records: recordReader{tape: batch.run}, indexes: newRecordWriter(s.kept, s.segmentBytes)}
 	}
-	w := newStackWriter(locations)
+	w := NewWriter(frameCount)
 	for c := t.start(1); !c.ended; {
 		event := c.stack.key[keyEvent]
 		for n := 1; !c.ended && c.stack.key[keyEvent] == event; n++ {
@@ -97,11 +97,13 @@ func (b *Builder) mergeRuns(ctx context.Context, events []*Event, locations int,
 			}
 			c = t.advance(c)
 		}
-		if err := w.finish(events[event]); err != nil {
+		stacks, err := w.Finish()
+		if err != nil {
 			return err
 		}
+		emit(int(event), stacks)
 	}
-	for i, batch := range b.batches {
+	for i, batch := range s.batches {
 		indexes, err := t.runs[i].indexes.finish()
 		if err := cmp.Or(t.runs[i].records.err, err); err != nil {
 			return err
@@ -109,6 +111,17 @@ func (b *Builder) mergeRuns(ctx context.Context, events []*Event, locations int,
 		batch.run, batch.indexes = nil, indexes
 	}
 	return nil
+}
+
+// Indexes returns the index that each distinct stack has in its event, in the
+// order in which they were first added. Sort must have kept them.
+func (s *Sorter) Indexes() (indexes []uint32, err error) {
+	for _, batch := range s.batches {
+		if indexes, err = batch.appendIndexes(indexes); err != nil {
+			return nil, err
+		}
+	}
+	return indexes, nil
 }
 
 // appendIndexes appends the index that each of the batch's stacks got, by its number.

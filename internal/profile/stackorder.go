@@ -33,8 +33,8 @@ const (
 )
 
 // sortStacks takes items whose keys are their events and process names.
-func sortStacks(a *arena, items []sortItem, locations int) {
-	frameBits := bits.Len(uint(locations) | 1)
+func sortStacks(a *arena, items []sortItem, frameCount int) {
+	frameBits := bits.Len(uint(frameCount) | 1)
 	s := stackSorter{arena: a, frameBits: frameBits, framesPerKey: 63 / frameBits}
 	s.sort(items, 0)
 	s.sorting.Wait()
@@ -105,7 +105,7 @@ func (s *stackSorter) deepen(items []sortItem, next int) (after int, differ bool
 }
 
 // key has no branch on the stack's depth, which would stall the loads that follow.
-func (s *stackSorter) key(words []LocationID, next int) (key uint64) {
+func (s *stackSorter) key(words []uint32, next int) (key uint64) {
 	last := wordFrames + int(words[wordDepth]) - 1
 	for at := wordFrames + next; at < wordFrames+next+s.framesPerKey; at++ {
 		past := (last - at) >> (bits.UintSize - 1) // all ones if the stack has ended

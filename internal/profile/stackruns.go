@@ -10,7 +10,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 )
 
-// A batch is the stacks that a Builder's table held at one time. It is sorted
+// A batch is the stacks that a Sorter's table held at one time. It is sorted
 // into a run, and the runs of all batches are merged.
 type batch struct {
 	count  int
@@ -21,15 +21,15 @@ type batch struct {
 }
 
 // spill moves the table's stacks to a batch of their own.
-func (b *Builder) spill() error {
-	spilled := &batch{count: b.table.count, chunks: b.scratch.NewTape()}
-	for _, chunk := range b.table.chunks {
+func (s *Sorter) spill() error {
+	spilled := &batch{count: s.table.count, chunks: s.scratch.NewTape()}
+	for _, chunk := range s.table.chunks {
 		if err := spilled.chunks.Append(bytesOf(chunk)); err != nil {
 			return err
 		}
 	}
-	b.batches = append(b.batches, spilled)
-	b.table.reset()
+	s.batches = append(s.batches, spilled)
+	s.table.reset()
 	return nil
 }
 
@@ -47,26 +47,26 @@ func (a *arena) load(chunks *blob.Tape) error {
 	return nil
 }
 
-// sorters is how many batches are sorted at once, each in an arena of its own.
-const sorters = 2
+// workers is how many batches are sorted at once, each in an arena of its own.
+const workers = 2
 
-// sortBatches gives every batch its run, and frees the table. Each sorter calls
+// sortBatches gives every batch its run, and frees the table. Each worker calls
 // idle when no batch is left for it.
-func (b *Builder) sortBatches(ctx context.Context, n *numbering, idle func()) error {
-	b.batches = append(b.batches, &batch{count: b.table.count})
-	arenas := [sorters]arena{b.table.arena}
-	b.table = stackTable{}
+func (s *Sorter) sortBatches(ctx context.Context, n *Numbering, idle func()) error {
+	s.batches = append(s.batches, &batch{count: s.table.count})
+	arenas := [workers]arena{s.table.arena}
+	s.table = stackTable{}
 	group, ctx := errgroup.WithContext(ctx)
-	for sorter := range arenas {
+	for worker := range arenas {
 		group.Go(func() error {
 			var items []sortItem
-			for i := len(b.batches) - 1 - sorter; i >= 0 && ctx.Err() == nil; i -= sorters {
-				items = slices.Grow(items[:0], b.batches[i].count)
-				if err := b.sortBatch(b.batches[i], &arenas[sorter], items, n); err != nil {
+			for i := len(s.batches) - 1 - worker; i >= 0 && ctx.Err() == nil; i -= workers {
+				items = slices.Grow(items[:0], s.batches[i].count)
+				if err := s.sortBatch(s.batches[i], &arenas[worker], items, n); err != nil {
 					return err
 				}
 			}
-			arenas[sorter] = arena{}
+			arenas[worker] = arena{}
 			idle()
 			return context.Cause(ctx)
 		})
@@ -74,7 +74,7 @@ func (b *Builder) sortBatches(ctx context.Context, n *numbering, idle func()) er
 	return group.Wait()
 }
 
-func (b *Builder) sortBatch(batch *batch, a *arena, items []sortItem, n *numbering) (err error) {
+func (s *Sorter) sortBatch(batch *batch, a *arena, items []sortItem, n *Numbering) (err error) {
 	if batch.chunks != nil {
 		if err := a.load(batch.chunks); err != nil {
 			return err
@@ -82,21 +82,21 @@ func (b *Builder) sortBatch(batch *batch, a *arena, items []sortItem, n *numberi
 	}
 	batch.chunks = nil
 	items = a.renumber(n, items)
-	sortStacks(a, items, n.locationCount)
-	batch.run, err = a.writeRun(items, newRecordWriter(b.scratch, b.segmentBytes))
+	sortStacks(a, items, n.FrameCount)
+	batch.run, err = a.writeRun(items, newRecordWriter(s.scratch, s.segmentBytes))
 	return err
 }
 
 // renumber gives the entries their canonical numbers, and appends an item for each.
-func (a *arena) renumber(n *numbering, items []sortItem) []sortItem {
+func (a *arena) renumber(n *Numbering, items []sortItem) []sortItem {
 	for c, chunk := range a.chunks {
 		for at := 0; at < len(chunk); {
 			e := firstEntry(chunk[at:])
-			event, comm := n.events[e[wordEvent]], n.comms[e[wordComm]]
-			e[wordEvent], e[wordComm] = LocationID(event), LocationID(comm)
+			event, comm := n.Events[e[wordEvent]], n.Comms[e[wordComm]]
+			e[wordEvent], e[wordComm] = event, comm
 			frames := e[wordFrames:]
 			for i, frame := range frames {
-				frames[i] = n.locations[frame]
+				frames[i] = n.Frames[frame]
 			}
 			items = append(items, sortItem{uint64(event)<<32 | uint64(comm), place(c<<chunkBits | at)})
 			at += len(e)
@@ -106,10 +106,10 @@ func (a *arena) renumber(n *numbering, items []sortItem) []sortItem {
 }
 
 func (a *arena) writeRun(sorted []sortItem, w recordWriter) (*blob.Tape, error) {
-	var last []LocationID
+	var last []uint32
 	for i, item := range sorted {
 		if i%groupSize == 0 {
-			var fetched LocationID
+			var fetched uint32
 			for _, soon := range sorted[i:min(i+groupSize, len(sorted))] {
 				fetched += a.fetch(soon.at)
 			}
@@ -118,7 +118,7 @@ func (a *arena) writeRun(sorted []sortItem, w recordWriter) (*blob.Tape, error) 
 		e := firstEntry(a.from(item.at))
 		s := tapedStack{e[wordEvent:], commonPrefix(last, e[wordEvent:]), e.cost()}
 		last = s.key
-		w.Writer = binary.LittleEndian.AppendUint32(w.Writer, uint32(e[wordNumber]))
+		w.Writer = binary.LittleEndian.AppendUint32(w.Writer, e[wordNumber])
 		w.writeStack(&s)
 	}
 	return w.finish()

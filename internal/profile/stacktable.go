@@ -51,7 +51,7 @@ func (t *stackTable) home(tag uint32) int { return int(uint64(tag) * uint64(len(
 // add counts at most groupSize entries, and stores the number of each in numbers.
 // It first loads what all of them will be compared with. Each load misses the
 // cache, but this way they all wait at once.
-func (t *stackTable) add(entries []LocationID, numbers *[groupSize]uint32) {
+func (t *stackTable) add(entries []uint32, numbers *[groupSize]uint32) {
 	if 2*(t.count+groupSize) > len(t.slots) {
 		t.grow()
 	}
@@ -65,7 +65,7 @@ func (t *stackTable) add(entries []LocationID, numbers *[groupSize]uint32) {
 	for i, tag := range tags[:n] {
 		firsts[i] = t.slots[t.home(tag)]
 	}
-	var fetched LocationID
+	var fetched uint32
 	for i, first := range firsts[:n] {
 		if first.tag == tags[i] {
 			fetched += t.fetch(first.at)
@@ -88,10 +88,10 @@ func (t *stackTable) addEntry(tag uint32, added entry) uint32 {
 		if bytes.Equal(bytesOf(known[wordEvent:]), bytesOf(added[wordEvent:])) {
 			known.addPair(added, wordSamples)
 			known.addPair(added, wordWeight)
-			return uint32(known[wordNumber])
+			return known[wordNumber]
 		}
 	}
-	added[wordNumber] = LocationID(t.count)
+	added[wordNumber] = uint32(t.count)
 	t.slots[i] = slot{tag, t.store(added)}
 	t.count++
 	t.words += len(added)

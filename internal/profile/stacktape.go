@@ -12,9 +12,9 @@ import (
 // its key differs from the one before, as they lie in memory, since a tape never
 // outlives the process.
 type tapedStack struct {
-	key    []LocationID // these words, then the frames
-	shared int          // words of the key
-	Cost
+	key    []uint32 // these words, then the frames
+	shared int      // words of the key
+	Count
 }
 
 const (
@@ -23,8 +23,8 @@ const (
 	keyFrames
 )
 
-func bytesOf(words []LocationID) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), wordBytes*len(words)) //nolint:gosec // the same memory
+func bytesOf(words []uint32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), wordBytes*len(words))
 }
 
 func (w *recordWriter) writeStack(s *tapedStack) {
@@ -50,62 +50,111 @@ func (r *recordReader) readStack(s *tapedStack) {
 	copy(added, r.Bytes(len(added)))
 }
 
-// tapedStacks is Stacks on a tape.
-type tapedStacks struct{ tape *blob.Tape }
-
-func (t tapedStacks) Each(visit func(Stack)) error {
-	var s tapedStack
-	r := recordReader{tape: t.tape}
-	for r.more() {
-		r.readStack(&s)
-		visit(Stack{uint32(s.key[keyComm]), s.key[keyFrames:], max(s.shared-keyFrames, 0), s.Cost})
+// commonPrefix returns the number of frames with which both a and b start.
+func commonPrefix(a, b []uint32) int {
+	n := min(len(a), len(b))
+	a, b = a[:n], b[:n]
+	for i := range a {
+		if a[i] != b[i] {
+			return i
+		}
 	}
-	return r.err
+	return n
 }
 
-// A stackWriter gives events their stacks, one event after another.
-type stackWriter struct {
+// Sorted is the distinct stacks of one event, in order.
+type Sorted struct {
+	Tape *blob.Tape // for NewReader
+	Len  int
+	// Self has the count of each frame as a leaf. It is valid until the next event begins.
+	Self []Count
+}
+
+// A Reader reads sorted stacks.
+type Reader struct {
+	records recordReader
+	stack   tapedStack
+}
+
+// NewReader returns a Reader that is before the first stack of the tape.
+func NewReader(tape *blob.Tape) *Reader { return &Reader{records: recordReader{tape: tape}} }
+
+// Next moves to the next stack, and reports whether there is one. If not, see Err.
+func (r *Reader) Next() bool {
+	more := r.records.more()
+	if more {
+		r.records.readStack(&r.stack)
+	}
+	return more
+}
+
+// Stack returns the current stack, and how many frames it shares with the one
+// before. The frames are valid until Next is called.
+func (r *Reader) Stack() (comm uint32, frames []uint32, shared int, count Count) {
+	s := &r.stack
+	return s.key[keyComm], s.key[keyFrames:], max(s.shared-keyFrames, 0), s.Count
+}
+
+// Err returns the failure of the temporary file, if any.
+func (r *Reader) Err() error { return r.records.err }
+
+// A Writer stores stacks that are in order already, one event after another.
+type Writer struct {
 	spool   blob.Spool
 	records recordWriter
-	self    selfCosts
+	self    []Count
+	next    tapedStack
 	last    tapedStack // which is not yet written, since an equal one may follow
 	count   uint32
 }
 
-func newStackWriter(locations int) *stackWriter {
-	w := &stackWriter{self: make(selfCosts, locations)}
+// NewWriter returns a Writer of stacks whose frames are below frameCount.
+func NewWriter(frameCount int) *Writer {
+	w := &Writer{self: make([]Count, frameCount)}
 	w.records = newRecordWriter(&w.spool, maxSegmentBytes)
 	return w
 }
 
+// Add adds a stack as Reader.Stack describes it, and returns its index.
+func (w *Writer) Add(comm uint32, frames []uint32, shared int, count Count) uint32 {
+	s := &w.next
+	if shared == 0 {
+		s.key = append(s.key[:0], 0, comm)
+	}
+	s.key, s.shared, s.Count = append(s.key[:keyFrames+shared], frames[shared:]...), keyFrames+shared, count
+	if shared == 0 {
+		s.shared = commonPrefix(w.last.key, s.key)
+	}
+	return w.add(s)
+}
+
 // add takes the stacks in order, adds up equal ones, and returns the index that s has.
-func (w *stackWriter) add(s *tapedStack) uint32 {
+func (w *Writer) add(s *tapedStack) uint32 {
 	last := &w.last
 	if s.shared == len(s.key) {
-		last.Add(s.Cost)
+		last.Add(s.Count)
 		return w.count - 1
 	}
 	w.writeLast()
-	last.key, last.shared, last.Cost = append(last.key[:s.shared], s.key[s.shared:]...), s.shared, s.Cost
+	last.key, last.shared, last.Count = append(last.key[:s.shared], s.key[s.shared:]...), s.shared, s.Count
 	w.count++
 	return w.count - 1
 }
 
-func (w *stackWriter) writeLast() {
-	if w.count > 0 {
-		w.self[w.last.key[len(w.last.key)-1]].Add(w.last.Cost)
-		w.records.writeStack(&w.last)
+func (w *Writer) writeLast() {
+	if w.count == 0 {
+		clear(w.self)
+		return
 	}
+	w.self[w.last.key[len(w.last.key)-1]].Add(w.last.Count)
+	w.records.writeStack(&w.last)
 }
 
-// finish gives e the stacks that were added since the last call, if there are any.
-func (w *stackWriter) finish(e *Event) error {
-	if w.count == 0 {
-		return nil
-	}
+// Finish returns the stacks that were added since the last call.
+func (w *Writer) Finish() (Sorted, error) {
 	w.writeLast()
 	tape, err := w.records.finish()
-	e.Stacks, e.StackCount, e.Self = tapedStacks{tape}, int(w.count), w.self.take()
+	sorted := Sorted{tape, int(w.count), w.self}
 	w.records, w.last, w.count = newRecordWriter(&w.spool, maxSegmentBytes), tapedStack{}, 0
-	return err
+	return sorted, err
 }
