@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
 )
 
 // DefaultStackBudget is the memory for stacks unless the user raises it.
@@ -16,15 +18,15 @@ const DefaultStackBudget = 64 << 20
 // the caller chooses, and only at the end a [Draft] that says what the numbers
 // stand for. What does not fit in its budget goes to a temporary file, and the
 // result is the same for any budget. It is not safe for concurrent use.
-type Builder struct{ sorter *Sorter }
+type Builder struct{ sorter *stacksort.Sorter }
 
 // NewBuilder returns an empty Builder that holds stacks in about stackBudget bytes.
-func NewBuilder(stackBudget int64) *Builder { return &Builder{NewSorter(stackBudget)} }
+func NewBuilder(stackBudget int64) *Builder { return &Builder{stacksort.NewSorter(stackBudget)} }
 
 // AddStack adds the cost of a stack to an event. It does not keep s.Frames. A
 // profile with a timeline takes AddSample instead.
 func (b *Builder) AddStack(event int, s Stack) {
-	b.sorter.Add(event, s.Comm, recast[uint32](s.Frames), Count(s.Cost))
+	b.sorter.Add(event, s.Comm, recast[uint32](s.Frames), stacksort.Count(s.Cost))
 }
 
 // A Moment is when and where a sample was taken.
@@ -37,7 +39,7 @@ type Moment struct {
 // AddSample adds one sample, whose period is s.Weight, and its row of the timeline.
 func (b *Builder) AddSample(event int, s Stack, at Moment) {
 	b.sorter.AddRow(event, at.Time, s.Weight, at.Thread, at.CPU)
-	b.sorter.Add(event, s.Comm, recast[uint32](s.Frames), Count{Samples: 1, Weight: s.Weight})
+	b.sorter.Add(event, s.Comm, recast[uint32](s.Frames), stacksort.Count{Samples: 1, Weight: s.Weight})
 }
 
 // Err returns the failure of the temporary file, if any, which Build will return too.
@@ -65,7 +67,7 @@ func (b *Builder) build(ctx context.Context, keepIndexes bool, drafts ...*Draft)
 	}
 	var group errgroup.Group
 	describe := sync.OnceFunc(func() { group.Go(func() error { return p.describe(n) }) })
-	err = b.sorter.Sort(ctx, &n.Numbering, keepIndexes, describe, func(event int, stacks Sorted) {
+	err = b.sorter.Sort(ctx, &n.Numbering, keepIndexes, describe, func(event int, stacks stacksort.Sorted) {
 		p.Events[event].setStacks(stacks)
 	})
 	if err := cmp.Or(err, group.Wait()); err != nil {
@@ -75,8 +77,8 @@ func (b *Builder) build(ctx context.Context, keepIndexes bool, drafts ...*Draft)
 }
 
 // sortedSamples is Samples as the sorter leaves them.
-type sortedSamples struct{ rows *Rows }
+type sortedSamples struct{ rows *stacksort.Rows }
 
 func (s sortedSamples) Each(visit func(Sample)) error {
-	return s.rows.Each(func(row Row) { visit(Sample(row)) })
+	return s.rows.Each(func(row stacksort.Row) { visit(Sample(row)) })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -58,9 +59,9 @@ func (p *Profile) draft() *Draft {
 // A numbering has the canonical index for each number of a draft. The numbers of
 // a further draft go on from those of the one before.
 type numbering struct {
-	Numbering // whose frames are locations
-	images    map[*Image]int
-	drafts    []*Draft
+	stacksort.Numbering // whose frames are locations
+	images              map[*Image]int
+	drafts              []*Draft
 }
 
 // number returns the profile that the drafts describe, as yet without stacks, locations or functions.

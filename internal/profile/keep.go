@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
 )
 
 // WithoutTimeline returns p less its timeline.
@@ -38,7 +40,7 @@ func (p *Profile) keepBefore(ctx context.Context, end time.Duration, stacks func
 	}
 	out := *p
 	out.Events = nil
-	k := keeper{p, end, stacks, samples, NewWriter(len(p.Locations))}
+	k := keeper{p, end, stacks, samples, stacksort.NewWriter(len(p.Locations))}
 	for _, e := range p.Events {
 		kept, err := k.keep(e)
 		if err != nil {
@@ -57,7 +59,7 @@ type keeper struct {
 	end     time.Duration
 	stacks  func(Stack) bool
 	samples func(Sample) bool
-	writer  *Writer
+	writer  *stacksort.Writer
 }
 
 func (k *keeper) keep(e *Event) (*Event, error) {
@@ -77,7 +79,7 @@ func (k *keeper) keep(e *Event) (*Event, error) {
 			indexes = append(indexes, dropped)
 			return
 		}
-		indexes = append(indexes, k.writer.Add(s.Comm, recast[uint32](s.Frames), shared, Count(s.Cost)))
+		indexes = append(indexes, k.writer.Add(s.Comm, recast[uint32](s.Frames), shared, stacksort.Count(s.Cost)))
 		shared = len(s.Frames)
 		if k.Locations[s.Frames[0]].Reason == Truncated {
 			truncated += s.Samples

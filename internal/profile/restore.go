@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
 )
 
 // Restore returns the Profile whose stored parts a codec has read: all that a
@@ -51,13 +53,13 @@ func ascends[T any](values []T, compare func(a, b T) int) bool {
 }
 
 func (p *Profile) countStacks() error {
-	self := make([]Count, len(p.Locations))
+	self := make([]stacksort.Count, len(p.Locations))
 	for _, e := range p.Events {
 		if e.Stacks == nil {
 			continue
 		}
 		err := e.Stacks.Each(func(s Stack) {
-			self[s.Leaf()].Add(Count(s.Cost))
+			self[s.Leaf()].Add(stacksort.Count(s.Cost))
 			e.StackCount++
 		})
 		if err != nil {

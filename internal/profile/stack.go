@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
 )
 
 // MaxDepth is the most frames that a stack can have. The largest record of
@@ -40,7 +41,7 @@ func (e *Event) EachStack(visit func(Stack)) error {
 }
 
 // setStacks gives e stacks that were just sorted.
-func (e *Event) setStacks(sorted Sorted) {
+func (e *Event) setStacks(sorted stacksort.Sorted) {
 	e.Stacks, e.StackCount, e.Self = sortedStacks{sorted.Tape}, sorted.Len, selfCosts(sorted.Self)
 }
 
@@ -48,7 +49,7 @@ func (e *Event) setStacks(sorted Sorted) {
 type sortedStacks struct{ tape *blob.Tape }
 
 func (t sortedStacks) Each(visit func(Stack)) error {
-	r := NewReader(t.tape)
+	r := stacksort.NewReader(t.tape)
 	for r.Next() {
 		comm, frames, shared, count := r.Stack()
 		visit(Stack{comm, recast[LocationID](frames), shared, Cost(count)})
@@ -62,7 +63,7 @@ func recast[To, From ~uint32](ids []From) []To {
 }
 
 // selfCosts lists the sampled locations.
-func selfCosts(byLocation []Count) []SelfCost {
+func selfCosts(byLocation []stacksort.Count) []SelfCost {
 	sampled := 0
 	for _, count := range byLocation {
 		sampled += int(min(count.Samples, 1))

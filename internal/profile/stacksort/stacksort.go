@@ -1,4 +1,9 @@
-package profile
+// Package stacksort adds up equal stacks and sorts them, in bounded memory. It is
+// an external merge sort: a hash table counts stacks until it is full, each such
+// batch is sorted into a run on a temporary file, and the runs are merged.
+//
+// A stack is an event, a process name (comm) and frames, all of them numbers.
+package stacksort
 
 import (
 	"context"
