@@ -1,6 +1,8 @@
 package gprof
 
 import (
+	"slices"
+
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/base/radix"
 	"github.com/mkgmon/mkgmon/internal/gprof/companion"
@@ -42,4 +44,196 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 		byImage[img] = radix.SortBy(arcs, func(a *gmon.Arc) uint64 { return a.From }, func(a *gmon.Arc) uint64 { return a.To })
 	}
 	return byImage, nil
+}
+
+// An arcCounter adds up costs by call site and callee.
+type arcCounter struct {
+	profile  *profile.Profile
+	external profile.LocationID // stands for a caller outside the image
+	places   []place            // by location
+
+	arcs     []arc
+	byEnds   map[uint64]int32 // call site and callee's node, to index in arcs
+	pairs    map[uint64]int32 // caller's and callee's node, to a number
+	perImage []int            // how many arcs each has
+}
+
+// A place is what a walk needs of a location. It is small, to stay in the cache.
+type place struct {
+	node, image int32 // its function, as gprof sees them, and that one's image
+	// Most sites call one function, so the last arc that left it is kept, with its callee's node.
+	lastArc, lastCallee int32
+}
+
+type arc struct {
+	site, callee profile.LocationID
+	pair         int32 // of the nodes at both ends
+	cost         profile.Cost
+}
+
+// none is no image, no node, and so on.
+const none = -1
+
+func newArcCounter(layout *Layout) *arcCounter {
+	p := layout.profile
+	n := len(p.Locations)
+	c := &arcCounter{
+		profile: p, external: profile.LocationID(n), places: make([]place, n+1), perImage: make([]int, len(p.Images)),
+		byEnds: make(map[uint64]int32), pairs: make(map[uint64]int32),
+	}
+	indexes := map[*profile.Image]int32{nil: none}
+	for i, img := range p.Images {
+		indexes[img] = int32(i)
+	}
+	images := make([]int32, len(p.Functions))
+	for id, f := range p.Functions {
+		images[id] = indexes[f.Image]
+	}
+	nodes := int32(len(p.Functions))
+	for id := range p.Locations {
+		l := &p.Locations[id]
+		c.places[id] = place{int32(l.Func.ID), images[l.Func.ID], none, none}
+		if l.Image != nil && layout.entryOf(profile.LocationID(id)) != layout.spans[l.Func.ID].Start {
+			c.places[id].node = nodes
+			nodes++
+		}
+	}
+	c.places[c.external] = place{none, none, none, none}
+	return c
+}
+
+func (c *arcCounter) imageOf(l profile.LocationID) int32 { return c.places[l].image }
+
+func (c *arcCounter) isFull(image int32) bool { return c.perImage[image] > maxArcs }
+
+// addBranches takes a branch for a call if it lands on a function's entry.
+func (c *arcCounter) addBranches(branches []profile.Branch) {
+	for _, b := range branches {
+		if to := &c.profile.Locations[b.To]; to.Func.Size > 0 && to.Vaddr == to.Func.Vaddr {
+			site := b.From
+			if c.imageOf(site) != c.imageOf(b.To) {
+				site = c.external
+			}
+			i := c.arc(site, b.To)
+			c.arcs[i].cost.Add(b.Cost)
+		}
+	}
+}
+
+// arc returns an index in c.arcs.
+func (c *arcCounter) arc(site, callee profile.LocationID) int32 {
+	from := &c.places[site]
+	if node := c.places[callee].node; from.lastCallee != node {
+		from.lastArc, from.lastCallee = c.findArc(site, callee), node
+	}
+	return from.lastArc
+}
+
+func keyOf(from, to int32) uint64 { return uint64(uint32(from))<<32 | uint64(uint32(to)) }
+
+func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
+	to := c.places[callee]
+	ends, nodes := keyOf(int32(site), to.node), keyOf(c.places[site].node, to.node)
+	i, ok := c.byEnds[ends]
+	if ok {
+		return i
+	}
+	pair, ok := c.pairs[nodes]
+	if !ok {
+		pair = int32(len(c.pairs))
+		c.pairs[nodes] = pair
+	}
+	i = int32(len(c.arcs))
+	c.perImage[to.image]++
+	c.byEnds[ends], c.arcs = i, append(c.arcs, arc{site: site, callee: callee, pair: pair})
+	return i
+}
+
+// An arcWalk gives each stack's cost to the arcs from its sampled frame outwards,
+// for as long as they stay in its image. Sorted stacks share most of their frames
+// with the one before, so it looks only at those that differ: a cost waits at
+// its frame, and moves out to the caller when that frame is left.
+type arcWalk struct {
+	*arcCounter
+	path      []step
+	innermost []int32 // by pair of functions: its last step in path, or none
+	sawChain  bool
+}
+
+// A step is a frame of the stack at hand.
+type step struct {
+	cost  profile.Cost
+	image int32
+	first int32 // the outermost step from which all up to this one are in its image
+	// arc leads to it. It is none until a sample has needed it.
+	arc, pair int32
+	outer     int32 // the step before it that has the same pair, or none
+}
+
+// addStacks reports whether any stack has a caller.
+func (c *arcCounter) addStacks(e *profile.Event) (bool, error) {
+	w := arcWalk{arcCounter: c}
+	err := e.EachStack(w.visit)
+	w.leave(0)
+	return w.sawChain, err
+}
+
+func (w *arcWalk) visit(s profile.Stack) {
+	w.sawChain = w.sawChain || len(s.Frames) > 1
+	w.leave(s.Shared)
+	w.path = slices.Grow(w.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
+	for depth := s.Shared; depth < len(s.Frames); depth++ {
+		at := &w.path[depth]
+		at.cost, at.image, at.first, at.arc = profile.Cost{}, w.imageOf(s.Frames[depth]), int32(depth), none
+		if depth > 0 && w.path[depth-1].image == at.image {
+			at.first = w.path[depth-1].first
+		}
+	}
+	leaf := &w.path[len(w.path)-1]
+	if leaf.image != none && !w.isFull(leaf.image) {
+		w.findArcs(s.Frames, int(leaf.first))
+		leaf.cost.Add(s.Cost)
+	}
+}
+
+// findArcs gives an arc to each step from first on that has none.
+func (w *arcWalk) findArcs(frames []profile.LocationID, first int) {
+	depth := len(frames) - 1
+	for ; depth >= first && w.path[depth].arc == none; depth-- {
+		site := w.external
+		if depth > first {
+			site = frames[depth-1]
+		}
+		w.path[depth].arc = w.arc(site, frames[depth])
+	}
+	for len(w.innermost) < len(w.pairs) {
+		w.innermost = append(w.innermost, none)
+	}
+	for depth++; depth < len(frames); depth++ {
+		at := &w.path[depth]
+		at.pair = w.arcs[at.arc].pair
+		at.outer, w.innermost[at.pair] = w.innermost[at.pair], int32(depth)
+	}
+}
+
+// leave shortens the path to so many steps.
+func (w *arcWalk) leave(steps int) {
+	for depth := len(w.path) - 1; depth >= steps; depth-- {
+		at := &w.path[depth]
+		if at.arc == none {
+			continue
+		}
+		w.arcs[at.arc].cost.Add(at.cost)
+		w.innermost[at.pair] = at.outer
+		// Recursion must not count a pair of functions twice in one sample, so
+		// the outer arc is let off what it will be given.
+		if at.outer >= at.first {
+			outer := &w.arcs[w.path[at.outer].arc].cost
+			outer.Samples, outer.Weight = outer.Samples-at.cost.Samples, outer.Weight-at.cost.Weight
+		}
+		if depth > int(at.first) {
+			w.path[depth-1].cost.Add(at.cost)
+		}
+	}
+	w.path = w.path[:steps]
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/base/radix"
 	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -134,4 +136,238 @@ func compareLogs(a, b Log) int {
 
 func compareThreads(a, b Thread) int {
 	return cmp.Or(cmp.Compare(a.PID, b.PID), cmp.Compare(a.TID, b.TID), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Process, b.Process))
+}
+
+// A build is what makes two images one. A build ID settles it; without one,
+// only equal function tables show that the addresses mean the same.
+type build struct{ path, buildID, system, tableDigest string }
+
+func buildOf(img *Image) build {
+	return build{path: img.Path, buildID: img.BuildID, system: img.System}
+}
+
+// joinImages fills p.Images, and returns the index of each draft image in it.
+func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
+	copies, groups := make(map[build]int), make(map[build][]*Image)
+	for _, img := range drafted {
+		copies[buildOf(img)]++
+	}
+	for _, img := range drafted {
+		key := buildOf(img)
+		if img.BuildID == "" && copies[key] > 1 {
+			table, err := img.Table()
+			if err != nil {
+				return nil, err
+			}
+			key.tableDigest = table.Digest()
+		}
+		groups[key] = append(groups[key], img)
+	}
+	builds := slices.SortedFunc(maps.Keys(groups), func(a, b build) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.buildID, b.buildID),
+			cmp.Compare(a.system, b.system), cmp.Compare(a.tableDigest, b.tableDigest))
+	})
+	indexes := make(map[*Image]int)
+	for i, key := range builds {
+		sum, err := joinCopies(groups[key])
+		if err != nil {
+			return nil, err
+		}
+		for _, img := range groups[key] {
+			indexes[img] = i
+		}
+		p.Images = append(p.Images, sum)
+	}
+	return indexes, nil
+}
+
+// joinCopies returns the best of several copies of one build. Each field takes a
+// maximum, which is what makes merging independent of order.
+func joinCopies(copies []*Image) (*Image, error) {
+	sum := *copies[0]
+	sum.Origins = make(map[uint64]Origin)
+	for _, img := range copies[1:] {
+		sum.Kind, sum.File = max(sum.Kind, img.Kind), max(sum.File, img.File)
+		sum.Status, sum.Inferred = sum.Status.better(img.Status), sum.Inferred || img.Inferred
+	}
+	if len(copies) == 1 || sum.BuildID == "" { // the tables are equal
+		return &sum, nil
+	}
+	var best *symtab.Table
+	for _, img := range copies {
+		table, err := img.Table()
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || outranks(table, best) {
+			best, sum.Symbols = table, img.Symbols
+		}
+	}
+	return &sum, nil
+}
+
+// outranks is a total order. It gives CompareNames no locations, since those
+// depend on which profiles were added up first.
+func outranks(a, b *symtab.Table) bool {
+	if lead := CompareNames(a, b, nil); lead != 0 {
+		return lead > 0
+	}
+	return !a.Equal(b) && a.Digest() > b.Digest()
+}
+
+func (img *Image) addOrigins(origins map[uint64]Origin) {
+	for vaddr, origin := range origins {
+		if compareOrigins(origin, img.Origins[vaddr]) > 0 {
+			img.Origins[vaddr] = origin
+		}
+	}
+}
+
+// numberLocations orders them by image, with none first, then as comparePlaces does.
+func (n *numbering) numberLocations() {
+	// A key is the index of an image plus one, an anchor and an offset. For no
+	// image it is 0, and the rank of the reason.
+	var groups, offsets []uint64
+	var reasons []string
+	var unmapped []int
+	for _, d := range n.drafts {
+		groups, offsets = slices.Grow(groups, len(d.Locations)), slices.Grow(offsets, len(d.Locations))
+		for i := range d.Locations {
+			l, group := &d.Locations[i], uint64(0)
+			if l.Image == nil {
+				reasons, unmapped = append(reasons, l.Reason), append(unmapped, len(groups))
+			} else {
+				group = uint64(n.images[l.Image]+1)<<8 | uint64(l.Anchor)
+			}
+			groups, offsets = append(groups, group), append(offsets, l.Offset)
+		}
+	}
+	_, ranks := distinct(reasons, cmp.Compare)
+	for i, at := range unmapped {
+		offsets[at] = uint64(ranks[i])
+	}
+
+	var sorter radix.Sorter
+	order := make([]radix.Item, len(groups))
+	for i, offset := range offsets {
+		order[i] = radix.Item{Key: offset, Index: i}
+	}
+	order = sorter.Sort(order)
+	for i, item := range order {
+		order[i].Key = groups[item.Index]
+	}
+	order = sorter.Sort(order)
+	n.Frames = make([]uint32, len(order))
+	for i, item := range order {
+		if i == 0 || item.Key != order[i-1].Key || offsets[item.Index] != offsets[order[i-1].Index] {
+			n.FrameCount++
+		}
+		n.Frames[item.Index] = uint32(n.FrameCount - 1)
+	}
+}
+
+// addLocation adds what a draft knows of a location.
+func (p *Profile) addLocation(id LocationID, drafted *Location, images map[*Image]int) {
+	l := &p.Locations[id]
+	if drafted.Image == nil {
+		l.Reason = drafted.Reason
+		return
+	}
+	l.Image, l.Anchor, l.Offset = p.Images[images[drafted.Image]], drafted.Anchor, drafted.Offset
+	if l.Lines == nil || compareLines(drafted.Lines, l.Lines) > 0 {
+		l.Lines = drafted.Lines
+	}
+}
+
+// comparePlaces orders two locations of one image, or of none.
+func comparePlaces(a, b *Location) int {
+	if a.Image == nil {
+		return cmp.Compare(a.Reason, b.Reason)
+	}
+	return cmp.Or(cmp.Compare(a.Anchor, b.Anchor), cmp.Compare(a.Offset, b.Offset))
+}
+
+// compareLines orders accounts of one address, the most detailed last.
+func compareLines(a, b []Line) int {
+	return cmp.Or(cmp.Compare(len(a), len(b)), slices.CompareFunc(a, b, func(a, b Line) int {
+		return cmp.Or(cmp.Compare(a.Inlined, b.Inlined), cmp.Compare(a.File, b.File), cmp.Compare(a.Number, b.Number), compareOrigins(a.Origin, b.Origin))
+	}))
+}
+
+// compareOrigins orders accounts of one function, the most detailed last.
+func compareOrigins(a, b Origin) int {
+	return cmp.Or(cmp.Compare(a.StartLine, b.StartLine), cmp.Compare(len(a.File), len(b.File)), cmp.Compare(a.File, b.File))
+}
+
+// compareEvents keeps events of different units apart, whatever their names.
+func compareEvents(a, b *Event) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Unit, b.Unit))
+}
+
+// joinEvents fills p.Events, and returns the index of each draft event in it.
+func (p *Profile) joinEvents(drafts []*Draft, locations []LocationID) []uint32 {
+	namer := newEventNamer(drafts)
+	var all []*Event
+	for _, d := range drafts {
+		for _, part := range d.Events {
+			if part.hasSamples() {
+				all = append(all, &Event{Name: namer.name(part), Unit: part.Unit})
+			}
+		}
+	}
+	slices.SortFunc(all, compareEvents)
+	events := slices.CompactFunc(all, func(a, b *Event) bool { return compareEvents(a, b) == 0 })
+	hasPeriod := make([]bool, len(events))
+	var indexes []uint32
+	for _, d := range drafts {
+		for _, part := range d.Events {
+			i, _ := slices.BinarySearchFunc(events, &Event{Name: namer.name(part), Unit: part.Unit}, compareEvents)
+			indexes = append(indexes, uint32(i))
+			if !part.hasSamples() {
+				continue
+			}
+			events[i].addCounts(part, locations)
+			switch {
+			case part.Kept && !hasPeriod[i]:
+				events[i].Period, hasPeriod[i] = part.Period, true
+			case part.Kept && part.Period != events[i].Period:
+				events[i].Period = 0
+			}
+		}
+		locations = locations[len(d.Locations):]
+	}
+	for _, e := range events {
+		e.Branches = joinBranches(e.Branches)
+	}
+	p.Events = events
+	return indexes
+}
+
+func (e *Event) addCounts(part DraftEvent, locations []LocationID) {
+	e.CPUModel = max(e.CPUModel, part.CPUModel)
+	e.Filtered.Add(part.Filtered)
+	for cause, n := range part.Truncated {
+		if e.Truncated == nil {
+			e.Truncated = make(map[string]uint64)
+		}
+		e.Truncated[cause] += n
+	}
+	for _, b := range part.Branches {
+		e.Branches = append(e.Branches, Branch{locations[b.From], locations[b.To], b.Cost})
+	}
+}
+
+// joinBranches sorts the branches, and adds up those with the same ends.
+func joinBranches(branches []Branch) []Branch {
+	compare := func(a, b Branch) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) }
+	slices.SortFunc(branches, compare)
+	var joined []Branch
+	for _, b := range branches {
+		if last := len(joined) - 1; last >= 0 && compare(joined[last], b) == 0 {
+			joined[last].Add(b.Cost)
+		} else {
+			joined = append(joined, b)
+		}
+	}
+	return joined
 }

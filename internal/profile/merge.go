@@ -2,7 +2,9 @@ package profile
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/bits"
 )
 
 // Merge returns the sum of the inputs, which is the same for any order or
@@ -72,4 +74,58 @@ func (b *Builder) rebuild(ctx context.Context, inputs []*Profile, drafts []*Draf
 	}
 	p, _, err := b.build(ctx, keepIndexes, drafts...)
 	return p, err
+}
+
+// sumFanIn is how many profiles a Sum merges at once.
+const sumFanIn = 8
+
+// A Sum merges any number of profiles while holding few of them. It
+// is not safe for concurrent use.
+type Sum struct {
+	StackBudget int64
+	// levels[i] has profiles that are each the sum of sumFanIn^i inputs.
+	levels [][]*Profile
+}
+
+// Add adds a profile.
+func (s *Sum) Add(ctx context.Context, p *Profile) error {
+	for level := 0; ; level++ {
+		if level == len(s.levels) {
+			s.levels = append(s.levels, nil)
+		}
+		s.levels[level] = append(s.levels[level], p)
+		if len(s.levels[level]) < sumFanIn {
+			return nil
+		}
+		merged, err := Merge(ctx, s.StackBudget, s.levels[level]...)
+		if err != nil {
+			return err
+		}
+		p, s.levels[level] = merged, nil
+	}
+}
+
+// Total returns the sum of all that was added. A single profile is its own sum.
+func (s *Sum) Total(ctx context.Context) (*Profile, error) {
+	var parts []*Profile
+	for _, level := range s.levels {
+		parts = append(parts, level...)
+	}
+	return Merge(ctx, s.StackBudget, parts...)
+}
+
+// ErrTooHeavy refuses samples whose weights would wrap around when they are summed.
+var ErrTooHeavy = errors.New("the samples' periods add up to 2^64 or more, which only damage explains")
+
+// A WeightSum adds up all the weights of a profile. If that fits, so does any part.
+type WeightSum uint64
+
+// Add returns ErrTooHeavy if the sum no longer fits.
+func (s *WeightSum) Add(weight uint64) error {
+	sum, carry := bits.Add64(uint64(*s), weight, 0)
+	if carry != 0 {
+		return ErrTooHeavy
+	}
+	*s = WeightSum(sum)
+	return nil
 }

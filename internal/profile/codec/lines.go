@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/wire"
@@ -135,4 +136,66 @@ func decodeLines(p *profile.Profile, files Files) error {
 		decodeOrigins(&columns, &texts, p.Images)
 	}
 	return columnsErr(stored)
+}
+
+// encodeOrigins writes, after the lines, where each image's functions are
+// declared. They share the lines' texts, which have most of their files already.
+func encodeOrigins(columns *[lineColumns]wire.Writer, texts *textCoder, images []*profile.Image) {
+	for _, img := range images {
+		columns[columnFunctions].Len(len(img.Origins))
+		var lastVaddr uint64
+		var last profile.Origin
+		for _, vaddr := range slices.Sorted(maps.Keys(img.Origins)) {
+			origin := img.Origins[vaddr]
+			columns[columnFunctions].Uint(vaddr - lastVaddr)
+			texts.write(&columns[columnNames], origin.File)
+			if origin.File != last.File {
+				last.StartLine = 0
+			}
+			columns[columnStartLines].Int(int64(origin.StartLine) - int64(last.StartLine))
+			lastVaddr, last = vaddr, origin
+		}
+	}
+}
+
+func decodeOrigins(columns *[lineColumns]wire.Reader, texts *textCoder, images []*profile.Image) {
+	for _, img := range images {
+		img.Origins = make(map[uint64]profile.Origin)
+		var vaddr uint64
+		var origin profile.Origin
+		for n := columns[columnFunctions].Len(); n > 0 && columns[columnNames].Err() == nil; n-- {
+			vaddr += columns[columnFunctions].Uint()
+			if file := texts.read(&columns[columnNames]); file != origin.File {
+				origin = profile.Origin{File: file}
+			}
+			origin.StartLine += uint32(columns[columnStartLines].Int())
+			img.Origins[vaddr] = origin
+		}
+	}
+}
+
+// A textCoder spells a string out once, after a 0, and then gives its number.
+type textCoder struct {
+	numbers map[string]int
+	texts   []string
+}
+
+func (c *textCoder) write(w *wire.Writer, text string) {
+	number := c.numbers[text]
+	w.Len(number)
+	if number == 0 {
+		if c.numbers == nil {
+			c.numbers = make(map[string]int)
+		}
+		c.numbers[text] = len(c.numbers) + 1
+		w.Text(text)
+	}
+}
+
+func (c *textCoder) read(r *wire.Reader) string {
+	if number := r.Index(len(c.texts) + 1); number > 0 {
+		return c.texts[number-1]
+	}
+	c.texts = append(c.texts, r.Text())
+	return c.texts[len(c.texts)-1]
 }
