@@ -50,7 +50,7 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 type arcCounter struct {
 	profile  *profile.Profile
 	external profile.LocationID // stands for a caller outside the image
-	places   []place            // by location
+	sites    []siteInfo         // by location
 
 	arcs     []arc
 	byEnds   map[uint64]int32 // call site and callee's node, to index in arcs
@@ -58,8 +58,8 @@ type arcCounter struct {
 	perImage []int            // how many arcs each has
 }
 
-// A place is what a walk needs of a location. It is small, to stay in the cache.
-type place struct {
+// A siteInfo is what a walk needs of a location. It is small, to stay in the cache.
+type siteInfo struct {
 	node, image int32 // its function, as gprof sees them, and that one's image
 	// Most sites call one function, so the last arc that left it is kept, with its callee's node.
 	lastArc, lastCallee int32
@@ -78,7 +78,7 @@ func newArcCounter(layout *Layout) *arcCounter {
 	p := layout.profile
 	n := len(p.Locations)
 	c := &arcCounter{
-		profile: p, external: profile.LocationID(n), places: make([]place, n+1), perImage: make([]int, len(p.Images)),
+		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1), perImage: make([]int, len(p.Images)),
 		byEnds: make(map[uint64]int32), pairs: make(map[uint64]int32),
 	}
 	indexes := map[*profile.Image]int32{nil: none}
@@ -92,17 +92,17 @@ func newArcCounter(layout *Layout) *arcCounter {
 	nodes := int32(len(p.Functions))
 	for id := range p.Locations {
 		l := &p.Locations[id]
-		c.places[id] = place{int32(l.Func.ID), images[l.Func.ID], none, none}
+		c.sites[id] = siteInfo{int32(l.Func.ID), images[l.Func.ID], none, none}
 		if l.Image != nil && layout.entryOf(profile.LocationID(id)) != layout.spans[l.Func.ID].Start {
-			c.places[id].node = nodes
+			c.sites[id].node = nodes
 			nodes++
 		}
 	}
-	c.places[c.external] = place{none, none, none, none}
+	c.sites[c.external] = siteInfo{none, none, none, none}
 	return c
 }
 
-func (c *arcCounter) imageOf(l profile.LocationID) int32 { return c.places[l].image }
+func (c *arcCounter) imageOf(l profile.LocationID) int32 { return c.sites[l].image }
 
 func (c *arcCounter) isFull(image int32) bool { return c.perImage[image] > maxArcs }
 
@@ -122,8 +122,8 @@ func (c *arcCounter) addBranches(branches []profile.Branch) {
 
 // arc returns an index in c.arcs.
 func (c *arcCounter) arc(site, callee profile.LocationID) int32 {
-	from := &c.places[site]
-	if node := c.places[callee].node; from.lastCallee != node {
+	from := &c.sites[site]
+	if node := c.sites[callee].node; from.lastCallee != node {
 		from.lastArc, from.lastCallee = c.findArc(site, callee), node
 	}
 	return from.lastArc
@@ -132,8 +132,8 @@ func (c *arcCounter) arc(site, callee profile.LocationID) int32 {
 func keyOf(from, to int32) uint64 { return uint64(uint32(from))<<32 | uint64(uint32(to)) }
 
 func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
-	to := c.places[callee]
-	ends, nodes := keyOf(int32(site), to.node), keyOf(c.places[site].node, to.node)
+	to := c.sites[callee]
+	ends, nodes := keyOf(int32(site), to.node), keyOf(c.sites[site].node, to.node)
 	i, ok := c.byEnds[ends]
 	if ok {
 		return i
@@ -226,7 +226,7 @@ func (w *arcWalk) leave(steps int) {
 		w.arcs[at.arc].cost.Add(at.cost)
 		w.innermost[at.pair] = at.outer
 		// Recursion must not count a pair of functions twice in one sample, so
-		// the outer arc is let off what it will be given.
+		// this cost is subtracted from the outer arc, which will get it later.
 		if at.outer >= at.first {
 			outer := &w.arcs[w.path[at.outer].arc].cost
 			outer.Samples, outer.Weight = outer.Samples-at.cost.Samples, outer.Weight-at.cost.Weight

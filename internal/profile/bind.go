@@ -131,10 +131,10 @@ func rankNamesakes(table *symtab.Table, byIndex, used []*Function) {
 	counts := make(map[string]int, len(used))
 	var mayBeUsed [1 << 16]bool // few of a table's names are, and hashing them all is slow
 	for _, f := range used {
-		counts[f.Name], mayBeUsed[glanceAt(f.Name)] = 0, true
+		counts[f.Name], mayBeUsed[quickHash(f.Name)] = 0, true
 	}
 	for i, symbol := range table.Funcs {
-		if !mayBeUsed[glanceAt(symbol.Name)] {
+		if !mayBeUsed[quickHash(symbol.Name)] {
 			continue
 		}
 		if count, ok := counts[symbol.Name]; ok {
@@ -151,8 +151,8 @@ func rankNamesakes(table *symtab.Table, byIndex, used []*Function) {
 	}
 }
 
-// glanceAt is a hash of a name's length and three of its bytes.
-func glanceAt(name string) uint16 {
+// quickHash is a hash of a name's length and three of its bytes.
+func quickHash(name string) uint16 {
 	n := len(name)
 	if n == 0 {
 		return 0

@@ -22,7 +22,7 @@ type row struct {
 	Period       uint64
 }
 
-func spellStack(comm string, locations []profile.Location, frames []profile.LocationID) string {
+func formatStack(comm string, locations []profile.Location, frames []profile.LocationID) string {
 	text := []byte(comm)
 	for _, id := range frames {
 		text = append(text, ';', byte(locations[id].Offset))
@@ -68,7 +68,7 @@ func randomProfile(t *testing.T, seed uint64, budget int64) (*profile.Profile, [
 		s.Weight = random.Uint64N(1 << 34)
 		at := profile.Moment{Time: time.Duration(i + random.IntN(1+int(seed)*9000)), Thread: random.Uint32N(3), CPU: random.Int32N(3) - 1}
 		b.AddSample(event, s, at)
-		stack := spellStack(d.Comms[s.Comm], d.Locations, frames)
+		stack := formatStack(d.Comms[s.Comm], d.Locations, frames)
 		rows = append(rows, row{d.Events[event].Name, stack, at.Time, d.Timeline.Threads[at.Thread].TID, at.CPU, s.Weight})
 	}
 	p, err := b.Build(t.Context(), d)
@@ -111,7 +111,7 @@ func stacksOf(t *testing.T, p *profile.Profile, e *profile.Event) (texts []strin
 			t.Fatalf("%v follows %v", s, last)
 		}
 		last.Comm, last.Frames = s.Comm, slices.Clone(s.Frames)
-		texts, costs = append(texts, spellStack(p.Comms[s.Comm], p.Locations, s.Frames)), append(costs, s.Cost)
+		texts, costs = append(texts, formatStack(p.Comms[s.Comm], p.Locations, s.Frames)), append(costs, s.Cost)
 		total.Add(s.Cost)
 	}))
 	testenv.Equal(t, "stacks", e.StackCount, len(texts))

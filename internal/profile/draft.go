@@ -223,7 +223,7 @@ func (img *Image) addOrigins(origins map[uint64]Origin) {
 	}
 }
 
-// numberLocations orders them by image, with none first, then as comparePlaces does.
+// numberLocations orders them by image, with none first, then as compareAddresses does.
 func (n *numbering) numberLocations() {
 	// A key is the index of an image plus one, an anchor and an offset. For no
 	// image it is 0, and the rank of the reason.
@@ -279,22 +279,22 @@ func (p *Profile) addLocation(id LocationID, drafted *Location, images map[*Imag
 	}
 }
 
-// comparePlaces orders two locations of one image, or of none.
-func comparePlaces(a, b *Location) int {
+// compareAddresses orders two locations of one image, or of none.
+func compareAddresses(a, b *Location) int {
 	if a.Image == nil {
 		return cmp.Compare(a.Reason, b.Reason)
 	}
 	return cmp.Or(cmp.Compare(a.Anchor, b.Anchor), cmp.Compare(a.Offset, b.Offset))
 }
 
-// compareLines orders accounts of one address, the most detailed last.
+// compareLines orders copies of the lines of one address, the most detailed last.
 func compareLines(a, b []Line) int {
 	return cmp.Or(cmp.Compare(len(a), len(b)), slices.CompareFunc(a, b, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(a.Inlined, b.Inlined), cmp.Compare(a.File, b.File), cmp.Compare(a.Number, b.Number), compareOrigins(a.Origin, b.Origin))
 	}))
 }
 
-// compareOrigins orders accounts of one function, the most detailed last.
+// compareOrigins orders copies of the origin of one function, the most detailed last.
 func compareOrigins(a, b Origin) int {
 	return cmp.Or(cmp.Compare(a.StartLine, b.StartLine), cmp.Compare(len(a.File), len(b.File)), cmp.Compare(a.File, b.File))
 }

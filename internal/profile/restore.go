@@ -35,7 +35,7 @@ func Restore(stored Profile, describe func(*Profile) error) (*Profile, error) {
 
 func (p *Profile) isInOrder() bool {
 	for i := 1; i < len(p.Locations); i++ {
-		if a, b := &p.Locations[i-1], &p.Locations[i]; a.Image == b.Image && comparePlaces(a, b) >= 0 {
+		if a, b := &p.Locations[i-1], &p.Locations[i]; a.Image == b.Image && compareAddresses(a, b) >= 0 {
 			return false
 		}
 	}

@@ -42,9 +42,9 @@ func (s Selection) String() string {
 	if !s.Time.IsWhole() {
 		parts = append(parts, "time "+s.Time.String())
 	}
-	add("process", spellRuns(s.PIDs))
-	add("thread", spellRuns(s.TIDs))
-	add("CPU", spellRuns(s.CPUs))
+	add("process", formatRanges(s.PIDs))
+	add("thread", formatRanges(s.TIDs))
+	add("CPU", formatRanges(s.CPUs))
 	// A list such as "a,b" is wanted both whole and in parts.
 	add("comm", slices.DeleteFunc(slices.Clone(s.Comms), func(name string) bool {
 		first, _, isList := strings.Cut(name, ",")
@@ -53,8 +53,8 @@ func (s Selection) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// spellRuns spells 0, 1, 2 and 7 as "0-2" and "7".
-func spellRuns(numbers []int32) []string {
+// formatRanges formats 0, 1, 2 and 7 as "0-2" and "7".
+func formatRanges(numbers []int32) []string {
 	numbers = slices.Compact(slices.Sorted(slices.Values(numbers)))
 	var runs []string
 	for len(numbers) > 0 {
@@ -228,30 +228,30 @@ func (e *NothingSelectedError) LacksCPUs() bool { return len(e.Selection.CPUs) >
 func (e *NothingSelectedError) Error() string {
 	s, subject := e.Selection, "no sample"
 	if len(e.Events) > 0 {
-		subject += " of " + spellSome(e.Events)
+		subject += " of " + formatList(e.Events)
 	}
 	parts := []string{subject + " matches " + s.String()}
 	if !s.Time.IsWhole() {
 		parts = append(parts, fmt.Sprint("the recording lasts ", e.Duration.Round(time.Microsecond)))
 	}
 	if len(s.PIDs) > 0 {
-		parts = append(parts, "its processes are "+spellSome(e.Processes))
+		parts = append(parts, "its processes are "+formatList(e.Processes))
 	}
 	if len(s.TIDs) > 0 {
-		parts = append(parts, "its threads are "+spellSome(e.Threads))
+		parts = append(parts, "its threads are "+formatList(e.Threads))
 	}
 	if len(s.Comms) > 0 {
-		parts = append(parts, "its comms are "+spellSome(e.Comms))
+		parts = append(parts, "its comms are "+formatList(e.Comms))
 	}
 	if e.LacksCPUs() {
 		parts = append(parts, "its samples do not say which CPU they are from")
 	} else if len(s.CPUs) > 0 {
-		parts = append(parts, "its CPUs are "+spellSome(spellRuns(e.CPUs)))
+		parts = append(parts, "its CPUs are "+formatList(formatRanges(e.CPUs)))
 	}
 	return strings.Join(parts, "; ")
 }
 
-func spellSome(items []string) string {
+func formatList(items []string) string {
 	const most = 8
 	if len(items) <= most {
 		return strings.Join(items, ", ")

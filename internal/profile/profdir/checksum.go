@@ -16,19 +16,19 @@ import (
 // a file is checked each time that it is read.
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func spellChecksum(sum uint32) string { return fmt.Sprintf("crc32c:%08x", sum) }
+func formatChecksum(sum uint32) string { return fmt.Sprintf("crc32c:%08x", sum) }
 
 func checksumOf(data blob.Blob) (string, error) {
 	h := crc32.New(castagnoli)
 	err := data.Copy(h)
-	return spellChecksum(h.Sum32()), err
+	return formatChecksum(h.Sum32()), err
 }
 
 // checksum covers what the manifest says, and not how an editor lays it out.
 func (m Manifest) checksum() (string, error) {
 	m.Checksum = ""
 	text, err := asReadBack(m)
-	return spellChecksum(crc32.Checksum(text, castagnoli)), err
+	return formatChecksum(crc32.Checksum(text, castagnoli)), err
 }
 
 // asReadBack returns the JSON that m has once it has been stored and read. That
@@ -64,7 +64,7 @@ func checkedCompanion(file File, checksum string) blob.Blob {
 		if err != nil {
 			return nil, err
 		}
-		if spellChecksum(crc32.Checksum(data, castagnoli)) != checksum {
+		if formatChecksum(crc32.Checksum(data, castagnoli)) != checksum {
 			return nil, mismatch(file.Name)
 		}
 		return blob.Bytes(data)()
@@ -82,7 +82,7 @@ type checkedReader struct {
 func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	r.hash.Write(p[:n])
-	if errors.Is(err, io.EOF) && spellChecksum(r.hash.Sum32()) != r.checksum {
+	if errors.Is(err, io.EOF) && formatChecksum(r.hash.Sum32()) != r.checksum {
 		return n, mismatch(r.name)
 	}
 	return n, err

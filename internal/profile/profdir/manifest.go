@@ -77,7 +77,7 @@ type ImageCost struct {
 func (d Dir) Manifest() Manifest {
 	p, names := d.Profile, newNames(d.Profile)
 	m := Manifest{
-		Format: d.Format(), Logs: append([]profile.Log{}, p.Logs...), Gmon: spell(d.Options),
+		Format: d.Format(), Logs: append([]profile.Log{}, p.Logs...), Gmon: gmonOptionsOf(d.Options),
 		Events: []ManifestEvent{}, Images: []ManifestImage{},
 	}
 	for _, img := range p.Images {
@@ -136,15 +136,15 @@ func (m Manifest) encode() ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func spell(o Options) GmonOptions {
-	spelled := GmonOptions{Unit: "auto", Format: "gnu", WideCounters: o.WideCounters}
+func gmonOptionsOf(o Options) GmonOptions {
+	g := GmonOptions{Unit: "auto", Format: "gnu", WideCounters: o.WideCounters}
 	if o.CountSamples {
-		spelled.Unit = "samples"
+		g.Unit = "samples"
 	}
 	if o.BSD {
-		spelled.Format = "bsd"
+		g.Format = "bsd"
 	}
-	return spelled
+	return g
 }
 
 func (g GmonOptions) options() Options {

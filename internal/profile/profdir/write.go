@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/gprof"
 )
@@ -42,7 +43,7 @@ func (d Dir) layout() (*gprof.Layout, error) {
 // writeCompanions adds this profile's lines to each. Load takes them off.
 func (d Dir) writeCompanions(ctx context.Context, dir string, layout *gprof.Layout, companions []blob.Blob) error {
 	names, images := newNames(d.Profile), d.Profile.Images
-	return inParallel(ctx, len(images), func(i int) error {
+	return parallel.For(ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error {
 		return File{names.symbols(images[i]), layout.WithSource(images[i], companions[i])}.writeIn(dir)
 	})
 }
@@ -53,7 +54,7 @@ func (d Dir) writeData(ctx context.Context, dir string, companions []blob.Blob) 
 	if err != nil {
 		return err
 	}
-	return inParallel(ctx, len(files), func(i int) error {
+	return parallel.For(ctx, runtime.GOMAXPROCS(0), len(files), func(i int) error {
 		if strings.HasPrefix(files[i].Name, symbolsDir+"/") {
 			return nil
 		}
@@ -61,9 +62,9 @@ func (d Dir) writeData(ctx context.Context, dir string, companions []blob.Blob) 
 	})
 }
 
-// worthAnEarlySync is the size from which a file goes to the disk while the rest
+// earlySyncBytes is the size from which a file goes to the disk while the rest
 // is still computed, which shortens the wait for the sync of the whole directory.
-const worthAnEarlySync = 1 << 20
+const earlySyncBytes = 1 << 20
 
 func (f File) writeIn(dir string) error {
 	path, err := placeIn(dir, f.Name)
@@ -75,7 +76,7 @@ func (f File) writeIn(dir string) error {
 		return err
 	}
 	size, err := f.Data.WriteTo(out)
-	if err == nil && size >= worthAnEarlySync {
+	if err == nil && size >= earlySyncBytes {
 		err = stage.Sync(out)
 	}
 	return cmp.Or(err, out.Close())
@@ -90,7 +91,7 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 			return nil, err
 		}
 		losses := make([]*gprof.Loss, len(histograms))
-		err = inParallel(ctx, len(histograms), func(i int) error {
+		err = parallel.For(ctx, runtime.GOMAXPROCS(0), len(histograms), func(i int) error {
 			name := names.gmon(e, histograms[i].Image)
 			path, err := placeIn(dir, name)
 			if err != nil {
@@ -115,14 +116,4 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 func placeIn(dir, name string) (string, error) {
 	path := filepath.Join(dir, filepath.FromSlash(name))
 	return path, os.MkdirAll(filepath.Dir(path), 0o777)
-}
-
-// inParallel calls do for 0 to n-1 on every core, until one fails.
-func inParallel(ctx context.Context, n int, do func(int) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := 0; i < n && running.Err() == nil; i++ {
-		group.Go(func() error { return do(i) })
-	}
-	return cmp.Or(group.Wait(), context.Cause(ctx))
 }

@@ -21,15 +21,15 @@ type stackSorter struct {
 
 type sortItem struct {
 	key uint64 // below 2^63
-	at  place
+	at  entryRef
 }
 
 const (
 	sortItemBytes = 16
-	// worthACore is how many items take longer to sort than to hand over.
-	worthACore = 1 << 11
-	// worthAPivot is how many items are sorted faster by partition than by insertion.
-	worthAPivot = 12
+	// minParallel is how many items take longer to sort than to hand over.
+	minParallel = 1 << 11
+	// minPartition is how many items are sorted faster by partition than by insertion.
+	minPartition = 12
 )
 
 // sortStacks takes items whose keys are their events and process names.
@@ -43,7 +43,7 @@ func sortStacks(a *arena, items []sortItem, frameCount int) {
 // sort takes items whose keys are set, and that agree before those. next is the
 // frame that breaks ties.
 func (s *stackSorter) sort(items []sortItem, next int) {
-	for len(items) >= worthAPivot {
+	for len(items) >= minPartition {
 		pivot := items[rand.IntN(len(items))].key // the order does not depend on it, only the time
 		less := partition(items, pivot)
 		equal := partition(items[less:], pivot+1)
@@ -56,18 +56,18 @@ func (s *stackSorter) sort(items []sortItem, next int) {
 			return
 		}
 	}
-	s.sortFew(items, next)
+	s.insertionSort(items, next)
 }
 
 func (s *stackSorter) start(items []sortItem, next int) {
-	if len(items) >= worthACore {
+	if len(items) >= minParallel {
 		s.sorting.Go(func() { s.sort(items, next) })
 	} else if len(items) > 1 {
 		s.sort(items, next)
 	}
 }
 
-func (s *stackSorter) sortFew(items []sortItem, next int) {
+func (s *stackSorter) insertionSort(items []sortItem, next int) {
 	for i := 1; i < len(items); i++ {
 		item, j := items[i], i
 		for ; j > 0 && items[j-1].key > item.key; j-- {
@@ -81,7 +81,7 @@ func (s *stackSorter) sortFew(items []sortItem, next int) {
 			equal++
 		}
 		if after, differ := s.deepen(items[:equal], next); differ {
-			s.sortFew(items[:equal], after)
+			s.insertionSort(items[:equal], after)
 		}
 		items = items[equal:]
 	}

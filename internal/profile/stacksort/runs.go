@@ -98,7 +98,7 @@ func (a *arena) renumber(n *Numbering, items []sortItem) []sortItem {
 			for i, frame := range frames {
 				frames[i] = n.Frames[frame]
 			}
-			items = append(items, sortItem{uint64(event)<<32 | uint64(comm), place(c<<chunkBits | at)})
+			items = append(items, sortItem{uint64(event)<<32 | uint64(comm), entryRef(c<<chunkBits | at)})
 			at += len(e)
 		}
 	}
@@ -111,7 +111,7 @@ func (a *arena) writeRun(sorted []sortItem, w recordWriter) (*blob.Tape, error) 
 		if i%groupSize == 0 {
 			var fetched uint32
 			for _, soon := range sorted[i:min(i+groupSize, len(sorted))] {
-				fetched += a.fetch(soon.at)
+				fetched += a.prefetch(soon.at)
 			}
 			a.fetched += fetched
 		}

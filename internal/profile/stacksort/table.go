@@ -44,25 +44,25 @@ func (e entry) cost() Count { return Count{e.pair(wordSamples), e.pair(wordWeigh
 // collector need not scan.
 type arena struct {
 	chunks  [][]uint32 // those past its length are empty, and for use again
-	fetched uint32     // keeps the compiler from dropping the calls of fetch
+	fetched uint32     // keeps the compiler from dropping the calls of prefetch
 }
 
 const (
 	chunkBits  = 16 // a chunk is large enough for the deepest stack
 	chunkWords = 1 << chunkBits
-	// maxArenaBytes is within what a place can address, even if half of each chunk is wasted.
+	// maxArenaBytes is within what an entryRef can address, even if half of each chunk is wasted.
 	maxArenaBytes = 4 << 30
 )
 
-// A place is a chunk, then a position in it.
-type place uint32
+// An entryRef is a chunk, then a position in it.
+type entryRef uint32
 
 // from returns the words from an entry's first to the end of its chunk.
-func (a *arena) from(at place) []uint32 { return a.chunks[at>>chunkBits][uint16(at):] }
+func (a *arena) from(at entryRef) []uint32 { return a.chunks[at>>chunkBits][uint16(at):] }
 
-// fetch starts loading an entry into the cache, and returns nothing of use.
+// prefetch starts loading an entry into the cache, and returns nothing of use.
 // Go has no instruction for that, but loads on which nothing depends wait all at once.
-func (a *arena) fetch(at place) uint32 {
+func (a *arena) prefetch(at entryRef) uint32 {
 	const wordsPerLine = 16
 	chunk := a.chunks[at>>chunkBits][:chunkWords]
 	return chunk[uint16(at)] + chunk[uint16(at+wordsPerLine)] + chunk[uint16(at+2*wordsPerLine)]
@@ -83,7 +83,7 @@ func (a *arena) addChunk() *[]uint32 {
 	return last
 }
 
-func (a *arena) store(e entry) place {
+func (a *arena) store(e entry) entryRef {
 	if len(a.chunks) == 0 || len(a.chunks[len(a.chunks)-1])+len(e) > chunkWords {
 		a.addChunk()
 	}
@@ -91,7 +91,7 @@ func (a *arena) store(e entry) place {
 	at := len(a.chunks[last])
 	a.chunks[last] = a.chunks[last][:at+len(e)]
 	copy(a.chunks[last][at:], e)
-	return place(last<<chunkBits | at)
+	return entryRef(last<<chunkBits | at)
 }
 
 // The seeds keep a log from choosing stacks that collide.
@@ -124,7 +124,7 @@ type stackTable struct {
 // A slot is empty if its tag is 0.
 type slot struct {
 	tag uint32
-	at  place
+	at  entryRef
 }
 
 // groupSize is how many stacks are looked up at once.
@@ -156,7 +156,7 @@ func (t *stackTable) add(entries []uint32, numbers *[groupSize]uint32) {
 	var fetched uint32
 	for i, first := range firsts[:n] {
 		if first.tag == tags[i] {
-			fetched += t.fetch(first.at)
+			fetched += t.prefetch(first.at)
 		}
 	}
 	t.fetched += fetched
