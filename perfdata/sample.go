@@ -65,3 +65,111 @@ func periodOf(attr *perfrecord.Attr, logged uint64) uint64 {
 	}
 	return 1
 }
+
+// groupState follows leader sampling (perf record -e '{a,b}:S'), where one
+// record has the running totals of several events and stands for a sample of
+// each, weighted by how far its total has moved.
+type groupState struct {
+	totals map[groupKey]uint64
+	buffer []share
+
+	leader process.Event
+	shares []share // those of leader that are not yet events
+}
+
+type groupKey struct {
+	id  uint64
+	tid int32 // inherited counters have a total for each thread
+}
+
+// A share is how far one event's total has moved.
+type share struct {
+	counter int
+	period  uint64
+}
+
+// sharesOf must see the records in the order of their times, even those that
+// then wait for a user chain. The result is valid until the next call.
+func (r *Reader) sharesOf(attr *perfrecord.Attr, readings []byte, tid int32) []share {
+	g := &r.group
+	if g.totals == nil {
+		g.totals = make(map[groupKey]uint64)
+	}
+	g.buffer = g.buffer[:0]
+	for ; len(readings) > 0; readings = readings[attr.ReadingSize():] {
+		id, total := attr.Reading(readings)
+		counter, ok := r.header.AttrByID(id)
+		if !ok {
+			r.recording.Skip("counter value of an event that the log does not describe")
+			continue
+		}
+		key := groupKey{id: id}
+		if attr.Inherit {
+			key.tid = tid
+		}
+		period := total
+		if previous := g.totals[key]; previous <= total { // else the counter started anew
+			period -= previous
+		}
+		g.totals[key] = total
+		if period > 0 {
+			g.buffer = append(g.buffer, share{counter, period})
+		}
+	}
+	return g.buffer
+}
+
+func (g *groupState) next(e *process.Event) {
+	*e = g.leader
+	e.Counter, e.Period = g.shares[0].counter, g.shares[0].period
+	g.shares = g.shares[1:]
+}
+
+// perf record --off-cpu sums up the shorter sleeps, and writes the sums last,
+// with made-up times from this one on.
+const offCPUSumsTime = 0xffffffff_00000000
+
+// noteThread takes each event that starts, names or ends a thread.
+func (r *Reader) noteThread(e *process.Event) {
+	if e.Kind == process.Exit || e.PID == e.TID {
+		delete(r.processOf, e.TID)
+	} else {
+		r.processOf[e.TID] = e.PID
+	}
+}
+
+// decodeOffCPU mends a sample of a bpf-output event, if it is one of time
+// asleep, and reports whether that is all there is to decode. Newer versions of
+// perf put the sleeper in the raw field: the usual fields tell of the thread
+// that made way for it, or of nothing.
+func (r *Reader) decodeOffCPU(record *perfrecord.Record, attr *perfrecord.Attr, e *process.Event) bool {
+	if e.Time >= offCPUSumsTime {
+		e.Time, e.CPU = r.latest, -1
+	}
+	attr.Parts(record.Data, &r.parts)
+	sleep, ok := perfrecord.DecodeSleep(r.header.Order, r.parts.Raw)
+	if !ok {
+		return false
+	}
+	r.header.BindNames()
+	if !attr.HasName() { // perf was killed before it wrote the names, and the layout is evidence enough
+		attr.Rename(perfrecord.OffCPUName)
+		r.described.current = false
+	}
+	if !attr.IsOffCPU() {
+		return false
+	}
+	// Some versions of perf's BPF program write the two IDs the wrong way round.
+	if pid, ok := r.processOf[sleep.PID]; ok && pid == sleep.TID {
+		sleep.PID, sleep.TID = sleep.TID, sleep.PID
+	}
+	e.Mode, e.PID, e.TID, e.Period, e.PC = process.User, sleep.PID, sleep.TID, sleep.Nanoseconds, 0
+	r.chains.words = r.header.Order.AppendU64s(r.chains.words[:0], sleep.UserChain)
+	if len(r.chains.words) > 0 {
+		e.PC = r.chains.words[0]
+	}
+	if !r.options.SkipChains {
+		e.UserChain = r.chains.words
+	}
+	return true
+}

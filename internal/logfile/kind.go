@@ -3,7 +3,12 @@ package logfile
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"syscall"
 
+	"github.com/mkgmon/mkgmon/internal/base/decompress"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/logfile/perfrecord"
 	"github.com/mkgmon/mkgmon/internal/logfile/pmcrecord"
 )
@@ -60,4 +65,20 @@ func kindOf(head []byte) (kind Kind, isPipe bool, err error) {
 		}
 	}
 	return "", false, &NotALogError{What: fmt.Sprintf("it starts with %q", head[:min(8, len(head))])}
+}
+
+// Is reports whether a file starts as a log does, plain or compressed.
+func Is(path string) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	plain, err := decompress.Plain(file, limit.Set{})
+	if err != nil {
+		return false
+	}
+	head, _ := io.ReadAll(io.LimitReader(plain, sniffBytes))
+	_, _, err = kindOf(head)
+	return err == nil
 }

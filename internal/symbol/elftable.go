@@ -1,13 +1,24 @@
 package symbol
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/decompress"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+	"github.com/mkgmon/mkgmon/internal/symbol/debuginfo"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
+	"github.com/mkgmon/mkgmon/internal/symbol/gopclntab"
+	"github.com/mkgmon/mkgmon/internal/symbol/lines"
 )
 
 // An imageTable is the functions of an image, with what their symbols say of them.
@@ -109,4 +120,169 @@ func ReadTable(path string) (*symtab.Table, error) {
 	defer f.Close()
 	table, err := elfFiles{code: f, symbols: f, system: "linux"}.table(image.Binary)
 	return table.Table, err
+}
+
+// appendCode appends the symbols of f that name code.
+func appendCode(list candidates, t *elflayout.Symbols, f *elf.File, system string) candidates {
+	addrs := elflayout.SectionAddrs(f, system)
+	ends := make([]uint64, len(addrs)) // 0 for a section that is not loaded code
+	for i, s := range f.Sections {
+		if elflayout.IsCode(s) && addrs[i] != elflayout.NotLoaded {
+			ends[i] = addrs[i] + s.Size
+		}
+	}
+	list = append(make(candidates, 0, len(list)+t.Len()), list...)
+	var file *string // of the local symbols that follow
+	firstOfFile := len(list)
+	for i := range t.Len() {
+		s := t.At(i)
+		if elf.ST_TYPE(s.Info) == elf.STT_FILE {
+			file, firstOfFile = sourceFile(t.Name(s)), len(list)
+		}
+		if int(s.Section) >= len(ends) || ends[s.Section] == 0 {
+			continue
+		}
+		bind := elf.ST_BIND(s.Info)
+		c := candidate{vaddr: s.Value, size: s.Size, name: t.Name(s), weak: bind == elf.STB_WEAK, global: bind == elf.STB_GLOBAL}
+		switch kind := elf.ST_TYPE(s.Info); {
+		case c.name == "":
+			continue
+		case kind == elf.STT_FUNC && f.Machine == elf.EM_ARM:
+			c.vaddr &^= 1 // the Thumb bit
+		case kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC:
+		case kind != elf.STT_NOTYPE || c.name[0] == '$' || strings.HasPrefix(c.name, ".L"): // $x and the like mark kinds of code
+			continue
+		}
+		if f.Type == elf.ET_REL {
+			c.vaddr += addrs[s.Section]
+		}
+		if c.size == 0 {
+			c.size, c.unsized = ends[s.Section]-min(ends[s.Section], c.vaddr), true
+		}
+		if callee, ok := calleeOfStub(c.name); ok {
+			c.name, c.weak, c.global = callee+"@plt", true, false // appendPLT knows its size, on the machines that it reads
+		} else if bind == elf.STB_LOCAL {
+			c.file = file
+		}
+		list = append(list, c)
+	}
+	// gold puts the symbols that it made local, from any file, after the last file's.
+	if f.Section(".note.gnu.gold-version") != nil {
+		for i := firstOfFile; i < len(list); i++ {
+			list[i].file = nil
+		}
+	}
+	return list
+}
+
+// calleeOfStub reads the symbols that mold alone gives to PLT stubs.
+func calleeOfStub(name string) (string, bool) {
+	return strings.CutSuffix(strings.TrimSuffix(name, "got"), "$plt")
+}
+
+// sourceFile returns nil for the STT_FILE names that are no source's, and may
+// change with every build: objects, Rust's code generation units, LTO's and Go's.
+func sourceFile(name string) *string {
+	const longestExtension = len(".cppm")
+	extension := path.Ext(name)
+	if len(extension) < 2 || len(extension) > longestExtension || extension == ".o" || extension == ".go" || strings.Contains(name, "-cgu.") {
+		return nil
+	}
+	return new(strings.Clone(path.Base(name)))
+}
+
+// appendWhatStripLeft serves an image whose symbol table has no local functions,
+// or is gone. partial reports that nothing else has them either.
+func (f elfFiles) appendWhatStripLeft(list candidates) (_ candidates, partial bool, err error) {
+	switch mini := f.code.ELF.Section(".gnu_debugdata"); {
+	case mini != nil:
+		list, err = appendMiniDebugInfo(list, mini, f.system)
+		if err != nil {
+			return nil, false, fmt.Errorf(".gnu_debugdata: %w", err)
+		}
+	case gopclntab.In(f.code.ELF):
+		list, err = appendGoFuncs(list, f.code)
+	case f.debug != nil:
+		list = appendDescribedFuncs(list, f.debug, f.system)
+	default:
+		partial = true
+	}
+	return list, partial, err
+}
+
+// sized drops the symbols without a size. Once some symbols are lost, the next
+// symbol no longer marks where an unsized one ends.
+func (list candidates) sized() candidates {
+	return slices.DeleteFunc(list, func(c candidate) bool { return c.unsized })
+}
+
+var startUpFiles = map[string]bool{"crtstuff.c": true, "crtbegin.c": true}
+
+// lostLocals tells a table that strip -x has been at from that of a program with
+// no local functions. C's start-up code always has some, and its file's name stays.
+func lostLocals(table *elflayout.Symbols) bool {
+	for i := range table.Len() {
+		s := table.At(i)
+		if elf.ST_BIND(s.Info) != elf.STB_LOCAL { // those come first
+			break
+		}
+		if elf.ST_TYPE(s.Info) == elf.STT_FILE && startUpFiles[table.Name(s)] {
+			return true
+		}
+	}
+	return false
+}
+
+// appendMiniDebugInfo reads an ELF file of local symbols that is kept, compressed, in a section.
+func appendMiniDebugInfo(list candidates, section *elf.Section, system string) (candidates, error) {
+	const maxSize = 256 << 20
+	plain, err := decompress.Plain(section.Open(), limit.Set{})
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(plain, maxSize))
+	if err != nil {
+		return nil, err
+	}
+	inner, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	table, err := elflayout.ReadSymbolsWithin(int64(len(data)), inner, elf.SHT_SYMTAB)
+	if err != nil {
+		return nil, err
+	}
+	return appendCode(list, &table, inner, system), nil
+}
+
+func appendGoFuncs(list candidates, f *image.File) (candidates, error) {
+	table, err := gopclntab.Read(f)
+	if err != nil {
+		return nil, err
+	}
+	funcs, err := table.Funcs()
+	for _, fn := range funcs {
+		list = append(list, candidate{vaddr: fn.Vaddr, size: fn.Size, name: fn.Name, global: true})
+	}
+	return list, err
+}
+
+// appendDescribedFuncs adds the functions that only DWARF has, as after ld -x.
+// If that is damaged, reading its lines says so.
+func appendDescribedFuncs(list candidates, f *image.File, system string) candidates {
+	debug, err := debuginfo.Read(f, system)
+	if err != nil {
+		return list
+	}
+	named := make(map[uint64]bool, len(list))
+	for _, c := range list {
+		named[c.vaddr] = true
+	}
+	low, high := elflayout.Code(f.ELF, system)
+	for _, fn := range lines.Funcs(debug) {
+		if !named[fn.Vaddr] && low <= fn.Vaddr && fn.Vaddr < high {
+			list = append(list, candidate{vaddr: fn.Vaddr, size: min(fn.Size, high-fn.Vaddr), name: fn.Name})
+		}
+	}
+	return list
 }

@@ -2,6 +2,7 @@ package blob
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -85,4 +86,83 @@ func (s spooled) WriteTo(w io.Writer) (int64, error) {
 	buffer := copyBuffers.Get().(*[copyBufferSize]byte)
 	defer copyBuffers.Put(buffer)
 	return io.CopyBuffer(struct{ io.Writer }{w}, s.SectionReader, buffer[:])
+}
+
+// chunkSize is how much of a recording is held in memory at once.
+const chunkSize = 1 << 20
+
+// Record stores what write writes, however long it is.
+func (s *Spool) Record(write func(io.Writer) error) (Blob, error) {
+	r := recorder{spool: s}
+	if err := write(&r); err != nil {
+		return nil, err
+	}
+	if err := r.flush(); err != nil {
+		return nil, err
+	}
+	return Concat(r.chunks...), nil
+}
+
+type recorder struct {
+	spool   *Spool
+	pending []byte
+	chunks  []Blob
+}
+
+func (r *recorder) Write(p []byte) (int, error) {
+	r.pending = append(r.pending, p...)
+	if len(r.pending) < chunkSize {
+		return len(p), nil
+	}
+	return len(p), r.flush()
+}
+
+func (r *recorder) flush() error {
+	chunk, err := r.spool.Put(r.pending)
+	r.chunks, r.pending = append(r.chunks, chunk), nil
+	return err
+}
+
+// A Tape is records that are written once and then read in order, any number of
+// times. It lies in a Spool, in segments of whole records, so that a reader
+// holds one segment and never meets half a record.
+type Tape struct {
+	spool    *Spool
+	segments []segment
+}
+
+type segment struct {
+	data Blob
+	size int
+}
+
+// NewTape returns an empty tape in s.
+func (s *Spool) NewTape() *Tape { return &Tape{spool: s} }
+
+// Append adds a copy of records as one segment.
+func (t *Tape) Append(records []byte) error {
+	if len(records) == 0 {
+		return nil
+	}
+	data, err := t.spool.Copy(records)
+	if err != nil {
+		return err
+	}
+	t.segments = append(t.segments, segment{data, len(records)})
+	return nil
+}
+
+// Len returns the number of segments.
+func (t *Tape) Len() int { return len(t.segments) }
+
+// Read returns segment i, in buffer if that is large enough.
+func (t *Tape) Read(i int, buffer []byte) ([]byte, error) {
+	s := t.segments[i]
+	r, err := s.data()
+	if err != nil {
+		return nil, err
+	}
+	buffer = slices.Grow(buffer[:0], s.size)[:s.size]
+	_, err = io.ReadFull(r, buffer)
+	return buffer, errors.Join(err, r.Close())
 }

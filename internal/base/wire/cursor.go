@@ -74,3 +74,9 @@ func (c *Cursor) CString() []byte {
 	c.Take(uint64(len(text)) + 1)
 	return text
 }
+
+// BeforeNUL returns the C string that b starts with, without the padding or stale bytes after it.
+func BeforeNUL(b []byte) []byte {
+	text, _, _ := bytes.Cut(b, []byte{0})
+	return text
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/wire"
@@ -172,4 +173,103 @@ func (l *Log) Frame(w *timeorder.Window) (data []byte, damage string) {
 		return nil, cut
 	}
 	return data[:size:size], ""
+}
+
+// inferWordSize takes the first record that only one word size explains. No
+// field states it, and x86 processors run kernels of either.
+func (l *Log) inferWordSize(initSize int) int {
+	const initSizeOnI386 = 104
+	if l.Stamped() && initSize == initSizeOnI386 {
+		return 4
+	}
+	narrow := Format{l.Order, l.Major, 4}
+	for w := timeorder.NewWindow(nil, l.From(l.start), l.start); ; {
+		data, damage := l.Frame(w)
+		if damage != "" { // or the end; the real pass reports it
+			return 8
+		}
+		if size := narrow.wordSizeShownBy(data); size != 0 {
+			return size
+		}
+		w.Advance(len(data))
+	}
+}
+
+// wordSizeShownBy returns 0 if the record fits either size. f has word size 4.
+func (f *Format) wordSizeShownBy(data []byte) int {
+	t := f.typeOf(uint8(f.U32(data) >> 16))
+	rest := len(data) - f.HeaderSize()
+	for _, field := range f.Layout(t) {
+		rest -= f.Size(field)
+	}
+	switch {
+	case rest < 0:
+		return 0
+	case t == CallChain && rest%8 != 0:
+		return 4
+	case (t == PCSample || t == MapOut) && rest == 0:
+		return 4
+	case t == PCSample || t == MapOut:
+		return 8
+	case t != MapIn:
+		return 0
+	}
+	// In a 64-bit record this "path" starts with the top half of the address.
+	path := data[len(data)-rest:]
+	if end := bytes.IndexByte(path, 0); end > 0 && end >= len(path)-4 && bytes.IndexByte(path[:4], 0xff) < 0 {
+		return 4
+	}
+	return 8
+}
+
+// A Chunk is neighbouring records of a Stamped log.
+type Chunk struct {
+	Start, End int64
+	Oldest     uint64 // of their stamps
+}
+
+// Index divides the records that precede any fault into chunks of about size
+// bytes. It calls visit for each record but the call chains.
+func (l *Log) Index(size int, visit func(*Record) error) (chunks []Chunk, err error) {
+	w := timeorder.NewWindow(nil, l.From(l.start), l.start)
+	var record Record
+	for number := int64(1); err == nil && len(w.AtLeast(1)) > 0; {
+		ahead := w.AtLeast(1)
+		length, count, oldest := l.leadingChains(ahead[:min(len(ahead), size)])
+		if count == 0 {
+			data, fault := l.read(w, number, &record)
+			if fault != nil {
+				return chunks, fault
+			}
+			length, count, oldest = len(data), 1, l.Stamp(data)
+			if record.Type != CallChain {
+				err = visit(&record)
+			}
+		}
+		if len(chunks) == 0 || w.Offset()-chunks[len(chunks)-1].Start >= int64(size) {
+			chunks = append(chunks, Chunk{Start: w.Offset(), Oldest: oldest})
+		}
+		w.Advance(length)
+		number += count
+		last := &chunks[len(chunks)-1]
+		last.End, last.Oldest = w.Offset(), min(last.Oldest, oldest)
+	}
+	return chunks, cmp.Or(err, w.Err())
+}
+
+// leadingChains measures the sound call chains that data starts with. They are
+// nearly all of a log, and nothing else can run until it has been indexed.
+func (f *Format) leadingChains(data []byte) (length int, count int64, oldest uint64) {
+	for oldest = math.MaxUint64; len(data)-length >= f.HeaderSize(); count++ {
+		head := f.U32At(data, length)
+		end := length + int(head&0xffff)
+		if head>>16 != Magic<<8|uint32(CallChain) || end > len(data) {
+			break
+		}
+		if _, whole := f.chainStart(data[length:end]); !whole {
+			break
+		}
+		length, oldest = end, min(oldest, f.Stamp(data[length:end]))
+	}
+	return length, count, oldest
 }

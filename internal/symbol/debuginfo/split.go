@@ -1,6 +1,8 @@
 package debuginfo
 
 import (
+	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -146,4 +148,85 @@ func (u *Unit) startAfterHeaders() {
 	}
 	lengthSize := 2*u.wordSize - 4
 	u.strBase, u.rnglistBase = lengthSize+4, lengthSize+8
+}
+
+// A Link names a supplement: the file to which dwz moved what several files share.
+type Link struct {
+	Path string
+	// ID is its build ID or, in DWARF 5's form, its checksum, in hex.
+	ID string
+}
+
+// LinkOf returns the supplement that f needs, if any.
+func LinkOf(f *image.File) (Link, bool) {
+	if link, isSupplement := readSup(f); link.Path != "" && !isSupplement {
+		return link, true
+	}
+	data, _ := elflayout.Data(f, f.ELF.Section(".gnu_debugaltlink")) // an unreadable link is none
+	c := wire.Cursor{Rest: data}
+	path := c.CString()
+	return Link{string(path), hex.EncodeToString(c.Rest)}, !c.Bad
+}
+
+// Read reads f, if it is the supplement. f may be closed afterwards.
+func (l Link) Read(f *image.File) (*File, error) {
+	if !l.matches(f) {
+		return nil, ErrOtherBuild
+	}
+	shared, err := Read(f, "")
+	if err != nil {
+		return nil, err
+	}
+	return shared, shared.checkTexts()
+}
+
+func (l Link) matches(f *image.File) bool {
+	own, isSupplement := readSup(f)
+	return l.ID != "" && (l.ID == f.BuildID || isSupplement && l.ID == own.ID)
+}
+
+// readSup reads .debug_sup, which both ends of a link have.
+func readSup(f *image.File) (link Link, isSupplement bool) {
+	data, _ := elflayout.Data(f, elflayout.DebugSection(f.ELF, "sup"))
+	c := wire.Cursor{Rest: data}
+	c.Take(2) // the version
+	isSupplement = c.Uint(1) != 0
+	return Link{string(c.CString()), hex.EncodeToString(c.Block())}, isSupplement
+}
+
+// Split files and supplements have no checksum of their content. A copy that broke
+// off can leave zeros, which parse as shorter names, other names or fewer entries.
+// These checks look for what no compiler or packer writes.
+
+var errMalformedTexts = errors.New("its table of strings is malformed")
+
+// checkTexts relies on each string, and so the empty one, being there only once.
+func (s *sections) checkTexts() error {
+	const emptyStrings = "\x00\x00\x00\x00"
+	if len(s.str) > 0 && s.str[len(s.str)-1] != 0 || bytes.Contains(s.str, []byte(emptyStrings)) {
+		return errMalformedTexts
+	}
+	return nil
+}
+
+// checkTextOffsets relies on a split unit listing each of its strings once.
+func (u *Unit) checkTextOffsets() error {
+	f, sawFirst := u.file, false
+	for c := f.from(f.strOffsets, u.strBase); uint64(len(c.Rest)) >= u.wordSize; {
+		offset := c.Uint(u.wordSize)
+		if offset >= uint64(len(f.str)) || offset == 0 && sawFirst {
+			return errMalformedTexts
+		}
+		sawFirst = sawFirst || offset == 0
+	}
+	return nil
+}
+
+// checkEnd takes what follows the last entry of a unit.
+func (u *Unit) checkEnd(rest []byte) error {
+	const maxPadding = 8
+	if u.skeleton != nil && len(rest) > maxPadding {
+		return errors.New("the entries of a split unit end early")
+	}
+	return nil
 }
