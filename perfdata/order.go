@@ -37,14 +37,14 @@ func (o *orderer) add(item *perfrecord.Item) error {
 		return o.queue.Err()
 	}
 	o.latest = max(o.latest, r.Time)
-	r.Loose = o.options.UnorderedSamples && item.Type == perfrecord.TypeSample && o.standsAlone(item)
+	r.Loose = o.options.UnorderedSamples && item.Type == perfrecord.TypeSample && o.isOrderIndependent(item)
 	o.queue.Add(item.Window, &r)
 	return o.queue.Err()
 }
 
-// standsAlone reports whether a sample means the same whichever others came before it.
+// isOrderIndependent reports whether a sample means the same whichever others came before it.
 // Running totals do not, nor does a sample that must find room to wait for its user chain.
-func (o *orderer) standsAlone(sample *perfrecord.Item) bool {
+func (o *orderer) isOrderIndependent(sample *perfrecord.Item) bool {
 	if o.header.Attrs[sample.Attr].HasReadings() {
 		return false
 	}

@@ -10,15 +10,15 @@ import "math/rand/v2"
 // keeps it balanced whatever a log holds. The zero value is empty.
 type regionTree struct {
 	root *node
-	// era counts the clones in the tree's history. A node of an earlier era may
-	// be shared, and one of this era cannot be.
-	era uint64
+	// epoch counts the clones in the tree's history. A node of an earlier epoch may
+	// be shared, and one of this epoch cannot be.
+	epoch uint64
 }
 
 type node struct {
 	Region
 	below, above *node
-	era          uint64
+	epoch        uint64
 	priority     uint32
 	size         uint32 // of the subtree
 }
@@ -38,7 +38,7 @@ func (n *node) recount() *node {
 func (t *regionTree) len() int { return int(sizeOf(t.root)) }
 
 func (t *regionTree) clone() regionTree {
-	t.era++
+	t.epoch++
 	return *t
 }
 
@@ -75,7 +75,7 @@ func (t *regionTree) splice(from, to uint64, regions []Region) {
 	below, rest := t.split(t.root, from)
 	_, above := t.split(rest, to)
 	for _, r := range regions {
-		below = t.join(below, &node{Region: r, era: t.era, priority: rand.Uint32(), size: 1})
+		below = t.join(below, &node{Region: r, epoch: t.epoch, priority: rand.Uint32(), size: 1})
 	}
 	t.root = t.join(below, above)
 }
@@ -113,10 +113,10 @@ func (t *regionTree) join(below, above *node) *node {
 
 // own returns n, or a copy if another tree may hold it too.
 func (t *regionTree) own(n *node) *node {
-	if n.era == t.era {
+	if n.epoch == t.epoch {
 		return n
 	}
 	own := *n
-	own.era = t.era
+	own.epoch = t.epoch
 	return &own
 }

@@ -17,8 +17,8 @@ type Table struct {
 	procs   map[int32]*proc
 	threads map[int32]*thread
 
-	zombies     graveyard[proc]
-	deadThreads graveyard[thread]
+	zombies     zombieQueue[proc]
+	deadThreads zombieQueue[thread]
 	unnamed     intern.ID
 	idle        intern.ID
 	nowhere     Space
@@ -69,7 +69,7 @@ func (t *Table) ProcessName(pid, tid int32) intern.ID {
 	return name
 }
 
-// known returns the thread, or nil if only its process can speak for it.
+// known returns the thread, or nil if only its process is known.
 func (t *Table) known(pid, tid int32) *thread {
 	th := t.threads[tid]
 	if th == nil || th.pid != pid || th.onlyNamed && th.proc != t.procs[pid] {
@@ -224,10 +224,10 @@ func (t *Table) exit(pid, tid int32) {
 		return
 	}
 	th.exited = true
-	t.deadThreads.bury(t.threads, tid, th)
+	t.deadThreads.add(t.threads, tid, th)
 	th.proc.live--
 	if th.proc.live <= 0 || whole {
-		t.zombies.bury(t.procs, pid, th.proc)
+		t.zombies.add(t.procs, pid, th.proc)
 	}
 }
 
@@ -235,26 +235,26 @@ func (t *Table) exit(pid, tid int32) {
 // kept for samples that reach the log after the exit does.
 const maxZombies = 4096
 
-// A graveyard removes the oldest of the dead from their map once there are
-// more than maxZombies.
-type graveyard[T proc | thread] struct {
-	graves []grave[T]
-	oldest int
+// A zombieQueue is a ring of exited processes or threads. It removes the oldest from
+// their map once there are more than maxZombies.
+type zombieQueue[T proc | thread] struct {
+	zombies []zombie[T]
+	oldest  int
 }
 
-type grave[T proc | thread] struct {
+type zombie[T proc | thread] struct {
 	id   int32
-	body *T
+	task *T
 }
 
-func (g *graveyard[T]) bury(byID map[int32]*T, id int32, body *T) {
-	if len(g.graves) < maxZombies {
-		g.graves = append(g.graves, grave[T]{id, body})
+func (g *zombieQueue[T]) add(byID map[int32]*T, id int32, task *T) {
+	if len(g.zombies) < maxZombies {
+		g.zombies = append(g.zombies, zombie[T]{id, task})
 		return
 	}
-	if old := g.graves[g.oldest]; byID[old.id] == old.body { // else the ID was reused
+	if old := g.zombies[g.oldest]; byID[old.id] == old.task { // else the ID was reused
 		delete(byID, old.id)
 	}
-	g.graves[g.oldest] = grave[T]{id, body}
+	g.zombies[g.oldest] = zombie[T]{id, task}
 	g.oldest = (g.oldest + 1) % maxZombies
 }

@@ -152,9 +152,9 @@ type slotTarget struct {
 	vaddr  uint64
 }
 
-// readSlots returns what a loader fills in for calls: x86-64's global offset
-// table, which Rust and -fno-plt call through, and the calls of a kernel module
-// themselves. What is unreadable leaves calls nameless.
+// readSlots returns the targets of the relocations that calls depend on: x86-64's
+// global offset table, which Rust and -fno-plt call through, and the call
+// instructions of a kernel module. Calls stay unnamed where those cannot be read.
 func readSlots(f *image.File, system string) map[uint64]slotTarget {
 	isModule, table := f.ELF.Type == elf.ET_REL, elf.SHT_DYNSYM
 	if isModule {

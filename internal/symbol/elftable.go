@@ -64,7 +64,7 @@ func (f elfFiles) symbolsOfCode() (list candidates, partial bool, err error) {
 		if err != nil {
 			return nil, false, err
 		}
-		return f.appendWhatStripLeft(list.sized())
+		return f.appendStrippedFuncs(list.sized())
 	}
 	linked, err := elflayout.ReadSymbols(f.symbols, elf.SHT_SYMTAB)
 	if err != nil {
@@ -81,10 +81,10 @@ func (f elfFiles) symbolsOfCode() (list candidates, partial bool, err error) {
 	if err != nil || hasLocals {
 		return list, false, err
 	}
-	if lostLocals(&linked) {
+	if wasStrippedOfLocals(&linked) {
 		list = list.sized()
 	}
-	return f.appendWhatStripLeft(list)
+	return f.appendStrippedFuncs(list)
 }
 
 func (f elfFiles) appendExported(list candidates) (candidates, error) {
@@ -191,9 +191,9 @@ func sourceFile(name string) *string {
 	return new(strings.Clone(path.Base(name)))
 }
 
-// appendWhatStripLeft serves an image whose symbol table has no local functions,
-// or is gone. partial reports that nothing else has them either.
-func (f elfFiles) appendWhatStripLeft(list candidates) (_ candidates, partial bool, err error) {
+// appendStrippedFuncs looks elsewhere for the functions of an image whose symbol
+// table lacks the local ones, or is gone. partial reports that they were not found.
+func (f elfFiles) appendStrippedFuncs(list candidates) (_ candidates, partial bool, err error) {
 	switch mini := f.code.ELF.Section(".gnu_debugdata"); {
 	case mini != nil:
 		list, err = appendMiniDebugInfo(list, mini, f.system)
@@ -203,7 +203,7 @@ func (f elfFiles) appendWhatStripLeft(list candidates) (_ candidates, partial bo
 	case gopclntab.In(f.code.ELF):
 		list, err = appendGoFuncs(list, f.code)
 	case f.debug != nil:
-		list = appendDescribedFuncs(list, f.debug, f.system)
+		list = appendDWARFFuncs(list, f.debug, f.system)
 	default:
 		partial = true
 	}
@@ -218,9 +218,9 @@ func (list candidates) sized() candidates {
 
 var startUpFiles = map[string]bool{"crtstuff.c": true, "crtbegin.c": true}
 
-// lostLocals tells a table that strip -x has been at from that of a program with
-// no local functions. C's start-up code always has some, and its file's name stays.
-func lostLocals(table *elflayout.Symbols) bool {
+// wasStrippedOfLocals tells a table after strip -x from that of a program without
+// local functions. C's start-up code always has some, and strip keeps its STT_FILE symbol.
+func wasStrippedOfLocals(table *elflayout.Symbols) bool {
 	for i := range table.Len() {
 		s := table.At(i)
 		if elf.ST_BIND(s.Info) != elf.STB_LOCAL { // those come first
@@ -267,9 +267,9 @@ func appendGoFuncs(list candidates, f *image.File) (candidates, error) {
 	return list, err
 }
 
-// appendDescribedFuncs adds the functions that only DWARF has, as after ld -x.
+// appendDWARFFuncs adds the functions that only DWARF has, as after ld -x.
 // If that is damaged, reading its lines says so.
-func appendDescribedFuncs(list candidates, f *image.File, system string) candidates {
+func appendDWARFFuncs(list candidates, f *image.File, system string) candidates {
 	debug, err := debuginfo.Read(f, system)
 	if err != nil {
 		return list

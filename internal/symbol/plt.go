@@ -25,8 +25,8 @@ func appendPLT(list candidates, f *image.File) (candidates, error) {
 	return list, err
 }
 
-// slotNames returns the function that is put in each stub's slot. One that is
-// chosen at load time has no symbol there, only the address of its chooser.
+// slotNames returns the function that is put in each stub's slot. The relocation
+// of an IFUNC has no symbol, only the address of its resolver.
 func slotNames(f *image.File, stubs []elflayout.Stub, known candidates) (map[uint64]string, error) {
 	dynamic, err := elflayout.ReadSymbols(f, elf.SHT_DYNSYM)
 	if err != nil {

@@ -33,17 +33,17 @@ func Dir(ctx context.Context, path, mark string, fill func(dir string) error, ow
 	}
 	defer o.close()
 	if err := o.fillDir(fill); err != nil {
-		return o.unhide(err)
+		return o.withUserPath(err)
 	}
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	return o.publish(func() error {
-		defer takeTurn(filepath.Join(o.staged(), mark))() // the next run waits until the user's files are back
+		defer lockFile(filepath.Join(o.staged(), mark))() // the next run waits until the user's files are back
 		defer o.unprotect()()
 		err := unix.Rename(o.staged(), o.target) // unlike os.Rename, this replaces an empty folder
 		if errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
-			defer takeTurn(filepath.Join(o.target, mark))()
+			defer lockFile(filepath.Join(o.target, mark))()
 			return o.replaceDir(owned)
 		}
 		return o.renameError(err)
@@ -75,7 +75,7 @@ func (o *output) replaceDir(owned Owned) error {
 	}
 	staged, err := namesUnder(o.staged())
 	if err != nil {
-		return o.unhide(err)
+		return o.withUserPath(err)
 	}
 	if err := o.checkMovable(newOwnership(own, staged)); err != nil {
 		return err
@@ -123,16 +123,16 @@ func namesUnder(dir string) (names []string, err error) {
 }
 
 const (
-	// turnPatience is far longer than a swap takes. A lock that is held longer is
+	// lockTimeout is far longer than a swap takes. A lock that is held longer is
 	// a job's own, as in flock(1) around the command, and waiting would never end.
-	turnPatience = 3 * time.Second
-	turnPoll     = 2 * time.Millisecond
+	lockTimeout = 3 * time.Second
+	lockPoll    = 2 * time.Millisecond
 )
 
-// takeTurn locks whichever file is at path, so that of the runs that replace one
+// lockFile locks whichever file is at path, so that of the runs that replace one
 // directory, each checks and swaps it before the next does. It locks nothing if
 // the file is absent or cannot be locked.
-func takeTurn(path string) (release func()) {
+func lockFile(path string) (release func()) {
 	for {
 		file, err := openToLock(path)
 		if err != nil {
@@ -157,7 +157,7 @@ func openToLock(path string) (*os.File, error) {
 
 // awaitLock gives up once another file is at path.
 func awaitLock(file *os.File, path string) {
-	for start := time.Now(); time.Since(start) < turnPatience; time.Sleep(turnPoll) {
+	for start := time.Now(); time.Since(start) < lockTimeout; time.Sleep(lockPoll) {
 		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
 		if !errors.Is(err, unix.EWOULDBLOCK) || !isAt(file, path) {
 			return

@@ -24,7 +24,7 @@ func FileAfter(ctx context.Context, path string, write func(io.Writer) error, fi
 		return writeError(path, err)
 	}
 	if err := o.writeFile(write); err != nil {
-		return o.unhide(err)
+		return o.withUserPath(err)
 	}
 	if err := context.Cause(ctx); err != nil {
 		return err

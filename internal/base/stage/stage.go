@@ -96,8 +96,8 @@ func (o *output) publish(rename func() error) error {
 	return nil
 }
 
-// unhide makes an error about the staged output name the path that the user knows.
-func (o *output) unhide(err error) error {
+// withUserPath makes an error about the staged output name the path that the user knows.
+func (o *output) withUserPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(pathErr.Path, o.staged()) {
 		return writeError(o.path+strings.TrimPrefix(pathErr.Path, o.staged()), pathErr)
 	}

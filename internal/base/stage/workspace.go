@@ -75,13 +75,13 @@ func hostLine() string {
 // close removes the workspace, unless it still holds something of the user's.
 // It does its best: a leftover that stays harms nothing.
 func (w *workspace) close() {
-	isSpent := w.finishSwap() == nil
-	if isSpent {
+	canRemove := w.finishSwap() == nil
+	if canRemove {
 		removeTree(w.staged())
 		removeTree(w.aside())
 	}
 	_ = w.lock.Close() // NFS does not remove a file that is open
-	if isSpent {
+	if canRemove {
 		_ = os.Remove(w.owner()) // only an empty folder can be removed from one that may not be read
 		removeTree(w.dir)
 	}

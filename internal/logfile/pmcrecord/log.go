@@ -188,15 +188,15 @@ func (l *Log) inferWordSize(initSize int) int {
 		if damage != "" { // or the end; the real pass reports it
 			return 8
 		}
-		if size := narrow.wordSizeShownBy(data); size != 0 {
+		if size := narrow.wordSizeOf(data); size != 0 {
 			return size
 		}
 		w.Advance(len(data))
 	}
 }
 
-// wordSizeShownBy returns 0 if the record fits either size. f has word size 4.
-func (f *Format) wordSizeShownBy(data []byte) int {
+// wordSizeOf returns 0 if the record fits either size. f has word size 4.
+func (f *Format) wordSizeOf(data []byte) int {
 	t := f.typeOf(uint8(f.U32(data) >> 16))
 	rest := len(data) - f.HeaderSize()
 	for _, field := range f.Layout(t) {

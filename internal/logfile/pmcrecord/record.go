@@ -180,16 +180,16 @@ func (f *Format) Frames(r *Record) (frames []byte, tagged uint64) {
 	for i := 0; i < descriptorSize && r.Chain[i] != partEnd && r.Chain[i] != partChain; i += 2 {
 		size := min(int(r.Chain[i+1])*f.WordSize, len(frames))
 		if tagged == 0 {
-			tagged = f.taggedBy(r.Chain[i], frames[:size])
+			tagged = f.ibsAddress(r.Chain[i], frames[:size])
 		}
 		frames = frames[size:]
 	}
 	return frames, tagged
 }
 
-// taggedBy reads the registers as sys/dev/hwpmc/hwpmc_ibs.h lays them out. A
+// ibsAddress reads the registers as sys/dev/hwpmc/hwpmc_ibs.h lays them out. A
 // 32-bit kernel logs only their lower halves, which do not say if they are valid.
-func (f *Format) taggedBy(kind byte, part []byte) uint64 {
+func (f *Format) ibsAddress(kind byte, part []byte) uint64 {
 	const (
 		control, opAddress, opData, fetchAddress = 0, 1, 2, 2
 		opValid, opAddressInvalid, fetchValid    = 1 << 18, 1 << 38, 1 << 49

@@ -48,12 +48,12 @@ func (p *Wrapper) read(w *timeorder.Window) error {
 		if block[0] == blockLast {
 			return nil
 		}
-		p.absorb(block[0], block[headSize:])
+		p.addBlock(block[0], block[headSize:])
 	}
 	return errHeaderCut
 }
 
-func (p *Wrapper) absorb(kind byte, payload []byte) {
+func (p *Wrapper) addBlock(kind byte, payload []byte) {
 	const textSize, rateSize = 64, 8
 	switch {
 	case kind == blockSystem && len(payload) >= 3*textSize:

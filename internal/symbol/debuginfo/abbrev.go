@@ -189,11 +189,11 @@ const (
 	unitReference
 	fileReference
 	supplementReference
-	inlineText // the offsets in .debug_info, .debug_str and so on
-	sharedText
-	lineText
-	supplementText
-	textIndex
+	inlineString // the offsets in .debug_info, .debug_str and so on
+	strOffset
+	lineStrOffset
+	supplementStrOffset
+	strIndex
 )
 
 // readValue is the only place that knows the forms.
@@ -245,17 +245,17 @@ func (u *Unit) readValue(c *wire.Cursor, f field) (class, uint64) {
 	case formString:
 		offset := u.end - uint64(len(c.Rest))
 		c.CString()
-		return inlineText, offset
+		return inlineString, offset
 	case formStrp:
-		return sharedText, c.Uint(u.wordSize)
+		return strOffset, c.Uint(u.wordSize)
 	case formLineStrp:
-		return lineText, c.Uint(u.wordSize)
+		return lineStrOffset, c.Uint(u.wordSize)
 	case formGNUStrpAlt, formStrpSup:
-		return supplementText, c.Uint(u.wordSize)
+		return supplementStrOffset, c.Uint(u.wordSize)
 	case formStrx, formGNUStrIndex:
-		return textIndex, c.ULEB()
+		return strIndex, c.ULEB()
 	case formStrx1, formStrx2, formStrx3, formStrx4:
-		return textIndex, c.Uint(1 + uint64(f.form-formStrx1))
+		return strIndex, c.Uint(1 + uint64(f.form-formStrx1))
 	}
 	return skipValue(c, f.form), 0
 }

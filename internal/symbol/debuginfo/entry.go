@@ -66,13 +66,13 @@ func (e *Entry) Number(a Attr) uint64 {
 func (e *Entry) Text(a Attr) string {
 	u, f, kind, offset := e.Unit, e.Unit.file, e.classes[a], e.numbers[a]
 	switch {
-	case kind == supplementText && f.Supplement != nil:
-		f, kind = f.Supplement, sharedText
-	case kind == textIndex:
+	case kind == supplementStrOffset && f.Supplement != nil:
+		f, kind = f.Supplement, strOffset
+	case kind == strIndex:
 		offsets := f.from(f.strOffsets, u.strBase+offset*u.wordSize)
 		offset = offsets.Uint(u.wordSize)
 		if !offsets.Bad {
-			kind = sharedText
+			kind = strOffset
 		}
 	}
 	return string(f.text(kind, offset, f.info))
@@ -83,11 +83,11 @@ func (e *Entry) Text(a Attr) string {
 func (f *File) text(kind class, offset uint64, own []byte) []byte {
 	var section []byte
 	switch kind {
-	case inlineText:
+	case inlineString:
 		section = own
-	case sharedText:
+	case strOffset:
 		section = f.str
-	case lineText:
+	case lineStrOffset:
 		section = f.lineStr
 	default:
 		return nil

@@ -43,7 +43,7 @@ func ReadSplit(f *image.File) (*SplitFile, error) {
 			*joined = append(*joined, data...)
 		}
 	}
-	if err := s.checkTexts(); err != nil {
+	if err := s.checkStrings(); err != nil {
 		return nil, err
 	}
 	index, err := elflayout.Data(f, f.ELF.Section(".debug_cu_index"))
@@ -129,7 +129,7 @@ func (s *SplitFile) Unit(skeleton *Unit) (*Unit, error) {
 		if _, err := u.Root(); err != nil {
 			return nil, fmt.Errorf("the unit at %#x: %w", u.start, err)
 		}
-		u.startAfterHeaders()
+		u.setSplitBases()
 		if u.id == skeleton.id {
 			u.skeleton, match = skeleton, u
 		}
@@ -137,12 +137,12 @@ func (s *SplitFile) Unit(skeleton *Unit) (*Unit, error) {
 	if match == nil {
 		return nil, ErrOtherBuild
 	}
-	return match, match.checkTextOffsets()
+	return match, match.checkStringOffsets()
 }
 
-// startAfterHeaders sets the bases that a split unit leaves unsaid, since each of
-// its sections has only one table.
-func (u *Unit) startAfterHeaders() {
+// setSplitBases sets the offsets of a split unit's tables. It has no attributes for
+// them, since each of its sections has one table, which starts after the header.
+func (u *Unit) setSplitBases() {
 	if u.version < 5 {
 		return
 	}
@@ -177,7 +177,7 @@ func (l Link) Read(f *image.File) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return shared, shared.checkTexts()
+	return shared, shared.checkStrings()
 }
 
 func (l Link) matches(f *image.File) bool {
@@ -198,31 +198,32 @@ func readSup(f *image.File) (link Link, isSupplement bool) {
 // off can leave zeros, which parse as shorter names, other names or fewer entries.
 // These checks look for what no compiler or packer writes.
 
-var errMalformedTexts = errors.New("its table of strings is malformed")
+var errMalformedStrings = errors.New("its table of strings is malformed")
 
-// checkTexts relies on each string, and so the empty one, being there only once.
-func (s *sections) checkTexts() error {
+// checkStrings looks for a run of zeros. .debug_str has each string once, so it has no
+// run of empty ones.
+func (s *sections) checkStrings() error {
 	const emptyStrings = "\x00\x00\x00\x00"
 	if len(s.str) > 0 && s.str[len(s.str)-1] != 0 || bytes.Contains(s.str, []byte(emptyStrings)) {
-		return errMalformedTexts
+		return errMalformedStrings
 	}
 	return nil
 }
 
-// checkTextOffsets relies on a split unit listing each of its strings once.
-func (u *Unit) checkTextOffsets() error {
+// checkStringOffsets relies on a split unit listing each of its strings once.
+func (u *Unit) checkStringOffsets() error {
 	f, sawFirst := u.file, false
 	for c := f.from(f.strOffsets, u.strBase); uint64(len(c.Rest)) >= u.wordSize; {
 		offset := c.Uint(u.wordSize)
 		if offset >= uint64(len(f.str)) || offset == 0 && sawFirst {
-			return errMalformedTexts
+			return errMalformedStrings
 		}
 		sawFirst = sawFirst || offset == 0
 	}
 	return nil
 }
 
-// checkEnd takes what follows the last entry of a unit.
+// checkEnd fails if more than padding follows the last entry of a split unit.
 func (u *Unit) checkEnd(rest []byte) error {
 	const maxPadding = 8
 	if u.skeleton != nil && len(rest) > maxPadding {

@@ -41,7 +41,7 @@ func (c *Client) Fetch(ctx context.Context, address *url.URL, create func() (io.
 	ctx, cancel := context.WithTimeoutCause(ctx, c.total, &LimitError{"timed out", "DEBUGINFOD_MAXTIME"})
 	defer cancel()
 	err := c.get(ctx, address, create)
-	for retry := int64(1); retry <= c.retries && mayPass(err) && ctx.Err() == nil; retry++ {
+	for retry := int64(1); retry <= c.retries && isTransient(err) && ctx.Err() == nil; retry++ {
 		const pause, longestPause = 50 * time.Millisecond, time.Second
 		time.Sleep(min(time.Duration(retry)*pause, longestPause))
 		err = c.get(ctx, address, create)
@@ -56,8 +56,8 @@ func (c *Client) Fetch(ctx context.Context, address *url.URL, create func() (io.
 	return err
 }
 
-// mayPass reports whether trying again can help.
-func mayPass(err error) bool {
+// isTransient reports whether trying again can help.
+func isTransient(err error) bool {
 	if status, ok := errors.AsType[statusError](err); ok {
 		return status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 	}

@@ -80,7 +80,7 @@ func (t *Symbols) Name(s Symbol) string {
 	return ""
 }
 
-// HasLocalFuncs reports whether f has a symbol table that strip -x has not been at.
+// HasLocalFuncs reports whether f has a symbol table with local functions, which strip -x removes.
 func HasLocalFuncs(f *elf.File) bool {
 	section := f.SectionByType(elf.SHT_SYMTAB)
 	if section == nil {

@@ -33,8 +33,8 @@ type lineReader struct {
 	tree          uint64
 	origin        profile.Origin
 	calls         map[int32]inlinedCall // by index in the tree
-	file, line    steps
-	inlinedCallAt steps
+	file, line    pcValueTable
+	inlinedCallAt pcValueTable
 	found         []profile.Line
 }
 

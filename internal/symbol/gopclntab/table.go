@@ -172,15 +172,16 @@ func cString(b []byte) string {
 	return string(text)
 }
 
-// A step is a value that holds for offsets below end, from the function's entry.
-type step struct {
+// A pcValue is an entry of one of the runtime's pc-value tables. The value holds for
+// offsets below end, from the function's entry.
+type pcValue struct {
 	end   uint32
 	value int32
 }
 
-type steps []step
+type pcValueTable []pcValue
 
-func (s steps) at(offset uint32) int32 {
+func (s pcValueTable) at(offset uint32) int32 {
 	i := sort.Search(len(s), func(i int) bool { return s[i].end > offset })
 	if i == len(s) {
 		return -1
@@ -188,10 +189,10 @@ func (s steps) at(offset uint32) int32 {
 	return s[i].value
 }
 
-// decode reads pairs of changes to the value and to the address.
-func (t *Table) decode(out steps, offset, funcSize uint32) steps {
+// decode reads a pc-value table, which is pairs of deltas to the value and to the address.
+func (t *Table) decode(out pcValueTable, offset, funcSize uint32) pcValueTable {
 	out = out[:0]
-	data, quantum, current := t.from(headerPCs, uint64(offset)), uint32(t.data[6]), step{value: -1}
+	data, quantum, current := t.from(headerPCs, uint64(offset)), uint32(t.data[6]), pcValue{value: -1}
 	for offset != 0 && len(out) <= int(funcSize) {
 		change, n := binary.Varint(data)
 		if n <= 0 || change == 0 && len(out) > 0 {
@@ -201,7 +202,7 @@ func (t *Table) decode(out steps, offset, funcSize uint32) steps {
 		if m <= 0 {
 			break
 		}
-		current = step{current.end + uint32(advance)*quantum, current.value + int32(change)}
+		current = pcValue{current.end + uint32(advance)*quantum, current.value + int32(change)}
 		out, data = append(out, current), data[n+m:]
 	}
 	return out

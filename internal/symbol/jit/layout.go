@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// atticStart is above any user address. Code whose memory was used again is
+	// replacedBase is above any user address. Code whose memory was used again is
 	// named from here up, since a table has one name for each address.
-	atticStart = 1 << 62
-	// maxCodeSize keeps the attic within the address space.
+	replacedBase = 1 << 62
+	// maxCodeSize keeps the addresses from replacedBase up within 64 bits.
 	maxCodeSize = 1 << 36
-	// nowhere is an address that has no name.
-	nowhere = atticStart - 1
+	// unnamedAddr is an address that has no name.
+	unnamedAddr = replacedBase - 1
 )
 
 // A Layout gives every piece of code addresses of its own. The last piece at
@@ -37,7 +37,7 @@ type piece struct {
 	Code
 	order    int
 	replaced bool   // a later piece of another name overlaps it
-	attic    uint64 // 0 unless it was replaced
+	movedTo  uint64 // its address in the function table if it was replaced, else 0
 }
 
 func (p *piece) end() uint64 { return p.Start + p.Size }
@@ -51,16 +51,16 @@ func NewLayout(code []Code) *Layout {
 		code = slices.SortedStableFunc(slices.Values(code), byTime)
 	}
 	for order, c := range code {
-		if c.Size > 0 && c.Size <= maxCodeSize && c.Start < nowhere-c.Size && c.Name != "" {
+		if c.Size > 0 && c.Size <= maxCodeSize && c.Start < unnamedAddr-c.Size && c.Name != "" {
 			l.pieces = append(l.pieces, piece{Code: c, order: order})
 			l.Timed = l.Timed || c.Time != 0
 		}
 	}
 	slices.SortStableFunc(l.pieces, func(a, b piece) int { return cmp.Compare(a.Start, b.Start) })
 	l.history = newHistory(l.pieces, l.Timed || slices.ContainsFunc(code, func(c Code) bool { return c.Frames != nil }))
-	l.paint()
+	l.assignAddresses()
 
-	attic := uint64(atticStart)
+	nextFree := uint64(replacedBase)
 	for i := range l.pieces {
 		p := &l.pieces[i]
 		if !p.replaced {
@@ -68,18 +68,18 @@ func NewLayout(code []Code) *Layout {
 		}
 		l.Replaced++
 		if l.Timed {
-			p.attic, attic = attic, attic+(p.Size+15)&^15
-			l.Funcs = append(l.Funcs, symtab.Func{Vaddr: p.attic, Size: p.Size, Name: p.Name})
+			p.movedTo, nextFree = nextFree, nextFree+(p.Size+15)&^15
+			l.Funcs = append(l.Funcs, symtab.Func{Vaddr: p.movedTo, Size: p.Size, Name: p.Name})
 		}
 	}
 	return l
 }
 
-// paint gives each address to the last piece that covers it, and marks the
+// assignAddresses gives each address to the last piece that covers it, and marks the
 // pieces that lost some to another name.
-func (l *Layout) paint() {
+func (l *Layout) assignAddresses() {
 	edges := l.history.edges
-	// skip leads past those already painted.
+	// skip leads past the spans that are assigned already, as in a union-find.
 	owners, skip := make([]*piece, len(edges)), make([]int, len(edges))
 	for _, i := range slices.Backward(l.history.inOrder) {
 		p := &l.pieces[i]
@@ -112,9 +112,9 @@ func (l *Layout) Place(pc, time uint64) uint64 {
 	current := l.history.at(pc, time)
 	switch {
 	case current == nil:
-		return nowhere
-	case current.attic != 0:
-		return current.attic + pc - current.Start
+		return unnamedAddr
+	case current.movedTo != 0:
+		return current.movedTo + pc - current.Start
 	}
 	return pc
 }

@@ -11,7 +11,7 @@ import (
 // overlap, and includes what the linker dropped.
 func Funcs(debug *debuginfo.File) []symtab.Func {
 	var funcs []symtab.Func
-	f := &finder{Image: Image{Table: &symtab.Table{}}, outlines: make(map[*debuginfo.Unit]*outline)}
+	f := &finder{Image: Image{Table: &symtab.Table{}}, scopeTrees: make(map[*debuginfo.Unit]*scopeTree)}
 	for _, read := range debug.Units {
 		u := unit{finder: f, Unit: read}
 		_ = u.Walk(func(e *debuginfo.Entry, depth int) bool {
@@ -22,7 +22,7 @@ func Funcs(debug *debuginfo.File) []symtab.Func {
 			}
 			return mayHoldFunctions(e.Tag) && e.Tag != dwarf.TagInlinedSubroutine
 		})
-		delete(f.outlines, read)
+		delete(f.scopeTrees, read)
 	}
 	return funcs
 }

@@ -122,9 +122,9 @@ func hasScopes(root *debuginfo.Entry) bool { return !flatLanguages[root.Number(d
 
 const maxScopes = 32
 
-// An outline is how the functions of a unit nest. An entry does not lead to its
+// A scopeTree says how the functions of a unit nest. An entry does not lead to its
 // parent, so this takes a walk of its own, and is made only when needed.
-type outline struct {
+type scopeTree struct {
 	parents map[uint64]uint64 // by offset
 	// unnamed has the classes without a name in each scope, in the order of the source.
 	unnamed map[uint64][]unnamedClass
@@ -138,11 +138,11 @@ func isClass(tag dwarf.Tag) bool {
 	return tag == dwarf.TagStructType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType
 }
 
-func (f *finder) outlineOf(u *debuginfo.Unit) *outline {
-	if o := f.outlines[u]; o != nil {
+func (f *finder) scopeTreeOf(u *debuginfo.Unit) *scopeTree {
+	if o := f.scopeTrees[u]; o != nil {
 		return o
 	}
-	o := &outline{make(map[uint64]uint64), make(map[uint64][]unnamedClass), make(map[debuginfo.ID]uint64)}
+	o := &scopeTree{make(map[uint64]uint64), make(map[uint64][]unnamedClass), make(map[debuginfo.ID]uint64)}
 	scopes := []uint64{0} // the offset of the scope that each depth is in, or 0
 	// Damage only shortens names here. Reading the unit's calls reports it.
 	_ = u.Walk(func(e *debuginfo.Entry, depth int) bool {
@@ -159,11 +159,11 @@ func (f *finder) outlineOf(u *debuginfo.Unit) *outline {
 			return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.column, b.column))
 		})
 	}
-	f.outlines[u] = o
+	f.scopeTrees[u] = o
 	return o
 }
 
-func (o *outline) add(e *debuginfo.Entry, scope, lowest uint64) {
+func (o *scopeTree) add(e *debuginfo.Entry, scope, lowest uint64) {
 	if scope != 0 {
 		o.parents[e.Offset] = scope
 	}
@@ -180,7 +180,7 @@ func (o *outline) add(e *debuginfo.Entry, scope, lowest uint64) {
 }
 
 func (f *finder) parentOf(id debuginfo.ID) (debuginfo.Entry, bool) {
-	return id.Unit.EntryAt(f.outlineOf(id.Unit).parents[id.Offset])
+	return id.Unit.EntryAt(f.scopeTreeOf(id.Unit).parents[id.Offset])
 }
 
 // A scopedName has the outermost scope first, and the function's own name last.
@@ -216,7 +216,7 @@ func (f *finder) scopedName(d *declaration) (scopedName, bool) {
 // numberOf counts an unnamed class among those of its scope. Unlike its line,
 // that stays the same when code is added above.
 func (f *finder) numberOf(class debuginfo.ID) int {
-	o := f.outlineOf(class.Unit)
+	o := f.scopeTreeOf(class.Unit)
 	return 1 + slices.IndexFunc(o.unnamed[o.parents[class.Offset]], func(c unnamedClass) bool { return c.offset == class.Offset })
 }
 
@@ -225,7 +225,7 @@ var leadingIdentifier = regexp.MustCompile(`^\w*`)
 // symbolOfCopy returns the mangled name of a function that the unit also has out
 // of line, so that both are one row, or "".
 func (u *unit) symbolOfCopy(d *declaration, name scopedName) string {
-	vaddr, hasCopy := u.outlineOf(u.Unit).copies[d.first.ID]
+	vaddr, hasCopy := u.scopeTreeOf(u.Unit).copies[d.first.ID]
 	i, named := u.Table.Find(vaddr)
 	if !hasCopy || !named {
 		return ""

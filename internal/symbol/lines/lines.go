@@ -34,7 +34,7 @@ type Image struct {
 // order. It reads only the compilation units that hold one. unreadable reports that
 // the name of some inlined function is damaged or in a missing file.
 func Find(img Image, vaddrs []uint64) (_ []Position, unreadable bool, _ error) {
-	f := finder{Image: img, vaddrs: vaddrs, found: make([]Position, len(vaddrs)), outlines: make(map[*debuginfo.Unit]*outline)}
+	f := finder{Image: img, vaddrs: vaddrs, found: make([]Position, len(vaddrs)), scopeTrees: make(map[*debuginfo.Unit]*scopeTree)}
 	for _, u := range img.Debug.Units {
 		root, err := u.Root()
 		if err != nil {
@@ -54,7 +54,7 @@ type finder struct {
 	Image
 	vaddrs     []uint64
 	found      []Position
-	outlines   map[*debuginfo.Unit]*outline
+	scopeTrees map[*debuginfo.Unit]*scopeTree
 	unreadable bool
 }
 
@@ -76,8 +76,8 @@ type unit struct {
 	wanted    map[int]bool
 	hasScopes bool
 	callees   map[debuginfo.ID]function
-	// fileless has where the callees are that do not say which file declares them.
-	fileless map[debuginfo.ID][]inlinedAt
+	// withoutDeclFile has where the callees are that do not say which file declares them.
+	withoutDeclFile map[debuginfo.ID][]inlinedAt
 }
 
 func (f *finder) readUnit(root *debuginfo.Entry) error {
@@ -94,7 +94,7 @@ func (f *finder) readUnit(root *debuginfo.Entry) error {
 	}
 	u := unit{
 		finder: f, Unit: root.Unit, wanted: wanted,
-		callees: make(map[debuginfo.ID]function), fileless: make(map[debuginfo.ID][]inlinedAt),
+		callees: make(map[debuginfo.ID]function), withoutDeclFile: make(map[debuginfo.ID][]inlinedAt),
 	}
 	if err := u.readLineTable(); err != nil {
 		return err
@@ -106,7 +106,7 @@ func (f *finder) readUnit(root *debuginfo.Entry) error {
 			u.Unit = split
 		}
 	}
-	defer delete(f.outlines, u.Unit)
+	defer delete(f.scopeTrees, u.Unit)
 	return u.readCalls()
 }
 
@@ -157,7 +157,7 @@ func (u *unit) readCalls() error {
 		}
 		return mayHoldFunctions(e.Tag)
 	})
-	for id, places := range u.fileless {
+	for id, places := range u.withoutDeclFile {
 		inferFile(u.linesOf(u.callees[id], places))
 	}
 	return cmp.Or(err, rangesErr)
@@ -194,7 +194,7 @@ func (u *unit) enterCall(call *debuginfo.Entry, hits []int) {
 		lines[0].Inlined, lines[0].Origin = callee.name, callee.origin
 		u.found[i].Lines = slices.Insert(lines, 1, site)
 		if callee.origin.File == "" && callee.name != symtab.Unknown {
-			u.fileless[callee.id] = append(u.fileless[callee.id], inlinedAt{i, len(lines)})
+			u.withoutDeclFile[callee.id] = append(u.withoutDeclFile[callee.id], inlinedAt{i, len(lines)})
 		}
 	}
 }

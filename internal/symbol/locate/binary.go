@@ -178,7 +178,7 @@ func (s *search) tryInRoot(recorded string) {
 	case len(s.want) > 0: // on another machine it is a copy like any other
 		s.try(under(s.root(), recorded), stored)
 	default:
-		s.passOver(under(s.root(), recorded))
+		s.warnOfOtherHost(under(s.root(), recorded))
 	}
 }
 
@@ -188,14 +188,14 @@ func (s *search) tableIDIsOfAnotherFile() bool {
 	if s.BuildID != "" || len(s.want) == 0 || !path.IsAbs(s.Path) {
 		return false
 	}
-	witnesses := []string{s.Path}
+	hostFiles := []string{s.Path}
 	// The host's file may have gone since. perf's cache has a hard link to it, or to an
 	// earlier copy of that build, so this counts only where the sysroot has another.
 	id := buildIDOf(under(s.options.Sysroot, s.Path))
 	if id != "" && !s.wants(id) {
-		witnesses = append(witnesses, s.cacheEntries(s.ids(), "elf")...)
+		hostFiles = append(hostFiles, s.cacheEntries(s.ids(), "elf")...)
 	}
-	return slices.ContainsFunc(witnesses, func(file string) bool { return s.wasReplaced(file) && s.wants(buildIDOf(file)) })
+	return slices.ContainsFunc(hostFiles, func(file string) bool { return s.wasReplaced(file) && s.wants(buildIDOf(file)) })
 }
 
 // tryContainerFile takes the container's file, whatever ID the header has.

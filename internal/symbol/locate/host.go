@@ -54,9 +54,9 @@ func (s *search) wasReplaced(path string) bool {
 	return s.Deleted || s.mayBeThisHost() && sameDevice && !sameInode
 }
 
-// passOver warns that this machine has a file at path which would have been used
+// warnOfOtherHost warns that this machine has a file at path which would have been used
 // for a log of its own.
-func (s *search) passOver(path string) {
+func (s *search) warnOfOtherHost(path string) {
 	if s.found.Image == "" && isRegular(path) {
 		s.tracef("%s: not used without a build ID", path)
 		s.warn(&OtherHostError{s.Host})

@@ -143,7 +143,7 @@ func (x *index) addTarball(ctx context.Context, source io.Reader, name string, o
 func (x *index) named(name, recorded string) (files []string) {
 	best := 0
 	for _, file := range x.byName[name] {
-		likeness := sharedEnding(x.locator.NameOf(file), recorded)
+		likeness := commonSuffixLen(x.locator.NameOf(file), recorded)
 		if likeness > best {
 			best, files = likeness, nil
 		}
@@ -154,7 +154,7 @@ func (x *index) named(name, recorded string) (files []string) {
 	return files
 }
 
-func sharedEnding(a, b string) int {
+func commonSuffixLen(a, b string) int {
 	n := 0
 	for ; path.Base(a) == path.Base(b) && path.Dir(a) != a; n++ {
 		a, b = path.Dir(a), path.Dir(b)

@@ -38,8 +38,8 @@ func (s *search) findJIT() {
 	if i >= 0 {
 		s.found.JIT, s.found.Status = files[i], profile.Unverified
 	} else if !usesRoot {
-		s.passOver(under(s.root(), dump))
-		s.passOver(under(s.root(), perfMap))
+		s.warnOfOtherHost(under(s.root(), dump))
+		s.warnOfOtherHost(under(s.root(), perfMap))
 	}
 }
 

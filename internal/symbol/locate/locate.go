@@ -136,7 +136,7 @@ func (l *Locator) Find(ctx context.Context, request Request) Found {
 	return s.found
 }
 
-// root returns what stands for the recording machine's /, or "" if nothing does.
+// root returns the folder in which recorded paths are looked up, or "" if there is none.
 func (s *search) root() string {
 	if s.options.Sysroot == "" && s.System == runtime.GOOS {
 		return "/"

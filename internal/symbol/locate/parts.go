@@ -68,17 +68,17 @@ func (p *Parts) named(name string) []string {
 	for _, x := range s.indexes() {
 		files = append(files, x.byName[path.Base(name)]...)
 	}
-	slices.SortStableFunc(files, func(a, b string) int { return sharedEnding(s.NameOf(b), name) - sharedEnding(s.NameOf(a), name) })
+	slices.SortStableFunc(files, func(a, b string) int { return commonSuffixLen(s.NameOf(b), name) - commonSuffixLen(s.NameOf(a), name) })
 	files = append(files, under(s.root(), name))
-	for _, relative := range relativeForms(name) {
+	for _, relative := range pathSuffixes(name) {
 		files = append(files, s.beside(p.files.DWARF, relative), s.beside(p.files.Image, relative),
 			under(s.root(), path.Join(path.Dir(s.recordedFile()), relative)))
 	}
 	return files
 }
 
-// relativeForms returns name if it is relative, and then ever less of its end.
-func relativeForms(name string) []string {
+// pathSuffixes returns name if it is relative, and then its suffixes, the longest first.
+func pathSuffixes(name string) []string {
 	const maxForms = 8
 	parts := strings.Split(strings.TrimLeft(name, "/"), "/")
 	var forms []string

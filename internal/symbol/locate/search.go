@@ -62,18 +62,18 @@ func (s *search) wants(id string) bool {
 	return id != "" && slices.ContainsFunc(s.want, func(wanted string) bool { return idKey(wanted) == idKey(id) })
 }
 
-// try takes the file at path for whatever it has that is still lacking, if it
-// can be a file of the image.
+// try uses the file at path for the code, symbols or DWARF that are still missing,
+// unless it is not a file of the recorded build.
 func (s *search) try(path string, from source) {
 	f := s.open(path)
 	if f == nil {
 		return
 	}
 	defer f.release()
-	objection := s.objection(f.File, path, from)
-	if objection != "" {
+	rejection := s.rejection(f.File, path, from)
+	if rejection != "" {
 		s.found.Status = max(s.found.Status, profile.Mismatch)
-		s.tracef("%s: %s", s.NameOf(path), objection)
+		s.tracef("%s: %s", s.NameOf(path), rejection)
 		return
 	}
 	if s.found.Image == "" {
@@ -102,8 +102,8 @@ func (s *search) take(f *image.File, path string) {
 	}
 }
 
-// objection says why a file is not the recorded one, or returns "".
-func (s *search) objection(f *image.File, path string, from source) string {
+// rejection says why a file is not the recorded one, or returns "".
+func (s *search) rejection(f *image.File, path string, from source) string {
 	switch {
 	case len(s.want) > 0 && !s.wants(f.BuildID):
 		return "another build (ID " + cmp.Or(f.BuildID, "none") + ")"
