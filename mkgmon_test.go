@@ -2,19 +2,25 @@ package mkgmon_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mkgmon/mkgmon"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
+	"github.com/mkgmon/mkgmon/internal/testkit/synth"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -147,4 +153,41 @@ func TestErrorsCanBeToldApart(t *testing.T) {
 	if _, err := mkgmon.Convert(t.Context(), []string{"absent"}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a log that is not there: %v", err)
 	}
+}
+
+// A stall is a stream's end that never comes. Reaching it cancels the conversion.
+type stall struct {
+	cancel context.CancelFunc
+	until  <-chan struct{}
+}
+
+func (s stall) Read([]byte) (int, error) {
+	s.cancel()
+	<-s.until
+	return 0, io.EOF
+}
+
+func TestConvertReturnsWhenItsContextEndsOnAStalledStream(t *testing.T) {
+	file, pipe := testenv.ReadFile(t, demo[0]), synth.NewPerf(synth.CPUClock)
+	for pc := range uint64(2000) {
+		pipe.Sample(7, pc)
+	}
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write(pipe.Pipe())
+	testenv.Check(t, errors.Join(err, w.Flush()))
+	for name, start := range map[string][]byte{"nothing": nil, "a file": file[:len(file)/2], "pipe mode": pipe.Pipe(), "gzip": packed.Bytes()} {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := mkgmon.Convert(ctx, []string{"-"}, mkgmon.WithInput(io.MultiReader(bytes.NewReader(start), stall{cancel, t.Context().Done()})))
+		testenv.Equal(t, name+" is cancelled", errors.Is(err, context.Canceled), true)
+	}
+}
+
+func TestConvertReturnsWhenItsContextEndsOnAFIFOWithNoWriter(t *testing.T) {
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	testenv.Check(t, syscall.Mkfifo(fifo, 0o600))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := mkgmon.Convert(ctx, []string{fifo})
+	testenv.Equal(t, "it timed out", errors.Is(err, context.DeadlineExceeded), true)
 }

@@ -34,7 +34,7 @@ func (o Options) limits() limit.Set {
 }
 
 // A Reader reads one log. It reads ahead on a goroutine of its own, which
-// Close ends. It is not safe for concurrent use.
+// Close ends. Only Close may be called while another method runs.
 type Reader struct {
 	options   Options
 	stream    *timeorder.Stream
@@ -87,6 +87,9 @@ func newReader(log *perfrecord.Log, options Options, trustRounds bool) *Reader {
 // in e are valid only until the following call.
 func (r *Reader) Next(e *process.Event) error {
 	for {
+		if err := r.stream.CheckOpen(); err != nil {
+			return err
+		}
 		if len(r.group.shares) > 0 {
 			r.group.next(e)
 			return nil
@@ -118,7 +121,8 @@ func (r *Reader) Next(e *process.Event) error {
 	}
 }
 
-// Close stops reading. It does not close the log's files.
+// Close stops reading: Next then returns an error that wraps [io/fs.ErrClosed].
+// It does not close the log's files.
 func (r *Reader) Close() error {
 	r.stream.Close()
 	return nil

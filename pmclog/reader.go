@@ -37,7 +37,7 @@ type Options struct {
 }
 
 // A Reader reads one log. It reads ahead on a goroutine of its own, which
-// Close ends. It is not safe for concurrent use.
+// Close ends. Only Close may be called while another method runs.
 type Reader struct {
 	options   Options
 	log       *pmcrecord.Log
@@ -100,6 +100,9 @@ func (r *Reader) setStart(seconds, nanos int64) {
 // *[process.DamageError] if the log is cut short or damaged. Slices in e are
 // valid only until the following call.
 func (r *Reader) Next(e *process.Event) error {
+	if err := r.stream.CheckOpen(); err != nil {
+		return err
+	}
 	for len(r.pending) == 0 {
 		queued, err := r.stream.Next()
 		if err != nil {
@@ -129,7 +132,8 @@ func (r *Reader) Recording() *process.Recording {
 	return &r.recording
 }
 
-// Close stops reading. It does not close the log's file.
+// Close stops reading: Next then returns an error that wraps [io/fs.ErrClosed].
+// It does not close the log's file.
 func (r *Reader) Close() error {
 	r.stream.Close()
 	return nil

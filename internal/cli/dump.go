@@ -33,7 +33,7 @@ func (v *values) dumpOptions() dumpOptions {
 }
 
 func runDump(ctx context.Context, env *environment, o dumpOptions) error {
-	log, err := logfile.Open(o.path, logfile.Options{Stdin: env.stdin, Limits: o.Limits})
+	log, err := logfile.Open(ctx, o.path, logfile.Options{Stdin: env.stdin, Limits: o.Limits})
 	if err != nil {
 		return fmt.Errorf("%s: %w", o.path, err)
 	}

@@ -22,7 +22,7 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 	if err := context.Cause(p.ctx); err != nil {
 		return nil, err
 	}
-	file, err := logfile.Open(p.path, logfile.Options{Stdin: p.Stdin, Limits: p.Limits, Progress: p.bytesRead})
+	file, err := logfile.Open(p.ctx, p.path, logfile.Options{Stdin: p.Stdin, Limits: p.Limits, Progress: p.bytesRead})
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func FuzzLogs(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, log []byte, countSamples bool) {
-		if file, err := logfile.Open("-", logfile.Options{Stdin: bytes.NewReader(log)}); err == nil {
+		if file, err := logfile.Open(t.Context(), "-", logfile.Options{Stdin: bytes.NewReader(log)}); err == nil {
 			_, _ = dump.Log(t.Context(), io.Discard, file, dump.Options{JSON: countSamples}), file.Close()
 		}
 		result, err := Logs(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(log), Locate: locate.Options{Sysroot: demo}})

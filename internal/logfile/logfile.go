@@ -5,6 +5,7 @@ package logfile
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,7 @@ type Log struct {
 
 	options Options
 	closers []io.Closer
+	cancel  context.CancelFunc
 }
 
 // Options says how to open logs.
@@ -41,10 +43,12 @@ type Options struct {
 	Progress *atomic.Int64
 }
 
-// Open opens the log at path. Errors do not repeat the path.
-func Open(path string, options Options) (*Log, error) {
+// Open opens the log at path. Errors do not repeat the path. Reading a stream
+// fails once ctx ends, even if its writer has stalled.
+func Open(ctx context.Context, path string, options Options) (*Log, error) {
 	l := &Log{options: options}
-	if err := l.open(path); err != nil {
+	ctx, l.cancel = context.WithCancel(ctx)
+	if err := l.open(ctx, path); err != nil {
 		_ = l.Close() // it was only read
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
 			err = pathErr.Err
@@ -56,6 +60,7 @@ func Open(path string, options Options) (*Log, error) {
 
 // Close closes the log's files.
 func (l *Log) Close() error {
+	l.cancel()
 	var err error
 	for _, c := range l.closers {
 		err = errors.Join(err, c.Close())
@@ -75,38 +80,38 @@ func Size(path string) int64 {
 	return size
 }
 
-func (l *Log) open(path string) error {
+func (l *Log) open(ctx context.Context, path string) error {
 	if path == "-" {
-		return l.openStream(l.options.Stdin)
+		return l.openStream(cancellable(ctx, path, copyOf(l.options.Stdin)))
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
 	if info.IsDir() {
-		return l.openDirectory(path)
+		return l.openDirectory(ctx, path)
+	}
+	if !info.Mode().IsRegular() {
+		return l.openStream(cancellable(ctx, path, copyOfFIFO(ctx, path)))
 	}
 	file, err := l.openFile(path)
 	if err != nil {
 		return err
-	}
-	if !info.Mode().IsRegular() {
-		return l.openStream(file.file)
 	}
 	head := make([]byte, min(sniffBytes, file.size))
 	if _, err := file.ReadAt(head, 0); err != nil {
 		return err
 	}
 	if decompress.Of(head) != nil {
-		return l.openStream(file.whole())
+		return l.openStream(cancellable(ctx, path, copyOf(file.whole())))
 	}
 	l.File = file.whole()
 	l.Kind, _, err = kindOf(head)
 	return err
 }
 
-func (l *Log) openDirectory(dir string) error {
-	if err := l.open(filepath.Join(dir, "data")); errors.Is(err, fs.ErrNotExist) {
+func (l *Log) openDirectory(ctx context.Context, dir string) error {
+	if err := l.open(ctx, filepath.Join(dir, "data")); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("a directory, but not one from perf record: it has no file named data; name a log in it")
 	} else if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 
 func TestALogThatShrinksIsNotTakenForAShortOne(t *testing.T) {
 	path := testenv.WriteFile(t, t.TempDir(), "perf.data", testenv.ReadFile(t, testenv.Testdata("demo", "perf.data")))
-	log, err := Open(path, Options{})
+	log, err := Open(t.Context(), path, Options{})
 	testenv.Check(t, err)
 	defer log.Close()
 	testenv.Check(t, os.Truncate(path, 1000))
@@ -26,7 +26,7 @@ func TestCompressionThatIsCutShortKeepsTheStart(t *testing.T) {
 	plain := testenv.ReadFile(t, testenv.Testdata("demo", "perf.data"))
 	for _, tool := range []string{"gzip", "xz"} {
 		packed := testenv.Run(t, "", tool, "-c", testenv.Testdata("demo", "perf.data"))
-		log, err := Open("-", Options{Stdin: strings.NewReader(packed[:len(packed)/2])})
+		log, err := Open(t.Context(), "-", Options{Stdin: strings.NewReader(packed[:len(packed)/2])})
 		testenv.Check(t, err)
 		if start, _ := io.ReadAll(log.File); len(start) < 1000 || !bytes.HasPrefix(plain, start) || log.Damage == nil {
 			t.Errorf("%s: got %d bytes, and damage %v", tool, len(start), log.Damage)

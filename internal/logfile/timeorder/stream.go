@@ -10,9 +10,11 @@ package timeorder
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"sync/atomic"
 )
 
 // A Record is one record of a log. Records are ordered by Time, then by Seq.
@@ -40,13 +42,14 @@ const (
 	batchCount   = 8
 )
 
-var errClosed = errors.New("the log was closed")
+var errClosed = fmt.Errorf("reading the log: %w", fs.ErrClosed)
 
-// A Stream is the consumer's end. It is not safe for concurrent use.
+// A Stream is the consumer's end. Only Close is safe for concurrent use.
 type Stream struct {
 	full, empty chan *batch
 	closed      chan struct{}
-	err         error // set before full is closed
+	isClosed    atomic.Bool // which is quicker to ask than closed
+	err         error       // set before full is closed
 
 	current *batch
 	// rest is what is left of current. Reading that itself for each record would
@@ -81,8 +84,13 @@ func start(memory int, produce func(*Queue) error) *Stream {
 // Next returns the next record, which is valid until the following call.
 func (s *Stream) Next() (*Record, error) {
 	for len(s.rest) == 0 {
-		b, ok := <-s.full
-		if !ok {
+		var b *batch
+		select {
+		case b = <-s.full:
+		case <-s.closed:
+			return nil, errClosed
+		}
+		if b == nil {
 			s.current, s.empty, s.rest = nil, nil, nil // which frees the buffers
 			return nil, s.err
 		}
@@ -94,12 +102,18 @@ func (s *Stream) Next() (*Record, error) {
 	return next, nil
 }
 
-// Close tells the producer to stop. It does not wait, since the producer may be
-// blocked on a pipe.
+// Close tells the producer to stop, and ends a Next that waits for it. It does
+// not wait itself, since the producer may be blocked on a pipe.
 func (s *Stream) Close() {
-	select {
-	case <-s.closed:
-	default:
+	if !s.isClosed.Swap(true) {
 		close(s.closed)
 	}
+}
+
+// CheckOpen returns an error that wraps fs.ErrClosed once Close has been called.
+func (s *Stream) CheckOpen() error {
+	if s.isClosed.Load() {
+		return errClosed
+	}
+	return nil
 }

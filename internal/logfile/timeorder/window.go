@@ -102,6 +102,10 @@ func (w *Window) fill(n int) {
 		w.moveToNewBuffer()
 	}
 	for w.end-w.pos < n && w.err == nil {
+		if w.queue != nil && w.queue.stream.isClosed.Load() {
+			w.err = errClosed
+			return
+		}
 		var read int
 		read, w.err = w.source.Read(w.buf.data[w.end:])
 		w.end += read

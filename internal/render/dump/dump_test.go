@@ -22,7 +22,7 @@ import (
 
 func dumped(t *testing.T, data []byte, options dump.Options) string {
 	t.Helper()
-	log, err := logfile.Open("-", logfile.Options{Stdin: bytes.NewReader(data)})
+	log, err := logfile.Open(t.Context(), "-", logfile.Options{Stdin: bytes.NewReader(data)})
 	testenv.Check(t, err)
 	defer log.Close()
 	var out strings.Builder
