@@ -41,6 +41,9 @@ func spellEvent(w io.Writer, p *profile.Profile, event *profile.Event) error {
 	for i, self := range event.Self {
 		l := &p.Locations[self.Location]
 		sampled[i] = fmt.Sprintf("%q %s %d %d %s", l.Func.ImagePath(), l.Reason, l.Anchor, l.Offset, spellCost(self.Cost))
+		if l.Image != nil && l.Image.NamesOnly { // whose names are what the input decides
+			sampled[i] = fmt.Sprintf("%q %q %s", l.Image.Path, l.Func.Name, spellCost(self.Cost))
+		}
 	}
 	slices.Sort(sampled)
 	comms, byComm := hashedComms(p), make(map[string]uint64)

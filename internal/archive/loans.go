@@ -86,7 +86,7 @@ func counterparts(ours, theirs []*profile.Image) map[*profile.Image]*profile.Ima
 			i := slices.IndexFunc(others[path], func(other *profile.Image) bool {
 				return len(builds) == 1 && len(others[path]) == 1 || img.BuildID != "" && img.BuildID == other.BuildID
 			})
-			if i >= 0 {
+			if i >= 0 && !img.NamesOnly && !others[path][i].NamesOnly { // made-up addresses have no counterparts
 				pairs[img] = others[path][i]
 			}
 		}

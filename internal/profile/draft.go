@@ -16,9 +16,12 @@ import (
 // A Draft says what the numbers in a Builder's stacks stand for: each is an
 // index in one of these lists. They may be in any order, and hold duplicates.
 type Draft struct {
-	Logs      []Log
-	Images    []*Image
-	Locations []Location // of which Func and Vaddr are ignored
+	Logs   []Log
+	Images []*Image
+	// A location has an Anchor and an Offset, and its Func is ignored. In an image
+	// that is NamesOnly it is the other way round: it has a Func with a Name and any
+	// Origin, its Lines are final, and the image needs no Symbols.
+	Locations []Location
 	Comms     []string
 	Events    []DraftEvent
 	Timeline  *DraftTimeline // nil unless the samples came by AddSample
@@ -52,6 +55,9 @@ type DraftTimeline struct {
 // draft returns the Draft under which p's own numbers keep their meaning.
 func (p *Profile) draft() *Draft {
 	d := &Draft{Logs: p.Logs, Images: p.Images, Locations: p.Locations, Comms: p.Comms}
+	if slices.ContainsFunc(p.Images, func(img *Image) bool { return img.NamesOnly }) { // assignAddresses changes both
+		d.Images, d.Locations = slices.Clone(d.Images), slices.Clone(d.Locations)
+	}
 	for _, e := range p.Events {
 		d.Events = append(d.Events, DraftEvent{e.Name, e.Unit, e.CPUModel, e.Stacks != nil, e.Period, e.Filtered, e.Branches, e.Truncated})
 	}
@@ -68,6 +74,7 @@ type numbering struct {
 
 // number returns the profile that the drafts describe, as yet without stacks, locations or functions.
 func number(drafts []*Draft) (*Profile, *numbering, error) {
+	assignAddresses(drafts)
 	p, n := &Profile{}, &numbering{drafts: drafts}
 	var images []*Image
 	var comms []string
@@ -143,7 +150,11 @@ func compareThreads(a, b Thread) int {
 type build struct{ path, buildID, system, tableDigest string }
 
 func buildOf(img *Image) build {
-	return build{path: img.Path, buildID: img.BuildID, system: img.System}
+	b := build{path: img.Path, buildID: img.BuildID, system: img.System}
+	if img.NamesOnly {
+		b.tableDigest = "names only" // which is never one with an image that has real addresses
+	}
+	return b
 }
 
 // joinImages fills p.Images, and returns the index of each draft image in it.
@@ -154,7 +165,7 @@ func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
 	}
 	for _, img := range drafted {
 		key := buildOf(img)
-		if img.BuildID == "" && copies[key] > 1 {
+		if img.BuildID == "" && !img.NamesOnly && copies[key] > 1 {
 			table, err := img.Table()
 			if err != nil {
 				return nil, err

@@ -90,6 +90,9 @@ type Image struct {
 	// Inferred reports that some of its samples were in anonymous memory that
 	// was taken for a copy of its code.
 	Inferred bool
+	// NamesOnly reports that its input named functions and gave no addresses. Its
+	// table and its addresses are made up, and mean nothing in another profile.
+	NamesOnly bool
 	// Symbols loads its table of functions; see Table.
 	Symbols symtab.Loader
 	// Origins has where functions of that table are declared, by their Vaddr. A

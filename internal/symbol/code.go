@@ -44,6 +44,9 @@ func (e *NoCodeError) Error() string {
 
 // Code finds the binary that an image of p has its names from.
 func (r *Resolver) Code(ctx context.Context, p *profile.Profile, img *profile.Image) (*Code, error) {
+	if img.NamesOnly {
+		return &Code{}, fmt.Errorf("the profile has only names for %s, and no addresses at which to read instructions", img.Path)
+	}
 	if img.Kind == image.JIT || img.Kind == image.BPF {
 		return &Code{}, fmt.Errorf("%s was compiled at run time, so no binary has its instructions", img.Path)
 	}

@@ -66,7 +66,7 @@ func (s *symbolizer) identifyLinker(ctx context.Context, img *profile.Image) *pr
 }
 
 func (s *symbolizer) rename(ctx context.Context, old *profile.Image, locations []profile.Location) (*profile.Image, Note, error) {
-	if old.Kind == image.BPF { // only the log says what it is
+	if old.Kind == image.BPF || old.NamesOnly { // only the input says what it is
 		return old, Note{Path: old.Path}, nil
 	}
 	named, err := s.Name(ctx, s.request(old), false)

@@ -49,20 +49,37 @@ func encodeIndex(p *profile.Profile) []byte {
 	return packColumns(nil, columns[:])
 }
 
+// The flags of an image.
+const (
+	flagInferred = 1 << iota
+	flagNamesOnly
+	flagLimit
+)
+
 func encodeImage(w *wire.Writer, img *profile.Image) {
 	for _, text := range []string{img.Path, img.File, img.BuildID, img.System} {
 		w.Text(text)
 	}
 	w.Uint(uint64(img.Kind))
 	w.Uint(uint64(img.Status))
-	w.Bool(img.Inferred)
+	var flags uint64
+	if img.Inferred {
+		flags |= flagInferred
+	}
+	if img.NamesOnly {
+		flags |= flagNamesOnly
+	}
+	w.Uint(flags)
 }
 
 func decodeImage(r *wire.Reader) *profile.Image {
-	return &profile.Image{
+	img := &profile.Image{
 		Path: r.Text(), File: r.Text(), BuildID: r.Text(), System: r.Text(),
-		Kind: image.Kind(r.Index(int(image.Memory) + 1)), Status: profile.Status(r.Index(int(profile.Unverified) + 1)), Inferred: r.Bool(),
+		Kind: image.Kind(r.Index(int(image.Memory) + 1)), Status: profile.Status(r.Index(int(profile.Unverified) + 1)),
 	}
+	flags := r.Index(flagLimit)
+	img.Inferred, img.NamesOnly = flags&flagInferred != 0, flags&flagNamesOnly != 0
+	return img
 }
 
 // encodeOffsets writes the number of an image's locations at each anchor, and their offsets.
