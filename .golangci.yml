@@ -41,6 +41,14 @@ linters:
           deny:
             - { pkg: github.com/mkgmon/mkgmon/internal/collect, desc: samples travel in one direction }
             - { pkg: github.com/mkgmon/mkgmon$, desc: that imports collect }
+        nothing below input imports it:
+          files: ["$all", "!**/internal/{cli,testkit,e2e,cmd}/**", "!${config-path}/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/mkgmon/mkgmon/internal/input, desc: only the library and cli turn names into profiles }
+        input stands between its callers and the readers:
+          files: ["**/internal/{cli,input}/**", "!$test"]
+          deny:
+            - { pkg: github.com/mkgmon/mkgmon$, desc: "the library is a caller of input, beside cli" }
         analysis gives numbers:
           files: ["**/internal/analysis/**", "!$test"]
           deny:

@@ -1,49 +1,52 @@
 // Package mkgmon reads Linux perf.data files and FreeBSD hwpmc logs as profiles,
 // in which every sample is accounted for and a name comes only from the right build.
 //
-// [Convert] makes a [Profile] from logs, and [Open] reads one that was stored. The
+// [Convert] and [Open] make a [Profile] of any local input that the command reads. The
 // package prints nothing, changes no setting of the runtime, and uses no network.
 // Its functions may be called from several goroutines at once, and so may the
 // methods of a Profile and its events.
 package mkgmon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
 
-	"github.com/mkgmon/mkgmon/internal/collect"
-	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
-// Convert reads the logs at the given paths, and returns their sum. A log may be
-// compressed, and its kind is told from its content.
+// Convert reads the given inputs, and returns their sum. Each is a log, which may be
+// compressed and whose kind is told from its content; a profile directory; or entries
+// of an archive in a folder, as ARCHIVE@SELECTOR. The options apply to logs.
 //
 // A damaged log gives the samples before the fault, and a binary that is not
 // found costs only its names. Neither is an error; see [Profile.Warnings].
+//
+// Convert returns soon after ctx ends, even if a pipe has stalled.
 func Convert(ctx context.Context, logs []string, options ...Option) (*Profile, error) {
 	if len(logs) == 0 {
 		return nil, errors.New("no log to convert")
 	}
-	settings := defaults()
+	s := defaults()
 	for _, option := range options {
-		option(&settings)
+		option(&s)
 	}
-	if err := checkInput(logs, settings.Stdin); err != nil {
+	if err := cmp.Or(s.err, checkInput(logs, s.Stdin)); err != nil {
 		return nil, err
 	}
-	result, err := collect.Logs(ctx, logs, settings)
+	result, err := input.Load(ctx, input.Named(logs...), s.Options)
 	if err != nil {
 		return nil, err
 	}
-	return newProfile(result), nil
+	return &Profile{result}, nil
 }
 
 // checkInput keeps "-" from passing for an empty log.
-func checkInput(logs []string, input io.Reader) error {
+func checkInput(logs []string, r io.Reader) error {
 	switch at := slices.Index(logs, "-"); {
-	case at >= 0 && input == nil:
+	case at >= 0 && r == nil:
 		return errors.New(`the log "-" needs a reader; give one with WithInput`)
 	case at >= 0 && slices.Contains(logs[at+1:], "-"):
 		return errors.New(`the log "-" can be read only once`)
@@ -51,12 +54,7 @@ func checkInput(logs []string, input io.Reader) error {
 	return nil
 }
 
-// Open reads a profile directory of this or any earlier release. Stacks are read
-// from it when they are walked, which fails if it has been replaced since.
-func Open(dir string) (*Profile, error) {
-	stored, err := profdir.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	return newProfile(&collect.Result{Profile: stored.Profile}), nil
-}
+// Open is [Convert] for one input and no options. It reads a profile directory of
+// this or any earlier release. Stacks are read from that when they are walked,
+// which fails if it has been replaced since.
+func Open(name string) (*Profile, error) { return Convert(context.Background(), []string{name}) }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/mkgmon/mkgmon"
+	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
@@ -190,4 +191,30 @@ func TestConvertReturnsWhenItsContextEndsOnAFIFOWithNoWriter(t *testing.T) {
 	defer cancel()
 	_, err := mkgmon.Convert(ctx, []string{fifo})
 	testenv.Equal(t, "it timed out", errors.Is(err, context.DeadlineExceeded), true)
+}
+
+func TestTheLibraryOpensLogsProfilesAndEntries(t *testing.T) {
+	dir, nights := t.TempDir(), t.TempDir()
+	_, err := convert(t, demo).Write(t.Context(), dir)
+	testenv.Check(t, err)
+	stored, err := profdir.Open(dir)
+	testenv.Check(t, err)
+	a, err := archive.Open(t.Context(), nights, archive.Adding)
+	testenv.Check(t, err)
+	_, err = a.Add(t.Context(), archive.Night{Dir: stored, Date: time.Now()})
+	a.Close()
+	testenv.Check(t, err)
+
+	names := []string{demo[0], dir, nights + "@latest"}
+	for _, name := range names {
+		p, err := mkgmon.Open(name)
+		testenv.Check(t, err)
+		testenv.Equal(t, name, stackSamples(t, onlyEvent(p)), 493)
+	}
+	testenv.Equal(t, "the sum", stackSamples(t, onlyEvent(convert(t, names))), 3*493)
+}
+
+func TestAnEmptySysrootIsNotThisMachine(t *testing.T) {
+	_, err := mkgmon.Convert(t.Context(), demo, mkgmon.WithSysroot(""))
+	testenv.Contains(t, fmt.Sprint(err), "WithSysroot")
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
-	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/process"
@@ -16,17 +16,13 @@ import (
 
 // A Profile is the samples of one or more logs, with their names. It never
 // changes, and needs no closing.
-type Profile collect.Handle
-
-func newProfile(result *collect.Result) *Profile { return (*Profile)(collect.Seal(result)) }
-
-func (p *Profile) result() *collect.Result { return collect.Unseal((*collect.Handle)(p)) }
+type Profile struct{ result *input.Result }
 
 // Write stores the profile as a new directory, with its gmon files for gprof. The
 // directory appears whole or not at all, and replaces nothing but an empty one.
 // The warnings name any gmon file that could not hold all its counts.
 func (p *Profile) Write(ctx context.Context, dir string) ([]Warning, error) {
-	losses, err := profdir.Target{Path: dir}.Write(ctx, profdir.Dir{Profile: p.result().Profile})
+	losses, err := profdir.Target{Path: dir}.Write(ctx, profdir.Dir{Profile: p.result.Profile})
 	var warnings []Warning
 	for _, loss := range losses {
 		warnings = append(warnings, Warning{OtherWarning, dir, loss.Error()})
@@ -36,7 +32,7 @@ func (p *Profile) Write(ctx context.Context, dir string) ([]Warning, error) {
 
 // Events returns the things that were counted, by name.
 func (p *Profile) Events() iter.Seq[Event] {
-	model := p.result().Profile
+	model := p.result.Profile
 	names := sync.OnceValue(func() *view.View { return view.New(model, view.Options{}) })
 	return func(yield func(Event) bool) {
 		for _, e := range model.Events {

@@ -43,7 +43,7 @@ var logWarningKinds = map[view.LogTrouble]WarningKind{
 // Warnings returns what a reader of the profile should know. Some of the kind
 // OtherWarning are not stored, so a profile from [Open] lacks them.
 func (p *Profile) Warnings() []Warning {
-	result := p.result()
+	result := p.result
 	var all []Warning
 	for _, w := range view.LogWarnings(result.Profile.Logs) {
 		all = append(all, Warning{logWarningKinds[w.Trouble], w.Path, w.Error()})
@@ -54,6 +54,11 @@ func (p *Profile) Warnings() []Warning {
 	}
 	for _, w := range result.Warnings {
 		all = append(all, Warning{Kind: OtherWarning, Message: w.Error()})
+	}
+	for _, e := range result.Entries {
+		for _, d := range e.Skipped {
+			all = append(all, Warning{Kind: OtherWarning, Message: d.Cause.Error()})
+		}
 	}
 	for _, note := range result.Notes {
 		for _, w := range note.Warnings {

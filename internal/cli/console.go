@@ -12,7 +12,6 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/mkgmon/mkgmon"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 )
 
@@ -88,18 +87,18 @@ func terminalWidth(w io.Writer) int {
 const worthABar = 100 * time.Millisecond
 
 // progressBar returns a function that draws a bar on a terminal, and one that erases it.
-func (con *console) progressBar() (draw func(mkgmon.Progress), erase func()) {
+func (con *console) progressBar() (draw func(read, total int64), erase func()) {
 	var bar *progressbar.ProgressBar
 	start, isWanted := time.Now(), !con.quiet && terminalWidth(con.stderr) > 0
-	draw = func(p mkgmon.Progress) {
-		if !isWanted || p.Total == 0 || time.Since(start) < worthABar {
+	draw = func(read, total int64) {
+		if !isWanted || total == 0 || time.Since(start) < worthABar {
 			return
 		}
 		if bar == nil { // one that reached its end would stay on the screen
-			bar = progressbar.NewOptions64(p.Total+1, progressbar.OptionSetWriter(con.stderr), progressbar.OptionSetDescription("reading"),
+			bar = progressbar.NewOptions64(total+1, progressbar.OptionSetWriter(con.stderr), progressbar.OptionSetDescription("reading"),
 				progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(20))
 		}
-		_ = bar.Set64(p.Read) // a bar that cannot be drawn is no failure
+		_ = bar.Set64(read) // a bar that cannot be drawn is no failure
 	}
 	return draw, func() {
 		if bar != nil {

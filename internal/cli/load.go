@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mkgmon/mkgmon"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/collect"
@@ -55,12 +54,11 @@ func (env *environment) collect(ctx context.Context, paths []string, options col
 	}
 	draw, erase := env.progressBar()
 	defer erase()
-	fromFlags := func(o *collect.Options) { *o = options } // the command line has more than the library promises
-	converted, err := mkgmon.Convert(ctx, paths, fromFlags, mkgmon.WithInput(env.stdin), mkgmon.WithProgress(draw))
+	options.Stdin, options.OnProgress = env.stdin, draw
+	result, err := collect.Logs(ctx, paths, options)
 	if err != nil {
 		return nil, err
 	}
-	result := collect.Unseal((*collect.Handle)(converted))
 	env.guardFilesOf(result.Notes)
 	return result, nil
 }

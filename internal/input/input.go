@@ -1,0 +1,152 @@
+// Package input turns any name that a user gives into a profile: a log, a profile
+// directory, or entries of an archive as ARCHIVE@SELECTOR. Every command and the
+// library read through it, so a new kind of input is a file here and a case in loaderOf.
+package input
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/logfile"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+)
+
+// Options says how to read. The zero value reads only local files.
+type Options struct {
+	// Options says how to convert logs. A stored profile comes as it is.
+	collect.Options
+	// DefaultArchive is the one that @SELECTOR alone is in.
+	DefaultArchive string
+	// OpenArchive opens a folder or a bucket. If it is nil, only folders open.
+	OpenArchive func(ctx context.Context, location string, access archive.Access) (*archive.Archive, error)
+}
+
+// A Source is something to load. A name alone makes one.
+type Source struct {
+	Name string
+	// Entry is set in those that Resolve makes of a reference.
+	Entry *Entry
+}
+
+// Named returns a Source for each name.
+func Named(names ...string) []Source {
+	sources := make([]Source, len(names))
+	for i, name := range names {
+		sources[i].Name = name
+	}
+	return sources
+}
+
+// A Result is a profile, and what the user should know of how it was made.
+type Result struct {
+	profdir.Dir
+	// IsStored says that every source was a profile already, so no option of conversion applied.
+	IsStored bool
+	// Entries are those that references named.
+	Entries []*Entry
+	// Warnings, Notes and Mapped are as in collect.Result.
+	Warnings []error
+	Notes    []symbol.Note
+	Mapped   []string
+}
+
+// A NameError is about a name that is wrong in itself, whatever files exist.
+type NameError struct{ error }
+
+func (e NameError) Unwrap() error { return e.error }
+
+// A loader reads one source of its kind.
+type loader func(context.Context, Source, Options) (*Result, error)
+
+// loaderOf returns nil for a log, which is what a name is if it is nothing else.
+func loaderOf(s Source) loader {
+	switch {
+	case s.Entry != nil:
+		return loadEntry
+	case IsProfile(s.Name):
+		return loadProfile
+	}
+	return nil
+}
+
+// IsRecording reports whether a file is one that Load converts, as opposed to a
+// binary or any other file that may lie beside it.
+func IsRecording(path string) bool { return logfile.Is(path) }
+
+// Load returns the sum of the sources.
+func Load(ctx context.Context, sources []Source, o Options) (*Result, error) {
+	var logs []string
+	var parts []func() (*Result, error)
+	all := &Result{IsStored: true}
+	for _, source := range sources {
+		resolved, err := Resolve(ctx, source, o)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range resolved {
+			if load := loaderOf(s); load != nil {
+				parts = append(parts, func() (*Result, error) { return load(ctx, s, o) })
+			} else {
+				logs = append(logs, s.Name)
+			}
+		}
+	}
+	if len(logs) > 0 { // together, so that they share their jobs and their search for binaries
+		parts = append(parts, func() (*Result, error) { return loadLogs(ctx, logs, o.Options) })
+	}
+	var err error
+	all.Dir, err = Sum(ctx, len(parts), o.StackBudget, func(i int) (profdir.Dir, error) {
+		part, err := parts[i]()
+		if err != nil {
+			return profdir.Dir{}, err
+		}
+		all.IsStored, all.Entries = all.IsStored && part.IsStored, append(all.Entries, part.Entries...)
+		all.Warnings, all.Notes, all.Mapped = append(all.Warnings, part.Warnings...), append(all.Notes, part.Notes...), append(all.Mapped, part.Mapped...)
+		return part.Dir, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// Sum adds up n profiles, holding few at a time. It keeps the gmon options that all of them have.
+func Sum(ctx context.Context, n int, stackBudget int64, load func(i int) (profdir.Dir, error)) (dir profdir.Dir, err error) {
+	sum := profile.Sum{StackBudget: cmp.Or(stackBudget, profile.DefaultStackBudget)}
+	shared := profdir.Options{CountSamples: true, BSD: true, WideCounters: true}
+	for i := range n {
+		dir, err = load(i)
+		if err != nil {
+			return dir, err
+		}
+		o := dir.Options
+		shared = profdir.Options{CountSamples: shared.CountSamples && o.CountSamples, BSD: shared.BSD && o.BSD, WideCounters: shared.WideCounters && o.WideCounters}
+		if err := sum.Add(ctx, dir.Profile); err != nil {
+			return dir, err
+		}
+	}
+	dir.Options = shared
+	dir.Profile, err = sum.Total(ctx)
+	return dir, err
+}
+
+// IsProfile reports whether path is a profile directory. It includes a damaged
+// one, so that the error is about that.
+func IsProfile(path string) bool {
+	has := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(path, name))
+		return err == nil
+	}
+	return path != "-" && (has(profdir.ManifestName) || has("symbols")) && !logfile.Is(filepath.Join(path, "data"))
+}
+
+func loadProfile(_ context.Context, s Source, _ Options) (*Result, error) {
+	dir, err := profdir.Open(s.Name)
+	return &Result{Dir: dir, IsStored: true}, err
+}

@@ -1,0 +1,58 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+)
+
+func loadLogs(ctx context.Context, paths []string, o collect.Options) (*Result, error) {
+	r, err := collect.Logs(ctx, paths, o)
+	if err != nil {
+		return nil, err
+	}
+	if isAllFiltered(r, o) { // no error, since scripts count on an empty profile for a process that did not run
+		if warning := explainFiltered(ctx, paths[0], o); warning != nil {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	return &Result{Dir: profdir.Dir{Profile: r.Profile}, Warnings: r.Warnings, Notes: r.Notes, Mapped: r.Mapped}, nil
+}
+
+// SelectionOf returns the selection that does to a profile what f does to a log, apart from its events.
+func SelectionOf(f collect.Filter) profile.Selection {
+	return profile.Selection{Time: f.Time, PIDs: f.PIDs, TIDs: f.TIDs, CPUs: f.CPUs, Comms: f.Comms}
+}
+
+// isAllFiltered reports that a selection kept no sample, and that no warning says so yet.
+func isAllFiltered(r *collect.Result, o collect.Options) bool {
+	hasSamples := slices.ContainsFunc(r.Profile.Events, func(e *profile.Event) bool { return e.Kept().Samples > 0 })
+	_, isSaid := errors.AsType[*profile.NothingSelectedError](errors.Join(r.Warnings...))
+	return !SelectionOf(o.Filter).IsAll() && len(r.Profile.Events) > 0 && !hasSamples && !isSaid
+}
+
+// ErrNoMatchInStream is the warning for a selection that kept nothing of a log that cannot be read again.
+var ErrNoMatchInStream = errors.New("no sample matches")
+
+// explainFiltered says what a log has. It reads it again, since the first reading kept no thread to name.
+func explainFiltered(ctx context.Context, path string, o collect.Options) error {
+	s := SelectionOf(o.Filter)
+	info, err := os.Stat(path)
+	if path == "-" || err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		return fmt.Errorf("%s: %w %s", path, ErrNoMatchInStream, s)
+	}
+	o.Filter, o.OnProgress = collect.Filter{Events: o.Filter.Events}, nil
+	o.NoLines, o.NoStacks, o.NoTimeline = true, false, false
+	whole, err := collect.Logs(ctx, []string{path}, o)
+	if err != nil {
+		return err
+	}
+	_, err = Select(ctx, path, whole.Profile, s)
+	return err
+}
