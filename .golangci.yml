@@ -26,16 +26,28 @@ linters:
           deny:
             - { pkg: github.com/mkgmon/mkgmon, desc: base imports only base }
         the model stands alone:
-          files: ["**/internal/profile/*.go", "**/internal/profile/symtab/*.go", "!$test"]
+          files: ["**/internal/profile/*.go", "**/internal/profile/{symtab,totals}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/mkgmon/mkgmon/image
             - github.com/mkgmon/mkgmon/intern$
             - github.com/mkgmon/mkgmon/process
             - github.com/mkgmon/mkgmon/internal/base/
+            - github.com/mkgmon/mkgmon/internal/profile$
+            - github.com/mkgmon/mkgmon/internal/profile/stacksort
             - github.com/mkgmon/mkgmon/internal/profile/symtab
           deny:
             - { pkg: github.com/mkgmon/mkgmon, desc: "the model imports no storage, no gprof code and nothing that reads logs" }
+        only storage knows gprof's files:
+          files: ["**/internal/{collect,symbol,analysis}/**", "**/internal/profile/codec/**", "!$test"]
+          deny:
+            - { pkg: github.com/mkgmon/mkgmon/internal/gprof, desc: "a table of functions is plain data, in symtab" }
+        the sort of stacks knows only numbers:
+          files: ["**/internal/profile/stacksort/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/mkgmon/mkgmon/internal/base/]
+          deny:
+            - { pkg: github.com/mkgmon/mkgmon, desc: stacksort imports only base }
         what follows convert works on the profile:
           files: ["**/internal/{analysis,render,gprof,archive,profile}/**", "!$test"]
           deny:
