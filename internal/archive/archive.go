@@ -68,7 +68,7 @@ func Open(ctx context.Context, location string, access Access) (*Archive, error)
 
 // Open is the function Open, with options.
 func (o Options) Open(ctx context.Context, location string, access Access) (*Archive, error) {
-	files, err := connect(location)
+	files, err := connect(ctx, location)
 	if err != nil {
 		return nil, err
 	}

@@ -72,8 +72,8 @@ type copier struct {
 	checked, moved parallel.Once[object]
 }
 
-// lacking returns the objects that the target did not have whole. A bucket's are
-// read only if their sizes differ from the source's, or each copy would download it.
+// lacking returns the objects of a known entry that the target did not have whole. A
+// bucket's are read only if their sizes differ from the source's, or each copy would download it.
 func (c *copier) lacking(ctx context.Context, objects []object) (lacking []object, err error) {
 	for _, o := range objects {
 		err := c.checked.Do(o, func() error {
@@ -140,12 +140,15 @@ func (c *copier) moveAll(ctx context.Context, to *Archive, e Entry, objects []ob
 	if to != c.to { // under a new lock, nothing that was seen before holds
 		return to.ensure(ctx, objects, func(o object) error { return c.move(ctx, to, e, o) })
 	}
-	lacking, err := c.lacking(ctx, objects)
-	if err != nil {
-		return err
-	}
-	err = parallel.For(ctx, remoteRequests/copyWidth, len(lacking), func(i int) error {
-		return c.moved.Do(lacking[i], func() error { return c.move(ctx, to, e, lacking[i]) })
+	err := parallel.For(ctx, remoteRequests/copyWidth, len(objects), func(i int) error {
+		return c.moved.Do(objects[i], func() error {
+			if c.stored[objects[i].Hash] > 0 {
+				if has, err := to.has(ctx, objects[i]); has || err != nil {
+					return err
+				}
+			}
+			return c.move(ctx, to, e, objects[i])
+		})
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"path/filepath"
 	"regexp"
 
@@ -31,18 +32,22 @@ func CheckLocation(location string) error {
 	return err
 }
 
-func connect(location string) (backend.Backend, error) {
+func connect(ctx context.Context, location string) (backend.Backend, error) {
 	if !IsURL(location) {
 		return &folder.Folder{Dir: location}, nil
 	}
 	if err := CheckLocation(location); err != nil {
 		return nil, err
 	}
-	config, err := s3.ConfigFromEnv()
+	config, err := s3.LoadConfig(ctx)
 	if err != nil {
 		return nil, &backend.OutageError{Err: err}
 	}
-	return s3.New(location, config)
+	bucket, err := s3.New(ctx, location, config)
+	if err != nil {
+		return nil, &backend.OutageError{Err: err}
+	}
+	return bucket, nil
 }
 
 // IsFolder reports whether dir is an archive, of any format version.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash"
 	"io"
 	"io/fs"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 )
 
@@ -72,18 +72,16 @@ func (a *Archive) check(ctx context.Context, o object) error {
 	return o.unpack(a.packed(ctx, o)).Copy(io.Discard)
 }
 
-// has reports whether an object need not be stored again. In a folder it is
-// read. A bucket checks what it stores, and is only asked whether it is there.
+// has reports whether an object is there and whole, and so need not be stored
+// again. The cache remembers which versions of a bucket's objects have been read.
 func (a *Archive) has(ctx context.Context, o object) (bool, error) {
-	var err error
-	if a.files.Remote() {
-		var file backend.File
-		file, err = a.files.Stat(ctx, o.name())
-		if err == nil && file.Size == 0 { // as another tool's copy can leave it
-			err = o.missing()
-		}
-	} else {
+	file, err := a.files.Stat(ctx, o.name())
+	key := fmt.Sprint("whole ", a, file)
+	if _, isKnown := a.cache.get(key, 0); err == nil && !isKnown {
 		err = a.check(ctx, o)
+		if err == nil {
+			a.cache.put(key, nil)
+		}
 	}
 	if isDamage(err) || errors.Is(err, fs.ErrNotExist) {
 		return false, nil

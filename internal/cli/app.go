@@ -10,14 +10,22 @@ import (
 	"runtime/debug"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
 // Run runs one command line, given without the program's name, and returns
 // its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, changes := archive.CountChanges(ctx)
+	return runCommandLine(ctx, changes, args, stdin, stdout, stderr)
+}
+
+func runCommandLine(ctx context.Context, changes func() archive.Changes, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	env := &environment{console: &console{stderr: stderr}, stdin: stdin, stdout: &pipe{Writer: stdout}}
 	app := newApp(env)
-	return exitStatus(ctx, env.console, app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Commands, args)...)))
+	err := app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Commands, args)...))
+	return exitStatus(ctx, env.console, changes(), err)
 }
 
 // An environment is what a command runs in: the standard streams, and the guard of its outputs.

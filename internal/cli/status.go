@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
 // The exit statuses.
@@ -36,7 +39,7 @@ func gatef(format string, args ...any) error {
 	return statusError{fmt.Errorf(format, args...), statusGate}
 }
 
-func exitStatus(ctx context.Context, con *console, err error) int {
+func exitStatus(ctx context.Context, con *console, changes archive.Changes, err error) int {
 	var own statusError
 	var library cli.ExitCoder
 	status := statusFailed
@@ -46,12 +49,26 @@ func exitStatus(ctx context.Context, con *console, err error) int {
 	case errors.As(err, &own):
 		status = own.status
 	case ctx.Err() != nil:
-		err = errInterrupted
+		err = interruption(changes)
 	case errors.As(err, &library): // help on a topic that does not exist
 		status = statusUsage
 	}
 	con.errorf("%s", advised(withPlaceFlag(err)))
 	return status
+}
+
+// interruption says what a command had done to an archive when it was interrupted.
+// Other outputs are replaced whole or not at all.
+func interruption(c archive.Changes) error {
+	if c == (archive.Changes{}) {
+		return errors.New("interrupted; nothing that was stored has changed")
+	}
+	text := fmt.Sprintf("interrupted after storing %s, removing %d, and writing or removing %s of the archive",
+		english.Plural(c.EntriesStored, "entry", ""), c.EntriesRemoved, english.Plural(c.OtherFiles, "other file", ""))
+	if c.Unconfirmed > 0 {
+		text += fmt.Sprintf("; %s may have taken effect too", english.Plural(c.Unconfirmed, "unconfirmed change", ""))
+	}
+	return errors.New(text + "; run the command again to finish")
 }
 
 func onUsageError(c *cli.Context, err error, _ bool) error {

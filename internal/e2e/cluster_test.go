@@ -15,7 +15,7 @@ func (d desk) besideServers() string {
 	if err != nil {
 		testenv.Absent(d, err.Error())
 	}
-	slurm, err := s3test.Tool("with-slurm", "slurmctld", "slurmd", "sbatch", "munged")
+	slurm, err := s3test.Tool("../shared/tools/with-slurm", "slurmctld", "slurmd", "sbatch", "munged")
 	if err != nil {
 		testenv.Absent(d, err.Error())
 	}

@@ -21,7 +21,7 @@ type Backend interface {
 	// Survey says what a place holds that is not an archive yet.
 	Survey(ctx context.Context) (Survey, error)
 	// Lock waits until no conflicting lock is held. If that takes longer than
-	// Patience, it calls waiting once.
+	// Patience, it calls waiting once. The lock is for use until ctx ends.
 	Lock(ctx context.Context, mode Mode, waiting func()) (Lock, error)
 	// Remote reports whether a request costs a round trip, so that many should
 	// run at once, and what they fetch is worth keeping.
@@ -44,6 +44,7 @@ type Lock interface {
 	Sync(ctx context.Context, names ...string) error
 	// Confirm returns ErrLockLost unless the lock has been held all along.
 	Confirm(ctx context.Context) error
+	// Unlock releases the lock, but not while a change could still take effect.
 	Unlock()
 }
 

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend/s3"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -29,10 +29,11 @@ import (
 const marker = "MKGMON_BESIDE_MINIO"
 
 // Tool returns the path of a script that starts a server, or why it cannot be used.
-func Tool(name string, programs ...string) (string, error) {
-	path := filepath.Join(testenv.Root(), "..", "shared", "tools", name)
+// The script is named from the top of the source tree.
+func Tool(script string, programs ...string) (string, error) {
+	path := filepath.Join(testenv.Root(), script)
 	if _, err := os.Stat(path); err != nil {
-		return "", errors.New("needs ../shared/tools/" + name)
+		return "", errors.New("needs " + script)
 	}
 	for _, program := range append(programs, "unshare", "ip") {
 		if _, err := exec.LookPath(program); err != nil {
@@ -46,7 +47,7 @@ func Tool(name string, programs ...string) (string, error) {
 }
 
 // WithMinIO returns the path of with-minio, or why it cannot be used.
-func WithMinIO() (string, error) { return Tool("with-minio", "minio", "curl") }
+func WithMinIO() (string, error) { return Tool("scripts/with-minio", "minio", "curl") }
 
 // Environ returns the environment without the settings that could lead to another server.
 func Environ() []string {
@@ -90,19 +91,24 @@ type Prefix struct {
 	Config   s3.Config
 }
 
-// New returns an empty prefix. Pauses are short, but no lock goes stale in a test's time.
+// New returns an empty prefix on the MinIO server.
 func New(t testing.TB) Prefix {
 	t.Helper()
 	if Endpoint() == nil {
 		_, why := WithMinIO()
 		testenv.Absent(t, fmt.Sprint("no MinIO server: ", why))
 	}
+	return At(Endpoint())
+}
+
+// At returns a new prefix on a server, with the keys that with-minio sets. Pauses
+// are short, but no lock goes stale in a test's time.
+func At(endpoint *url.URL) Prefix {
 	return Prefix{"s3://test/" + rand.Text(), s3.Config{
-		Endpoint: Endpoint(), Region: os.Getenv("AWS_REGION"),
-		Credentials: credentials.NewStaticV4(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), ""),
+		Endpoint: endpoint, Region: "us-east-1", Credentials: credentials.NewStaticCredentialsProvider("testkey", "testsecret", ""),
 		Timing: s3.Timing{
 			Contact: time.Minute, Stall: time.Minute, Backoff: 2 * time.Millisecond,
-			Refresh: time.Minute, Trust: 10 * time.Minute, Stale: 15 * time.Minute, Grace: time.Millisecond,
+			Refresh: time.Minute, Trust: 10 * time.Minute, Stale: 15 * time.Minute, Late: time.Millisecond,
 		},
 	}}
 }
@@ -110,7 +116,7 @@ func New(t testing.TB) Prefix {
 // Backend returns a new client of the prefix.
 func (p Prefix) Backend(t testing.TB) *s3.Bucket {
 	t.Helper()
-	bucket, err := s3.New(p.Location, p.Config)
+	bucket, err := s3.New(t.Context(), p.Location, p.Config)
 	testenv.Check(t, err)
 	return bucket
 }

@@ -22,7 +22,22 @@ const (
 	CutAnswer
 	// Deny answers as a bucket's policy would.
 	Deny
+	// Throttle answers that there are too many requests.
+	Throttle
+	// NotImplemented and FailCondition are how some servers answer a conditional write.
+	NotImplemented
+	FailCondition
 )
+
+var refusals = map[Fault]struct {
+	status int
+	code   string
+}{
+	Deny:           {http.StatusForbidden, "AccessDenied"},
+	Throttle:       {http.StatusTooManyRequests, "SlowDown"},
+	NotImplemented: {http.StatusBadRequest, "NotImplemented"},
+	FailCondition:  {http.StatusPreconditionFailed, "PreconditionFailed"},
+}
 
 // A Decider is called for each request, before it is passed on. It may block.
 type Decider func(*http.Request) Fault
@@ -52,11 +67,11 @@ func (p *Proxy) Close() {
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fault := p.decide(r)
-	switch fault {
-	case DropRequest:
+	if fault == DropRequest {
 		panic(http.ErrAbortHandler)
-	case Deny:
-		http.Error(w, "<Error><Code>AccessDenied</Code><Message>Access Denied.</Message></Error>", http.StatusForbidden)
+	}
+	if refusal, ok := refusals[fault]; ok {
+		http.Error(w, "<Error><Code>"+refusal.code+"</Code></Error>", refusal.status)
 		return
 	}
 	onward := r.Clone(r.Context()) // with the same Host, which is signed

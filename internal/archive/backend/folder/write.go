@@ -32,17 +32,19 @@ func (f *Folder) step(change func(*os.Root) error) error {
 	return f.inRoot(change)
 }
 
-func (l *lock) Put(_ context.Context, name string, data blob.Blob) error {
-	return l.write(name, data, func(root *os.Root, temp string) error { return root.Rename(temp, name) })
+func (l *lock) Put(ctx context.Context, name string, data blob.Blob) error {
+	rename := func(root *os.Root, temp string) error { return root.Rename(temp, name) }
+	return backend.Change(ctx, name, false, func() error { return l.write(name, data, rename) })
 }
 
-func (l *lock) Swap(_ context.Context, name, version string, data []byte) error {
-	return l.write(name, blob.Bytes(data), func(root *os.Root, temp string) error {
+func (l *lock) Swap(ctx context.Context, name, version string, data []byte) error {
+	rename := func(root *os.Root, temp string) error {
 		if version == "" {
 			return renameIfAbsent(root, temp, name)
 		}
 		return renameIfUnchanged(root, temp, name, version)
-	})
+	}
+	return backend.Change(ctx, name, false, func() error { return l.write(name, blob.Bytes(data), rename) })
 }
 
 // write gives a file its name only after its bytes are on disk.
@@ -115,15 +117,19 @@ func renameIfUnchanged(root *os.Root, temp, name, version string) error {
 
 func (l *lock) Remove(ctx context.Context, names ...string) error {
 	for _, name := range names {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
-		err := l.step(func(root *os.Root) error { return root.Remove(name) })
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := backend.Change(ctx, name, true, func() error { return l.remove(name) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (l *lock) remove(name string) error {
+	err := l.step(func(root *os.Root) error { return root.Remove(name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Sync syncs the files' folders, and those above them.

@@ -9,10 +9,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
@@ -20,39 +24,56 @@ import (
 
 // A Bucket is a backend.Backend.
 type Bucket struct {
-	client         *minio.Core
+	config         Config
+	transport      http.RoundTripper
+	client         atomic.Pointer[client]
 	endpoint       string
 	bucket, prefix string
 	timing         Timing
 	secrets        []string
+	uploads        *semaphore.Weighted
 	// answered is set once the server has answered anything.
 	answered atomic.Bool
 }
 
-// New returns the back end at s3://BUCKET/PREFIX. It sends the server nothing yet.
-func New(location string, config Config) (*Bucket, error) {
+// A client signs its requests for one region.
+type client struct {
+	*minio.Core
+	region string
+}
+
+// New returns the back end at s3://BUCKET/PREFIX. It gets the credentials, but
+// sends the bucket's server nothing yet.
+func New(ctx context.Context, location string, config Config) (*Bucket, error) {
 	bucket, prefix, err := ParseLocation(location)
 	if err != nil {
 		return nil, err
 	}
-	b := &Bucket{endpoint: config.Endpoint.String(), bucket: bucket, prefix: prefix, timing: cmp.Or(config.Timing, defaultTiming)}
-	secure := config.Endpoint.Scheme == "https"
-	transport, err := newTransport(secure, b.timing.Stall)
+	keys, err := keySource{config.Credentials}.keys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b.client, err = minio.NewCore(config.Endpoint.Host, &minio.Options{
-		Creds: config.Credentials, Region: config.Region, Secure: secure, Transport: transport, MaxRetries: 1,
+	b := &Bucket{
+		config: config, endpoint: config.Endpoint.String(), bucket: bucket, prefix: prefix, timing: cmp.Or(config.Timing, defaultTiming),
+		secrets: []string{keys.SecretAccessKey, keys.SessionToken}, uploads: semaphore.NewWeighted(maxLargeUploads * largeUpload),
+	}
+	b.transport, err = newTransport(config, b.timing.Stall)
+	if err != nil {
+		return nil, err
+	}
+	return b, b.useRegion(cmp.Or(s3utils.GetRegionFromURL(*config.Endpoint), config.Region))
+}
+
+func (b *Bucket) useRegion(region string) error {
+	core, err := minio.NewCore(b.config.Endpoint.Host, &minio.Options{
+		Creds: credentials.New(keySource{b.config.Credentials}), Region: region,
+		Secure: b.config.Endpoint.Scheme == "https", Transport: b.transport, MaxRetries: 1,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("AWS_ENDPOINT_URL: %w", err)
+		return fmt.Errorf("AWS_ENDPOINT_URL: %w", err)
 	}
-	keys, err := b.client.GetCreds()
-	if err != nil {
-		return nil, fmt.Errorf("getting credentials for S3: %w", err)
-	}
-	b.secrets = []string{keys.SecretAccessKey, keys.SessionToken}
-	return b, nil
+	b.client.Store(&client{core, region})
+	return nil
 }
 
 func (b *Bucket) String() string { return strings.TrimSuffix(b.url(""), "/") }
@@ -67,7 +88,7 @@ func (*Bucket) Remote() bool { return true }
 func (b *Bucket) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 	var data blob.Blob
 	err := b.request(ctx, "read", name, func(ctx context.Context) error {
-		body, _, _, err := b.client.GetObject(ctx, b.bucket, b.prefix+name, minio.GetObjectOptions{})
+		body, _, _, err := b.client.Load().GetObject(ctx, b.bucket, b.prefix+name, minio.GetObjectOptions{})
 		if err != nil {
 			return err
 		}
@@ -88,7 +109,7 @@ func (b *Bucket) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 func (b *Bucket) Stat(ctx context.Context, name string) (backend.File, error) {
 	var info minio.ObjectInfo
 	err := b.request(ctx, "read", name, func(ctx context.Context) (err error) {
-		info, err = b.client.StatObject(ctx, b.bucket, b.prefix+name, minio.StatObjectOptions{})
+		info, err = b.client.Load().StatObject(ctx, b.bucket, b.prefix+name, minio.StatObjectOptions{})
 		return err
 	})
 	return backend.File{Name: name, Size: info.Size, Version: info.ETag}, err
@@ -121,7 +142,7 @@ func (b *Bucket) Survey(ctx context.Context) (survey backend.Survey, err error) 
 func (b *Bucket) walk(ctx context.Context, start string, visit func(name string, info minio.ObjectInfo) bool) error {
 	options := minio.ListObjectsOptions{Prefix: b.prefix + start, Recursive: true, FetchOwner: new(false)}
 	return b.request(ctx, "list", start, func(ctx context.Context) error {
-		for info := range b.client.ListObjectsIter(ctx, b.bucket, options) {
+		for info := range b.client.Load().ListObjectsIter(ctx, b.bucket, options) {
 			if info.Err != nil {
 				return info.Err
 			}

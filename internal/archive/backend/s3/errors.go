@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -55,6 +56,9 @@ func (b *Bucket) explain(verb, name string, err error) string {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = errors.New("no answer in time")
 	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Sprintf("cannot trust %s: %v; check AWS_ENDPOINT_URL, or name your own authority in AWS_CA_BUNDLE", b.endpoint, untrusted.Err)
+	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
@@ -76,6 +80,7 @@ func response(err error) minio.ErrorResponse {
 	return answer
 }
 
+// isTransient reports a failure that may pass.
 func isTransient(err error) bool {
 	answer := response(err)
 	switch status := answer.StatusCode; {
@@ -92,14 +97,23 @@ func isTransient(err error) bool {
 		slices.Contains([]string{"RequestTimeout", "IncompleteBody"}, answer.Code)
 }
 
-// isLocal reports a failure of this machine's disk.
+// isLocal reports that a request failed for want of credentials, or through this machine's disk.
 func isLocal(err error) bool {
-	_, ok := errors.AsType[*fs.PathError](err)
-	return ok
+	_, isDisk := errors.AsType[*fs.PathError](err)
+	_, isKeys := errors.AsType[*credentialsError](err)
+	return isDisk || isKeys
 }
 
-// isRefusal reports that the server works, but will not make a change.
-func isRefusal(err error) bool {
+// mayStillArrive reports a failure after which the server may yet carry out the request.
+func mayStillArrive(err error) bool {
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		return false
+	}
 	status := response(err).StatusCode
-	return status == http.StatusInsufficientStorage || status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	return isTransient(err) && (status == 0 || status == http.StatusBadGateway || status == http.StatusGatewayTimeout)
+}
+
+// isRefusal reports that the server works, but will not make a change now or later.
+func isRefusal(err error) bool {
+	return response(err).StatusCode >= http.StatusBadRequest && !isTransient(err)
 }

@@ -37,10 +37,32 @@ const (
 
 var lockName = regexp.MustCompile(`^` + locksDir + `(?:shared|exclusive)-([A-Z2-7]{26,})$`)
 
+// A lease is a backend.Lock: an object under locks/ that its holder writes
+// again and again. One that is not written for long is stale, and whoever meets
+// it removes it. The holder gives up well before that.
+type lease struct {
+	*Bucket
+	name     string
+	holder   *holderFile
+	inFlight inFlight
+
+	// job is the context in which the lock was taken. It ends if the job is interrupted.
+	job context.Context
+	// held ends when the lock is lost or released.
+	held       context.Context
+	end        context.CancelFunc
+	refreshing sync.WaitGroup
+	unlocking  sync.Once
+
+	mu      sync.Mutex
+	written time.Time // when the last write that succeeded was sent
+}
+
 // Lock implements backend.Backend.
 func (b *Bucket) Lock(ctx context.Context, mode backend.Mode, waiting func()) (backend.Lock, error) {
 	token := rand.Text()
-	l := &lease{Bucket: b, name: sharedPrefix + token, holder: newHolderFile(token)}
+	l := &lease{Bucket: b, name: sharedPrefix + token, holder: newHolderFile(token), job: ctx}
+	l.inFlight = inFlight{holder: l.holder, late: b.timing.Late}
 	if mode == backend.Exclusive {
 		l.name = exclusivePrefix + token
 	}
@@ -67,9 +89,12 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 	start := time.Now()
 	inLineSince := start
 	for pause := l.timing.Backoff; ; pause = min(2*pause, maxPause*l.timing.Backoff) {
-		if err := l.write(ctx); err != nil {
+		sent := time.Now()
+		send, _ := l.upload(l.name, blob.Bytes(lockText(sent)), minio.PutObjectOptions{})
+		if err := l.request(ctx, "write", l.name, l.inFlight.track(send)); err != nil {
 			return err
 		}
+		l.written = sent
 		rival, err := l.firstConflict(ctx)
 		if err != nil || rival == "" && !l.hasExpired() {
 			return err
@@ -81,9 +106,10 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 			stepsBack, wait, inLineSince = true, 2*maxPause*l.timing.Backoff, time.Now()
 		}
 		if stepsBack {
-			if err := l.remove(ctx); err != nil {
+			if err := l.request(ctx, "delete", l.name, l.inFlight.track(l.removal(l.name))); err != nil {
 				return err
 			}
+			wait = max(wait, l.inFlight.remaining()) // or a late DELETE could undo the next write
 		}
 		if waiting != nil && time.Since(start) > backend.Patience {
 			waiting()
@@ -135,13 +161,8 @@ func (l *lease) firstConflict(ctx context.Context) (string, error) {
 
 func (l *lease) removeIfDead(ctx context.Context, name string, age time.Duration) (bool, error) {
 	token := lockName.FindStringSubmatch(name)[1]
-	if age <= l.timing.Stale {
-		if !holderHasDied(token) {
-			return false, nil
-		}
-		if !sleep(ctx, l.timing.Grace) {
-			return false, context.Cause(ctx)
-		}
+	if age <= l.timing.Stale && !holderIsGone(token, l.timing.Late) {
+		return false, nil
 	}
 	if err := l.request(ctx, "delete", name, l.removal(name)); err != nil {
 		return false, err
@@ -150,44 +171,10 @@ func (l *lease) removeIfDead(ctx context.Context, name string, age time.Duration
 	return true, nil
 }
 
-// unlockTimeout is short, so that an interrupted job still ends soon. A lock
-// that stays behind goes stale.
-const unlockTimeout = 1500 * time.Millisecond
-
-// A lease is a backend.Lock: an object under locks/ that its holder writes
-// again and again. One that is not written for long is stale, and whoever meets
-// it removes it. The holder gives up well before that.
-type lease struct {
-	*Bucket
-	name   string
-	holder *holderFile
-
-	// held ends when the lock is lost or released.
-	held       context.Context
-	end        context.CancelFunc
-	refreshing sync.WaitGroup
-	unlocking  sync.Once
-
-	mu      sync.Mutex
-	written time.Time // when the last write that succeeded was sent
-}
-
-// write writes the lock object. Its text is for people who wonder whose it is.
-func (l *lease) write(ctx context.Context) error {
-	sent := time.Now()
+// lockText is for people who wonder whose a lock is.
+func lockText(now time.Time) []byte {
 	host, _ := os.Hostname()
-	text := fmt.Appendf(nil, "host %s, process %d, at %s\n", host, os.Getpid(), sent.UTC().Format(time.RFC3339))
-	err := l.request(ctx, "write", l.name, l.upload(l.name, blob.Bytes(text), minio.PutObjectOptions{}))
-	if err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.held.Err() == nil && l.hasExpired() { // others may have passed it over meanwhile
-		l.end()
-	}
-	l.written = sent
-	return nil
+	return fmt.Appendf(nil, "host %s, process %d, at %s\n", host, os.Getpid(), now.UTC().Format(time.RFC3339))
 }
 
 // hasExpired asks both clocks, since the monotonic one stops while a machine sleeps.
@@ -204,40 +191,75 @@ func (l *lease) isHeld() bool {
 	return l.held.Err() == nil
 }
 
-// refreshLoop runs while the lock is held. It looks before it writes, so that it
-// never brings back a lock that another job has removed.
+// refreshLoop runs while the lock is held. Releasing the lock does not cut a
+// refresh off, since the server could then store it after the DELETE.
 func (l *lease) refreshLoop() {
+	job, stop := linger(l.job)
+	defer stop()
 	for sleep(l.held, l.timing.Refresh) && l.isHeld() {
-		ctx, cancel := context.WithTimeout(l.held, l.timing.Trust/2)
-		if l.Confirm(ctx) == nil {
-			_ = l.write(ctx) // there are more tries before it is overdue
-		}
+		ctx, cancel := context.WithTimeout(job, l.timing.Trust/2)
+		_ = l.refresh(ctx) // there are more tries before the lock expires
 		cancel()
 	}
 }
 
-func (l *lease) Confirm(ctx context.Context) error {
-	_, err := l.Stat(ctx, l.name)
-	if errors.Is(err, fs.ErrNotExist) {
-		l.end()
+// refresh replaces the lock on the condition that it is still there, so that it
+// never brings back one that has been removed.
+func (l *lease) refresh(ctx context.Context) error {
+	file, err := l.stat(ctx)
+	if err != nil {
+		return err
 	}
-	if !l.isHeld() {
-		return &backend.OutageError{Err: backend.ErrLockLost}
+	sent := time.Now()
+	text := lockText(sent)
+	send, _ := l.upload(l.name, blob.Bytes(text), ifVersion(file.Version))
+	err = l.checkSwap(ctx, l.name, file.Version, text, l.request(ctx, "write", l.name, send))
+	if errors.Is(err, errNoConditions) {
+		send, _ = l.upload(l.name, blob.Bytes(text), minio.PutObjectOptions{})
+		err = l.request(ctx, "write", l.name, l.inFlight.track(send))
+	}
+	if err == nil && l.isHeld() { // if it has expired, others may have passed it over meanwhile
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.written = sent
 	}
 	return err
 }
 
-func (l *lease) Unlock() {
-	l.unlocking.Do(func() {
+// stat looks for the lock's object. Without it, the lock is lost.
+func (l *lease) stat(ctx context.Context) (backend.File, error) {
+	file, err := l.Stat(ctx, l.name)
+	if errors.Is(err, fs.ErrNotExist) {
 		l.end()
-		l.refreshing.Wait()
-		ctx, cancel := context.WithTimeout(context.Background(), unlockTimeout)
-		defer cancel()
-		err := l.remove(ctx)
-		l.holder.close(err == nil || isRefusal(err))
-	})
+	}
+	if !l.isHeld() {
+		return file, &backend.OutageError{Err: backend.ErrLockLost}
+	}
+	return file, err
 }
 
-func (l *lease) remove(ctx context.Context) error {
-	return l.request(ctx, "delete", l.name, l.removal(l.name))
+func (l *lease) Confirm(ctx context.Context) error {
+	_, err := l.stat(ctx)
+	return err
+}
+
+// Unlock removes the lock once no request of this job can still arrive. A job
+// that was interrupted, or has lost its lock, does not wait for that. It leaves
+// the lock to go stale.
+func (l *lease) Unlock() {
+	l.unlocking.Do(func() {
+		wasHeld := l.isHeld()
+		l.end()
+		l.refreshing.Wait()
+		if wait := l.inFlight.remaining(); wait > 0 && (!wasHeld || !sleep(l.job, wait)) {
+			l.holder.close(false)
+			return
+		}
+		job, stop := linger(l.job)
+		defer stop()
+		ctx, cancel := context.WithTimeout(job, l.timing.Stall)
+		defer cancel()
+		err := l.request(ctx, "delete", l.name, l.removal(l.name))
+		l.holder.close(err == nil || isRefusal(err))
+	})
 }

@@ -3,6 +3,8 @@ package s3
 import (
 	"context"
 	"io/fs"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -14,20 +16,21 @@ import (
 type Timing struct {
 	// Contact bounds the first request with its retries, so that a dead endpoint is soon reported.
 	Contact time.Duration
-	// Stall is how long a connection may carry no byte.
+	// Stall is how long a request may make no progress.
 	Stall time.Duration
 	// Backoff is the first pause before a request is sent again, or a lock is tried again. It doubles.
 	Backoff time.Duration
 	// A lock is written again every Refresh. Its holder relies on it for Trust,
-	// and others respect it for Stale. A request has the difference to arrive in.
+	// and others respect it for Stale.
 	Refresh, Trust, Stale time.Duration
-	// Grace is the time that the last requests of a killed job have to arrive in.
-	Grace time.Duration
+	// Late is how long a request without an answer may still take effect. It is at
+	// most the difference between Stale and Trust.
+	Late time.Duration
 }
 
 var defaultTiming = Timing{
 	Contact: 8 * time.Second, Stall: 10 * time.Second, Backoff: 50 * time.Millisecond,
-	Refresh: 5 * time.Second, Trust: 30 * time.Second, Stale: 45 * time.Second, Grace: time.Second,
+	Refresh: 5 * time.Second, Trust: 30 * time.Second, Stale: 45 * time.Second, Late: 15 * time.Second,
 }
 
 const (
@@ -36,22 +39,27 @@ const (
 	maxConnections = 64
 )
 
-// request repeats attempt while it fails in a way that may pass. The library's
+// An attempt sends a request once.
+type attempt func(context.Context) error
+
+// request repeats an attempt while it fails in a way that may pass. The library's
 // own retries are off, since they do not cover a response that breaks off.
-func (b *Bucket) request(ctx context.Context, verb, name string, attempt func(context.Context) error) error {
+func (b *Bucket) request(ctx context.Context, verb, name string, send attempt) error {
 	limited := ctx
 	if !b.answered.Load() {
 		var cancel context.CancelFunc
 		limited, cancel = context.WithTimeout(ctx, b.timing.Contact)
 		defer cancel()
 	}
-	err := attempt(limited)
-	for retry := 0; retry < maxRetries && isTransient(err); retry++ {
+	region := b.client.Load().region
+	err := send(limited)
+	for retry := 0; retry < maxRetries && (b.followRedirect(region, err) || isTransient(err)); retry++ {
 		sleep(limited, b.timing.Backoff<<retry)
 		if limited.Err() != nil {
 			break
 		}
-		err = attempt(limited)
+		region = b.client.Load().region
+		err = send(limited)
 	}
 	if err == nil || response(err).StatusCode != 0 {
 		b.answered.Store(true)
@@ -65,6 +73,15 @@ func (b *Bucket) request(ctx context.Context, verb, name string, attempt func(co
 		return &fs.PathError{Op: verb, Path: b.url(name), Err: fs.ErrNotExist}
 	}
 	return &backend.OutageError{Err: &requestError{b.explain(verb, name, err), err}}
+}
+
+// followRedirect reports whether a request for one region was refused with the
+// name of another, and if so changes to that. Unlike asking for the bucket's
+// location, this takes no further right.
+func (b *Bucket) followRedirect(tried string, err error) bool {
+	answer := response(err)
+	isRedirect := slices.Contains([]int{http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusBadRequest}, answer.StatusCode)
+	return isRedirect && answer.Region != "" && answer.Region != tried && b.useRegion(answer.Region) == nil
 }
 
 // sleep reports whether the time passed before ctx ended.

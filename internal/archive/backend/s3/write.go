@@ -13,15 +13,22 @@ import (
 	"net/http"
 
 	"github.com/minio/minio-go/v7"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
+)
+
+// Many large uploads at once fill a slow link's queue, until the lock's refresh
+// no longer gets through. A smaller upload counts as its part of a large one.
+const (
+	largeUpload     = 64 << 10 // bytes
+	maxLargeUploads = 4
 )
 
 // change is Bucket.request for a request that needs the lock. None starts once
 // the lock is lost, and those under way are cut off.
-func (l *lease) change(ctx context.Context, verb, name string, attempt func(context.Context) error) error {
+func (l *lease) change(ctx context.Context, verb, name string, send attempt) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stop := context.AfterFunc(l.held, func() { cancel(backend.ErrLockLost) })
@@ -31,13 +38,13 @@ func (l *lease) change(ctx context.Context, verb, name string, attempt func(cont
 			cancel(backend.ErrLockLost)
 			return backend.ErrLockLost
 		}
-		return attempt(ctx)
+		return l.inFlight.track(send)(ctx)
 	})
 }
 
-// upload returns one attempt at a PUT. Its digests let the server refuse bytes
-// that changed on the way.
-func (b *Bucket) upload(name string, data blob.Blob, options minio.PutObjectOptions) func(context.Context) error {
+// upload returns an attempt at a PUT, and its size. Its digests let the server
+// refuse bytes that changed on the way.
+func (b *Bucket) upload(name string, data blob.Blob, options minio.PutObjectOptions) (attempt, int64) {
 	md5Sum, sha256Sum := md5.New(), sha256.New()
 	size, readErr := data.WriteTo(io.MultiWriter(md5Sum, sha256Sum))
 	options.DisableContentSha256 = true // which turns off chunked signing, not the digest given here
@@ -50,33 +57,61 @@ func (b *Bucket) upload(name string, data blob.Blob, options minio.PutObjectOpti
 			return err
 		}
 		defer body.Close()
-		_, err = b.client.PutObject(ctx, b.bucket, b.prefix+name, body, size,
+		_, err = b.client.Load().PutObject(ctx, b.bucket, b.prefix+name, body, size,
 			base64.StdEncoding.EncodeToString(md5Sum.Sum(nil)), hex.EncodeToString(sha256Sum.Sum(nil)), options)
 		return err
-	}
+	}, size
 }
 
 func (l *lease) Put(ctx context.Context, name string, data blob.Blob) error {
-	return l.change(ctx, "write", name, l.upload(name, data, minio.PutObjectOptions{}))
+	send, size := l.upload(name, data, minio.PutObjectOptions{})
+	weight := min(size, largeUpload)
+	if err := l.uploads.Acquire(ctx, weight); err != nil {
+		return &backend.OutageError{Err: context.Cause(ctx)}
+	}
+	defer l.uploads.Release(weight)
+	return backend.Change(ctx, name, false, func() error { return l.change(ctx, "write", name, send) })
 }
 
 func (l *lease) Swap(ctx context.Context, name, version string, data []byte) error {
-	var condition minio.PutObjectOptions
+	return backend.Change(ctx, name, false, func() error {
+		send, _ := l.upload(name, blob.Bytes(data), ifVersion(version))
+		err := l.checkSwap(ctx, name, version, data, l.change(ctx, "write", name, send))
+		if errors.Is(err, errNoConditions) {
+			send, _ = l.upload(name, blob.Bytes(data), minio.PutObjectOptions{})
+			err = l.change(ctx, "write", name, send)
+		}
+		return err
+	})
+}
+
+// ifVersion makes a PUT depend on the file's version, where "" means that it is absent.
+func ifVersion(version string) (options minio.PutObjectOptions) {
 	if version == "" {
-		condition.SetMatchETagExcept("*")
+		options.SetMatchETagExcept("*")
 	} else {
-		condition.SetMatchETag(version)
+		options.SetMatchETag(version)
 	}
-	err := l.change(ctx, "write", name, l.upload(name, blob.Bytes(data), condition))
-	switch status := response(err).StatusCode; {
-	case status == http.StatusNotImplemented: // the server has no conditional writes
-		return l.Put(ctx, name, blob.Bytes(data))
+	return options
+}
+
+var errNoConditions = errors.New("the server has no conditional writes")
+
+// checkSwap turns the result of a conditional PUT into that of Swap, or into errNoConditions.
+func (b *Bucket) checkSwap(ctx context.Context, name, version string, data []byte, err error) error {
+	switch answer := response(err); {
+	case answer.StatusCode == http.StatusNotImplemented, answer.Code == minio.NotImplemented:
+		return errNoConditions
 	case errors.Is(err, fs.ErrNotExist):
 		return backend.ErrChanged
-	case status == http.StatusPreconditionFailed:
-		return l.changedUnlessItHolds(ctx, name, data)
+	case answer.StatusCode != http.StatusPreconditionFailed:
+		return err
 	}
-	return err
+	// Some releases of Ceph refuse a quoted ETag even if it matches.
+	if file, err := b.Stat(ctx, name); err == nil && version != "" && file.Version == version {
+		return errNoConditions
+	}
+	return b.changedUnlessItHolds(ctx, name, data)
 }
 
 // changedUnlessItHolds tells a rival's write from an earlier attempt at this
@@ -97,9 +132,9 @@ func (b *Bucket) changedUnlessItHolds(ctx context.Context, name string, data []b
 	return err
 }
 
-func (b *Bucket) removal(name string) func(context.Context) error {
+func (b *Bucket) removal(name string) attempt {
 	return func(ctx context.Context) error {
-		err := b.client.RemoveObject(ctx, b.bucket, b.prefix+name, minio.RemoveObjectOptions{})
+		err := b.client.Load().RemoveObject(ctx, b.bucket, b.prefix+name, minio.RemoveObjectOptions{})
 		if response(err).Code == minio.NoSuchKey {
 			return nil
 		}
@@ -109,23 +144,9 @@ func (b *Bucket) removal(name string) func(context.Context) error {
 
 // Remove sends a DELETE for each file, since not every server takes them in batches.
 func (l *lease) Remove(ctx context.Context, names ...string) error {
-	var group errgroup.Group
-	group.SetLimit(maxConnections)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	for _, name := range names {
-		if ctx.Err() != nil {
-			break
-		}
-		group.Go(func() error {
-			if err := l.change(ctx, "delete", name, l.removal(name)); err != nil {
-				cancel(err)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the first failure is the context's cause
-	return context.Cause(ctx)
+	return parallel.For(ctx, maxConnections, len(names), func(i int) error {
+		return backend.Change(ctx, names[i], true, func() error { return l.change(ctx, "delete", names[i], l.removal(names[i])) })
+	})
 }
 
 // Sync has nothing to do: what the server has answered for is stored.
