@@ -110,18 +110,17 @@ type Stack struct {
 // fails, the last pair has the error.
 func (e Event) Stacks() iter.Seq2[Stack, error] {
 	return func(yield func(Stack, error) bool) {
-		names, wanted := e.names(), true
-		err := names.EachChain(e.samples, func(s profile.Stack, chain []view.FrameID) {
-			if !wanted {
-				return
+		names := e.names()
+		err := e.samples.WalkStacks(func(s profile.Stack) bool {
+			functions := make([]Function, 0, len(s.Frames))
+			for _, location := range s.Frames {
+				for _, id := range names.At(location) {
+					functions = append(functions, functionOf(&names.Frames[id]))
+				}
 			}
-			functions := make([]Function, len(chain))
-			for i, id := range chain {
-				functions[i] = functionOf(&names.Frames[id])
-			}
-			wanted = yield(Stack{names.Profile.Comms[s.Comm], functions, Cost(s.Cost)}, nil)
+			return yield(Stack{names.Profile.Comms[s.Comm], functions, Cost(s.Cost)}, nil)
 		})
-		if err != nil && wanted {
+		if err != nil {
 			yield(Stack{}, err)
 		}
 	}

@@ -58,7 +58,7 @@ func (p *Profile) countStacks() error {
 		if e.Stacks == nil {
 			continue
 		}
-		err := e.Stacks.Each(func(s Stack) {
+		err := e.EachStack(func(s Stack) {
 			self[s.Leaf()].Add(stacksort.Count(s.Cost))
 			e.StackCount++
 		})

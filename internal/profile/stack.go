@@ -27,17 +27,22 @@ func (s Stack) Leaf() LocationID { return s.Frames[len(s.Frames)-1] }
 // Stacks is a sequence of stacks that may be too long to hold in memory. They
 // are distinct, and sorted by Comm and then Frames.
 type Stacks interface {
-	// Each calls visit for every stack. Frames is valid only during the call,
-	// and must not be modified. It may be called again, also concurrently.
-	Each(visit func(Stack)) error
+	// Walk calls yield for each stack until it returns false. Frames is valid only during
+	// the call, and must not be modified. Walk may be called again, also concurrently.
+	Walk(yield func(Stack) bool) error
 }
 
-// EachStack calls visit for each of the event's stacks, as Stacks.Each does.
+// EachStack is WalkStacks to the end.
 func (e *Event) EachStack(visit func(Stack)) error {
+	return e.WalkStacks(func(s Stack) bool { visit(s); return true })
+}
+
+// WalkStacks calls yield for the event's stacks, as Stacks.Walk does.
+func (e *Event) WalkStacks(yield func(Stack) bool) error {
 	if e.Stacks == nil {
 		return nil
 	}
-	return e.Stacks.Each(visit)
+	return e.Stacks.Walk(yield)
 }
 
 // setStacks gives e stacks that were just sorted.
@@ -48,11 +53,13 @@ func (e *Event) setStacks(sorted stacksort.Sorted) {
 // sortedStacks is Stacks as the sorter leaves them.
 type sortedStacks struct{ tape *blob.Tape }
 
-func (t sortedStacks) Each(visit func(Stack)) error {
+func (t sortedStacks) Walk(yield func(Stack) bool) error {
 	r := stacksort.NewReader(t.tape)
 	for r.Next() {
 		comm, frames, shared, count := r.Stack()
-		visit(Stack{comm, recast[LocationID](frames), shared, Cost(count)})
+		if !yield(Stack{comm, recast[LocationID](frames), shared, Cost(count)}) {
+			return nil
+		}
 	}
 	return r.Err()
 }

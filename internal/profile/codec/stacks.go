@@ -3,6 +3,7 @@ package codec
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
@@ -116,17 +117,23 @@ type storedStacks struct {
 	data   blob.Blob
 }
 
-func (s storedStacks) Each(visit func(profile.Stack)) error {
+func (s storedStacks) Walk(yield func(profile.Stack) bool) error {
 	d := stackDecoder{stackFormat: s.format, predictor: newPredictor(s.format.locations)}
-	return eachBlock(s.data, d.columns[:], maxBlockBytes, func() error {
+	err := eachBlock(s.data, d.columns[:], maxBlockBytes, func() error {
 		for d.columns[columnCosts].Left() > 0 {
 			if !d.next() {
 				return wire.ErrMalformed
 			}
-			visit(d.stack)
+			if !yield(d.stack) {
+				return errPastEnd
+			}
 		}
 		return columnsErr(d.columns[:])
 	})
+	if errors.Is(err, errPastEnd) {
+		return nil
+	}
+	return err
 }
 
 type stackDecoder struct {
