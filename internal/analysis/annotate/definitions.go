@@ -24,21 +24,21 @@ func identifierOf(function string) string {
 
 // movedTo returns the line on which a function is defined, if that is not start.
 // A macro or an alias can hide its name, so only another definition is evidence.
-func movedTo(lines []string, start int, name string) (line int, ok bool) {
-	if name == "" || start > len(lines) || strings.Contains(lines[start-1], name) {
+func movedTo(lines sourceText, start int, name string) (line int, ok bool) {
+	if name == "" || start > lines.count || strings.Contains(lines.line(start), name) {
 		return 0, false
 	}
 	head := name + `(\[.*\]|<.*>)?\s*\([^;]*`
 	outermost, indented := `(\w.*[\s*&:])?`+head+`(\{.*)?$`, `\s+\w[\w\s:<>,*&]*[\s*&]`+head+`\{`
 	definition := regexp.MustCompile(`^(` + outermost + `|` + indented + `)`)
 	distance := func(line int) int { return max(line-start, start-line) }
-	for i, text := range lines {
+	for number, text := range lines.all() {
 		isDefinition := strings.Contains(text, name) && definition.MatchString(text) && !statement.MatchString(text)
-		if isDefinition && (!ok || distance(i+1) < distance(line)) {
-			line, ok = i+1, true
+		if isDefinition && (!ok || distance(number) < distance(line)) {
+			line, ok = number, true
 		}
 	}
 	// Some compilers give the line of the return type.
-	isContinued := line == start+1 && !noCode.MatchString(lines[start-1]) && !complete.MatchString(lines[start-1])
+	isContinued := line == start+1 && !noCode.MatchString(lines.line(start)) && !complete.MatchString(lines.line(start))
 	return line, ok && !isContinued
 }

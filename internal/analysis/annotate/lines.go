@@ -96,7 +96,7 @@ func (f *function) homeFile(root *node) string {
 
 // addColdLines fills in the function's text, from its first line to a little
 // past the last that has a cost. Its end is not recorded.
-func (f *function) addColdLines(root *node, home string, text []string) {
+func (f *function) addColdLines(root *node, home string, text sourceText) {
 	var numbers []int
 	for p := range root.children {
 		if p.file == home && p.line > 0 {
@@ -106,11 +106,11 @@ func (f *function) addColdLines(root *node, home string, text []string) {
 	if len(numbers) == 0 {
 		return
 	}
-	first, last := max(slices.Min(numbers)-ContextLines, 1), min(slices.Max(numbers), len(text))
+	first, last := max(slices.Min(numbers)-ContextLines, 1), min(slices.Max(numbers), text.count)
 	if start := int(f.frame().StartLine); home == f.frame().Source && start > 0 {
 		first = min(start, slices.Min(numbers))
 	}
-	for end := min(last+ContextLines, len(text)); last < end && !endsFunction(text[last-1]); {
+	for end := min(last+ContextLines, text.count); last < end && !endsFunction(text.line(last)); {
 		last++
 	}
 	for number := first; number <= last; number++ {

@@ -26,10 +26,10 @@ func newSourceFiles(sources Sources, f *function) *sourceFiles {
 	return s
 }
 
-// lines returns nil if the file cannot be read.
-func (s *sourceFiles) lines(recorded string) []string {
+// lines returns none if the file cannot be read.
+func (s *sourceFiles) lines(recorded string) sourceText {
 	if recorded == "" {
-		return nil
+		return sourceText{}
 	}
 	file := s.files[recorded]
 	if file == nil {
@@ -53,10 +53,10 @@ func (s *sourceFiles) withText(p Position, hasCode bool) Position {
 	lines := s.lines(p.File)
 	switch {
 	case p.Number == 0:
-	case int(p.Number) > len(lines):
-		s.misfit(p.File, "it has %d lines, and the profile has code on line %d", len(lines), p.Number)
+	case int(p.Number) > lines.count:
+		s.misfit(p.File, "it has %d lines, and the profile has code on line %d", lines.count, p.Number)
 	default:
-		p.Source = lines[p.Number-1]
+		p.Source = lines.line(int(p.Number))
 		if hasCode && noCode.MatchString(p.Source) {
 			s.misfit(p.File, "the profile has code on line %d, which has none", p.Number)
 		}

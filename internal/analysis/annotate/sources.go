@@ -1,8 +1,8 @@
 package annotate
 
 import (
-	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -46,7 +46,7 @@ func isSourceName(recorded string) bool {
 // A sourceFile is the text of a recorded path.
 type sourceFile struct {
 	path     string // where it was found
-	lines    []string
+	lines    sourceText
 	modified time.Time // zero for a copy, whose time says nothing
 	err      error
 }
@@ -105,20 +105,22 @@ func absolute(dir string) string {
 	return dir
 }
 
-func readLines(place string, info fs.FileInfo) ([]string, error) {
+func readLines(place string, info fs.FileInfo) (sourceText, error) {
 	if info.Size() > maxSourceBytes {
-		return nil, errNotText
+		return sourceText{}, errNotText
 	}
-	data, err := os.ReadFile(place)
+	file, err := os.Open(place)
 	if err != nil {
-		return nil, err
+		return sourceText{}, err
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, errNotText
+	defer file.Close()
+	var text strings.Builder // which gives its string without a copy
+	text.Grow(int(info.Size()))
+	if _, err := io.Copy(&text, io.LimitReader(file, info.Size())); err != nil {
+		return sourceText{}, err
 	}
-	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
-		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	if strings.Contains(text.String(), "\x00") {
+		return sourceText{}, errNotText
 	}
-	return lines, nil
+	return newSourceText(text.String()), nil
 }

@@ -66,7 +66,7 @@ func TestAMovedDefinitionIsNoticedInAnyStyle(t *testing.T) {
 		"static int\nf(int x) {}\nint f(double a) {}":      0,
 		"DEFINE(g)\n\n\tif f(x) {\n\treturn f(x);\n\tf(x)": 0,
 	} {
-		line, ok := movedTo(strings.Split(text, "\n"), 1, "f")
+		line, ok := movedTo(newSourceText(text), 1, "f")
 		if !ok {
 			line = 0
 		}
@@ -78,4 +78,16 @@ func TestAMovedInlinedFunctionIsNoticed(t *testing.T) {
 	file := testenv.WriteFile(t, t.TempDir(), "walk.c", []byte("int a;\n"+strings.Replace(source, "}\n\n", "}\n", 1)))
 	result := mustMake(t, walker(file).Build(t), Options{Function: "walk"})
 	testenv.Contains(t, fmt.Sprint(result.Warnings), "mix started on line 1, and is now on line 2")
+}
+
+func TestAnyLineOfALongTextIsFoundThroughASmallIndex(t *testing.T) {
+	var lines []string
+	for i := range 1000 {
+		lines = append(lines, strings.Repeat("x", i%7))
+	}
+	text := newSourceText("\ufeff" + strings.Join(lines, "\r\n"))
+	testenv.Equal(t, "lines and marks", []int{text.count, len(text.marks)}, []int{1000, 16})
+	for number, line := range text.all() {
+		testenv.Equal(t, fmt.Sprint("line ", number), []string{line, text.line(number)}, []string{lines[number-1], lines[number-1]})
+	}
 }
