@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -101,5 +102,16 @@ func TestAStretchOfAStoredTimelineIsThatOfTheWhole(t *testing.T) {
 		partBack, err := Decode(p.Logs, tablesOf(p), stored)
 		testenv.Check(t, err)
 		testenv.Equal(t, "stored again", partBack.Events[0].Self, part.Events[0].Self)
+	}
+}
+
+func TestAnImageKeepsItsFlags(t *testing.T) {
+	for _, want := range [][2]bool{{false, false}, {true, false}, {false, true}, {true, true}} {
+		var w wire.Writer
+		encodeImage(&w, &profile.Image{Inferred: want[0], NamesOnly: want[1]})
+		r := wire.NewReader(w)
+		img := decodeImage(&r)
+		testenv.Check(t, r.Err())
+		testenv.Equal(t, "inferred and names only", [2]bool{img.Inferred, img.NamesOnly}, want)
 	}
 }
