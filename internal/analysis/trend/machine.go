@@ -1,7 +1,9 @@
 package trend
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
@@ -75,4 +77,144 @@ func (s *Section) byNight(value func(entry int) float64) []float64 {
 		nightly[i] = noise.Median(repeats)
 	}
 	return nightly
+}
+
+const (
+	// stretchRuns is about how many runs share their usual costs. Over a long
+	// series every function changes or goes, so nothing is usual for all of it.
+	stretchRuns = 16
+	// leastVoter is the share below which functions vote only together.
+	leastVoter = 0.0005
+)
+
+// A stretch is some successive runs, and their usual costs.
+type stretch struct {
+	total noise.Mean
+	// voters are indexes of functions. Each has its weight in every run, and their median.
+	voters  []int
+	weights [][]float64
+	usual   []float64
+}
+
+// followMachine sets each run's factor against the usual costs of its stretch,
+// and each stretch's against the one before. Runs are never chained one to the
+// next: a poll of one against many is slightly biased, which would add up.
+func (s *Section) followMachine(runs []*match.Run, ignored []bool) {
+	var poll noise.Poll
+	var previous *stretch
+	stretches, factor := max(1, len(runs)/stretchRuns), 1.0
+	for i := range stretches {
+		some := runs[i*len(runs)/stretches : (i+1)*len(runs)/stretches]
+		current := s.stretchOf(some, ignored)
+		if previous != nil {
+			factor *= previous.factorOf(current, &poll)
+		}
+		for at, run := range some {
+			poll.Start(current.total, s.totalOf(run))
+			for voter, usual := range current.usual {
+				poll.Add(usual, current.weights[voter][at])
+			}
+			s.Factors[run.Index] = factor * poll.Factor()
+		}
+		previous = current
+	}
+}
+
+func (s *Section) totalOf(run *match.Run) noise.Mean {
+	return noise.Mean{Weight: s.totals[run.Index], Period: s.periods[run.Index], Runs: 1}
+}
+
+func (s *Section) stretchOf(runs []*match.Run, ignored []bool) *stretch {
+	var totals, periods []float64
+	sums := make([]float64, len(ignored))
+	for _, run := range runs {
+		total := s.totalOf(run)
+		totals, periods = append(totals, total.Weight), append(periods, total.Period)
+		for _, cell := range run.Cells {
+			sums[cell.Function] += float64(cell.Weight)
+		}
+	}
+	st := &stretch{total: noise.Mean{Weight: noise.Median(totals), Period: noise.Median(periods), Runs: len(runs)}}
+	weightsOf := make([][]float64, len(ignored))
+	for function, sum := range sums {
+		if !ignored[function] && sum > leastVoter*st.total.Weight*float64(len(runs)) {
+			weightsOf[function] = make([]float64, len(runs))
+			st.voters = append(st.voters, function)
+			st.weights = append(st.weights, weightsOf[function])
+		}
+	}
+	for at, run := range runs {
+		for _, cell := range run.Cells {
+			if weights := weightsOf[cell.Function]; weights != nil {
+				weights[at] += float64(cell.Weight)
+			}
+		}
+	}
+	for _, weights := range st.weights {
+		st.usual = append(st.usual, noise.Median(weights))
+	}
+	return st
+}
+
+func (st *stretch) factorOf(next *stretch, poll *noise.Poll) float64 {
+	poll.Start(st.total, next.total)
+	for voter, function := range st.voters {
+		if other, ok := slices.BinarySearch(next.voters, function); ok {
+			poll.Add(st.usual[voter], next.usual[other])
+		}
+	}
+	return poll.Factor()
+}
+
+// An era is the nights in which a program as a whole did the same work, as far
+// as that can be told from a machine's speed.
+type era struct {
+	part    float64   // the program's, of the factor
+	factors []float64 // of its nights
+	first   float64   // the height of its first level
+}
+
+// programsParts returns, for each night's factor, the part that is the program's doing.
+func programsParts(factors []float64, levels []Level) []float64 {
+	parts := make([]float64, 0, len(factors))
+	current := &era{part: 1, first: noise.Median(factors[:levels[0].To])}
+	eras := []*era{current}
+	for i, l := range levels {
+		nights := factors[l.From:l.To]
+		height := noise.Median(nights)
+		if i > 0 {
+			if change := current.changeTo(nights); change != 1 {
+				current = &era{part: current.part * change, first: height}
+				eras = append(eras, current)
+			} else {
+				current = nearestEra(eras, height)
+			}
+		}
+		current.factors = append(current.factors, nights...)
+		parts = append(parts, slices.Repeat([]float64{current.part}, len(nights))...)
+	}
+	// A team that mends a regression need not wait for a new level to form.
+	if tonight := len(factors) - 1; !noise.IsMachine(factors[tonight] / noise.Median(current.factors)) {
+		parts[tonight] = min(parts[tonight], nearestEra(eras, factors[tonight]).part)
+	}
+	return parts
+}
+
+// changeTo returns the factor by which a level's nights differ from the era, or 1
+// if a machine may have done that. A rise by small steps counts whole.
+func (e *era) changeTo(nights []float64) float64 {
+	height := noise.Median(nights)
+	for _, before := range []float64{noise.Median(e.factors), min(e.first, height)} {
+		isLone := len(nights) < minLevel && (noise.IsMachine(nights[0]/before) || noise.IsMachine(nights[1]/before))
+		if !noise.IsMachine(height/before) && !isLone {
+			return height / before
+		}
+	}
+	return 1
+}
+
+// nearestEra lets a program go back to an earlier era, by less than it left it.
+func nearestEra(eras []*era, height float64) *era {
+	distance := func(e *era) float64 { return math.Abs(math.Log(height / noise.Median(e.factors))) }
+	return slices.MinFunc(eras, func(a, b *era) int { return cmp.Compare(distance(a), distance(b)) })
 }
