@@ -210,9 +210,9 @@ func archiveAdvice(err error) string {
 }
 
 func compareAdvice(err error) string {
-	if cutUp, ok := errors.AsType[*trend.CutUp](err); ok {
+	if fragmented, ok := errors.AsType[*trend.FragmentedSeries](err); ok {
 		var flags []string
-		for _, key := range cutUp.Keys {
+		for _, key := range fragmented.Keys {
 			flags = append(flags, "--ignore-label "+safetext.ShellWord(key))
 		}
 		return "join them with " + strings.Join(flags, " ") + ", and give archive add a commit with --commit"

@@ -66,16 +66,16 @@ func runTrend(ctx context.Context, env *environment, a *archive.Archive, o trend
 	if len(all) > 1 {
 		env.infof("The entries have %d sets of labels, and each is a series of its own; see --label, --ignore-label and --mix-labels.", len(all))
 	}
-	cutUp := trend.CheckLabels(all)
-	if cutUp != nil && o.compare.Gate.IsSet {
-		return cutUp
+	fragmented := trend.CheckLabels(all)
+	if fragmented != nil && o.compare.Gate.IsSet {
+		return fragmented
 	}
 	t, err := trend.Read(ctx, a, all, o.compare)
 	if err != nil {
 		return err
 	}
-	if cutUp != nil {
-		t.Warnings = append(slices.DeleteFunc(t.Warnings, is[trend.TooYoung]), cutUp)
+	if fragmented != nil {
+		t.Warnings = append(slices.DeleteFunc(t.Warnings, is[trend.TooYoung]), fragmented)
 	}
 	if len(t.Sections) == 0 {
 		if err := explainEmptyTrend(env.console, len(entries), o.compare); err != nil {

@@ -64,7 +64,7 @@ func (c comparison[Fields, Row]) finish(ctx context.Context, env *environment, o
 		return err
 	}
 	if c.verdict.Tripped() {
-		return gatef("--fail-over: these rose by more than %g%%: %s", c.verdict.Gate.FailOver, verdict.Brief(c.verdict))
+		return gatef("--fail-over: these rose by more than %g%%: %s", c.verdict.Gate.FailOver, verdict.OneLine(c.verdict))
 	}
 	if c.verdict.Gate.IsSet && (o.format == formatTSV || o.path != "-") { // a job's log should say why it passed
 		for _, line := range verdict.Lines(c.verdict) {

@@ -34,7 +34,7 @@ func (s scene) endsWith(status int, line string, stderr ...string) outcome {
 }
 
 type gateAnswer struct {
-	Gate         verdict.Wording
+	Gate         verdict.Summary
 	Entries      []struct{ ID, Date, Commit string }
 	Totals, Rows []struct {
 		Function   string
@@ -78,7 +78,7 @@ func TestDiffTakesRepeatsAndSaysWhyItTrips(t *testing.T) {
 	}
 }
 
-func TestTrendNamesTheCommitsAndRefusesACutUpSeries(t *testing.T) {
+func TestTrendNamesTheCommitsAndRefusesAFragmentedSeries(t *testing.T) {
 	s := emptyScene(t)
 	for day := 1; day <= 8; day++ {
 		s.writeRun("log", 300+600*(day/6))

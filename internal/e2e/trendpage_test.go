@@ -27,7 +27,7 @@ func TestTrendPageInABrowser(t *testing.T) {
 	const trend = "mkgmon archive trend -a nights --fail-over 10 --format "
 	d.exits(3, trend+"html -o trend.html")
 	text, _ := d.exits(3, trend+"json")
-	var answer struct{ Gate verdict.Wording }
+	var answer struct{ Gate verdict.Summary }
 	testenv.Check(t, json.Unmarshal([]byte(text), &answer))
 
 	b := d.browse("trend.html")

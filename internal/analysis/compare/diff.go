@@ -59,7 +59,7 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 	}
 	d.table, d.views = matcher.Table(), make([]*view.View, len(d.runs))
 	d.Verdict.Gate = options.Gate
-	d.Warnings = slices.Concat(d.table.Warnings, options.Idle(d.table), mixedCPUs(d.runs))
+	d.Warnings = slices.Concat(d.table.Warnings, options.Unmatched(d.table), mixedCPUs(d.runs))
 	for _, run := range sides[1].Runs {
 		if run.isIncomplete() {
 			d.Warnings = append(d.Warnings, IncompleteRun{run.Name})
@@ -81,7 +81,7 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 	if len(d.Events) == 0 {
 		return nil, noCommonEvent(sides)
 	}
-	if len(d.Verdict.Sights) == 0 {
+	if len(d.Verdict.Limits) == 0 {
 		return nil, AllIgnored{d.Events[0].Name}
 	}
 	return d, nil
@@ -121,7 +121,7 @@ func (d *Diff) add(e *EventDiff) error {
 		return nil
 	}
 	d.Verdict.Add(e.rises...)
-	d.Verdict.Sights = append(d.Verdict.Sights, e.sight)
+	d.Verdict.Limits = append(d.Verdict.Limits, e.limit)
 	if d.Verdict.Gate.IsWorthAWarning(e.Factor) {
 		d.Warnings = append(d.Warnings, UniformRise{Event: e.Name, Factor: e.Factor})
 	}

@@ -116,7 +116,7 @@ func TestAnIncompleteRunAndAMistypedEventAreWarnedOf(t *testing.T) {
 	sides[1].Runs[0].Profile.Logs[0].Complete = false
 	d, err := Sides(sides, Options{Events: []string{"cycles", "typo"}}, false)
 	testenv.Check(t, err)
-	testenv.Equal(t, "warnings", d.Warnings, []error{IdleEvent{"typo"}, IncompleteRun{"run"}})
+	testenv.Equal(t, "warnings", d.Warnings, []error{UnmatchedEvent{"typo"}, IncompleteRun{"run"}})
 }
 
 func TestInstructionsDoNotDependOnTheMachine(t *testing.T) {
@@ -132,10 +132,10 @@ func TestNormalizedRunsDifferOnlyInShares(t *testing.T) {
 	testenv.Equal(t, "the new total", d.Events[0].Total.New, 10000)
 }
 
-func TestTheStatedSightIsTheRealOne(t *testing.T) {
-	sight := diffOf(t, app, app, Options{}).Verdict.Sights[0]
+func TestTheStatedDetectionLimitIsTheRealOne(t *testing.T) {
+	limit := diffOf(t, app, app, Options{}).Verdict.Limits[0]
 	for more, want := range map[float64]int{-2: 0, 2: 1} {
-		risen := app.with(stacks{sight.Function: uint64(30 * (100 + sight.Rise + more))})
+		risen := app.with(stacks{limit.Function: uint64(30 * (100 + limit.Rise + more))})
 		testenv.Equal(t, "regressions", len(diffOf(t, app, risen, Options{}).Verdict.Regressions()), want)
 	}
 }

@@ -30,7 +30,7 @@ type EventDiff struct {
 	event *match.Event
 	sides [2]*repeats
 	rises []*Rise
-	sight Sight
+	limit DetectionLimit
 	// doubtful is the largest rise that would be a regression on a quiet machine, or nil.
 	doubtful *DoubtfulRise
 }
@@ -61,9 +61,9 @@ func newEventDiff(event *match.Event, runs [2][]match.Run, functions []match.Fun
 
 	gate := o.Gate.WithDefaultShare(defaultMinShare(min(e.Runs[0], e.Runs[1])))
 	e.findRises(gate)
-	e.findSight(gate, hasFactor)
+	e.findDetectionLimit(gate, hasFactor)
 	if normalize {
-		e.sight.Uniform = 0
+		e.limit.Uniform = 0
 	}
 	e.addIgnored()
 	return e
@@ -87,7 +87,7 @@ func newJudge(sides [2]*repeats, ignored []bool, hasFactor bool, leastSpread flo
 		sides[0].findFactors(ignored)
 		sides[1].findFactors(ignored)
 	}
-	votes := poll(sides[0].means(), sides[1].means(), ignored)
+	votes := ratiosOf(sides[0].means(), sides[1].means(), ignored)
 	factor := votes.Factor()
 	j := &judge{sides: sides, factor: 1, least: leastSpread, across: votes.Spread(factor)}
 	j.oldTotal = sides[0].mean(sides[0].total(), 1).Weight
@@ -162,14 +162,14 @@ func (e *EventDiff) findRises(gate Gate) {
 	judge(&e.Total)
 }
 
-func (e *EventDiff) findSight(gate Gate, hasFactor bool) {
+func (e *EventDiff) findDetectionLimit(gate Gate, hasFactor bool) {
 	costliest := &e.Total
 	for i := range e.Functions {
 		if c := &e.Functions[i]; !c.Ignored && (costliest == &e.Total || c.Old > costliest.Old) {
 			costliest = c
 		}
 	}
-	e.sight = gate.Sight(e.Name, costliest.Function, costliest.test, e.Total.test, hasFactor)
+	e.limit = gate.DetectionLimit(e.Name, costliest.Function, costliest.test, e.Total.test, hasFactor)
 }
 
 // A Change is a function's self cost on two sides.

@@ -100,8 +100,8 @@ func (g Gate) Judge(r *Rise) {
 	}
 }
 
-// A Sight is the smallest regressions that could have been seen in one event, in percent.
-type Sight struct {
+// A DetectionLimit is the smallest regressions that could have been seen in one event, in percent.
+type DetectionLimit struct {
 	Event string
 	// Rise is that of Function, the costliest.
 	Function string
@@ -112,15 +112,15 @@ type Sight struct {
 	Uniform float64
 }
 
-// Sight takes the tests of the costliest function and of the total. The gate must have a MinShare.
-func (g Gate) Sight(event, function string, costliest, total noise.Test, hasFactor bool) Sight {
+// DetectionLimit takes the tests of the costliest function and of the total. The gate must have a MinShare.
+func (g Gate) DetectionLimit(event, function string, costliest, total noise.Test, hasFactor bool) DetectionLimit {
 	oldTotal := max(total.Old.Weight, 1)
 	smallest := func(t noise.Test) float64 {
 		return max(t.SmallestRise(), t.Old.Weight*g.FailOver/100, oldTotal**g.MinShare/100)
 	}
 	absent := total
 	absent.Old.Weight = 0
-	s := Sight{
+	s := DetectionLimit{
 		Event: event, Function: function, Rise: 100 * smallest(costliest) / max(costliest.Old.Weight, 1),
 		NewShare: 100 * smallest(absent) / oldTotal, Uniform: 100 * smallest(total) / oldTotal,
 	}
@@ -135,8 +135,8 @@ type Verdict struct {
 	Gate Gate
 	// Rises has the regressions first, the largest first.
 	Rises []*Rise
-	// Sights has one for each event that could be judged.
-	Sights []Sight
+	// Limits has one for each event that could be judged.
+	Limits []DetectionLimit
 }
 
 // Add adds judged rises.

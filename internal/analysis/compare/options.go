@@ -40,10 +40,10 @@ func (o Options) HasMachineFactor(event string) bool {
 	return !o.QuietMachine && !countsInstructions.MatchString(event)
 }
 
-// An IdlePattern warns of a pattern to ignore that matches nothing.
-type IdlePattern struct{ Pattern string }
+// An UnmatchedPattern warns of a pattern to ignore that matches nothing.
+type UnmatchedPattern struct{ Pattern string }
 
-func (p IdlePattern) Error() string {
+func (p UnmatchedPattern) Error() string {
 	return fmt.Sprintf("no function matches %q, so none is ignored for it", p.Pattern)
 }
 
@@ -56,10 +56,10 @@ func (o Options) Ignored(t *match.Table) []bool {
 	return ignored
 }
 
-// An IdleEvent warns of an event that was asked for, and that no run has.
-type IdleEvent struct{ Event string }
+// An UnmatchedEvent warns of an event that was asked for, and that no run has.
+type UnmatchedEvent struct{ Event string }
 
-func (e IdleEvent) Error() string {
+func (e UnmatchedEvent) Error() string {
 	return fmt.Sprintf("no run has the event %q, so that is not compared", e.Event)
 }
 
@@ -70,14 +70,14 @@ func (e AllIgnored) Error() string {
 	return "every function of " + e.Event + " is ignored, so nothing is left to judge"
 }
 
-// Idle returns a warning for each event and each pattern to ignore that matches in no table.
-func (o Options) Idle(tables ...*match.Table) (warnings []error) {
+// Unmatched returns a warning for each event and each pattern to ignore that matches in no table.
+func (o Options) Unmatched(tables ...*match.Table) (warnings []error) {
 	for _, name := range o.Events {
 		matches := func(t *match.Table) bool {
 			return slices.ContainsFunc(t.Events, func(e *match.Event) bool { return profile.EventMatches([]string{name}, e.Name) })
 		}
 		if !slices.ContainsFunc(tables, matches) {
-			warnings = append(warnings, IdleEvent{name})
+			warnings = append(warnings, UnmatchedEvent{name})
 		}
 	}
 	for _, pattern := range o.Ignore {
@@ -85,7 +85,7 @@ func (o Options) Idle(tables ...*match.Table) (warnings []error) {
 			return slices.ContainsFunc(t.Functions, func(f match.Function) bool { return pattern.MatchString(f.Name) })
 		}
 		if !slices.ContainsFunc(tables, matches) {
-			warnings = append(warnings, IdlePattern{pattern.String()})
+			warnings = append(warnings, UnmatchedPattern{pattern.String()})
 		}
 	}
 	return warnings

@@ -91,10 +91,10 @@ func (r *repeats) findFactors(ignored []bool) {
 	if len(r.runs) == 1 {
 		return
 	}
-	usual, logs := r.means(), make([]float64, len(r.runs))
+	baseline, logs := r.means(), make([]float64, len(r.runs))
 	for i, run := range r.runs {
 		alone := &repeats{runs: []repeat{run}, sums: r.sums, all: r.all}
-		logs[i] = math.Log(poll(usual, alone.means(), ignored).Factor())
+		logs[i] = math.Log(ratiosOf(baseline, alone.means(), ignored).Factor())
 	}
 	typical := noise.Median(logs)
 	for i := range r.runs {
@@ -111,12 +111,12 @@ func (r *repeats) means() []noise.Mean {
 	return means
 }
 
-func poll(usual, now []noise.Mean, ignored []bool) *noise.Poll {
-	var p noise.Poll
-	p.Start(usual[len(ignored)], now[len(ignored)])
+func ratiosOf(baseline, now []noise.Mean, ignored []bool) *noise.Ratios {
+	var p noise.Ratios
+	p.Start(baseline[len(ignored)], now[len(ignored)])
 	for function, isIgnored := range ignored {
 		if !isIgnored {
-			p.Add(usual[function].Weight, now[function].Weight)
+			p.Add(baseline[function].Weight, now[function].Weight)
 		}
 	}
 	return &p

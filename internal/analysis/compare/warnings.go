@@ -17,13 +17,13 @@ type NoCommonEvent struct {
 }
 
 func (e *NoCommonEvent) Error() string {
-	spell := func(side int) string {
+	format := func(side int) string {
 		if len(e.Events[side]) == 0 {
 			return e.Sides[side] + " has none"
 		}
 		return e.Sides[side] + " has " + strings.Join(e.Events[side], ", ")
 	}
-	return fmt.Sprintf("no event is common: %s, and %s", spell(0), spell(1))
+	return fmt.Sprintf("no event is common: %s, and %s", format(0), format(1))
 }
 
 // A LoneEvent warns of an event that one side lacks.

@@ -36,14 +36,14 @@ type fitter struct {
 type fitting struct {
 	*fitter
 	Fit
-	weights, even []float64 // by night
+	weights, stabilized []float64 // by night
 }
 
 // fit takes a weight for each night, and the weight of one of its samples.
 func (f *fitter) fit(weights []float64, period float64) *fitting {
-	w := &fitting{fitter: f, weights: weights, even: make([]float64, len(weights))}
+	w := &fitting{fitter: f, weights: weights, stabilized: make([]float64, len(weights))}
 	w.setNoise(noise.Model{Period: period, Spread: max(f.leastSpread, noise.NeighbourSpread(weights, period))})
-	w.Levels = fitStaircase(w.even)
+	w.Levels = partition(w.stabilized)
 	if len(w.Levels) > 1 {
 		w.setNoise(noise.Model{Period: period, Spread: max(w.Noise.Spread, w.spreadAroundLevels())})
 	}
@@ -57,17 +57,17 @@ func (f *fitter) fit(weights []float64, period float64) *fitting {
 func (w *fitting) setNoise(model noise.Model) {
 	w.Noise = model
 	for i, weight := range w.weights {
-		w.even[i] = model.Even(weight)
+		w.stabilized[i] = model.Stabilize(weight)
 	}
 }
 
 // spreadAroundLevels sees what neighbours do not: drift, and costs that switch between two states.
 func (w *fitting) spreadAroundLevels() float64 {
-	distances := make([]float64, len(w.even))
+	distances := make([]float64, len(w.stabilized))
 	for _, l := range w.Levels {
-		middle := noise.Median(w.even[l.From:l.To])
+		middle := noise.Median(w.stabilized[l.From:l.To])
 		for night := l.From; night < l.To; night++ {
-			distances[night] = math.Abs(w.even[night] - middle)
+			distances[night] = math.Abs(w.stabilized[night] - middle)
 		}
 	}
 	sorted := slices.Sorted(slices.Values(distances))
@@ -86,10 +86,10 @@ func (w *fitting) spreadAroundLevels() float64 {
 }
 
 func (w *fitting) measure(l *Level) {
-	middle := noise.Median(w.even[l.From:l.To])
+	middle := noise.Median(w.stabilized[l.From:l.To])
 	var sum, count float64
 	for night := l.From; night < l.To; night++ {
-		if math.Abs(w.even[night]-middle) <= outlier {
+		if math.Abs(w.stabilized[night]-middle) <= outlier {
 			sum += w.weights[night]
 			count++
 		}
@@ -157,15 +157,15 @@ func (w *fitting) findBaseline() bool {
 			w.Baseline = i
 		}
 	}
-	return w.Baseline < latest && !w.isMended()
+	return w.Baseline < latest && !w.isReverted()
 }
 
-// isMended reports whether the latest night has left its level for the baseline.
-// A team that mends a regression need not wait for a new level to form.
-func (w *fitting) isMended() bool {
-	tonight := w.even[len(w.even)-1]
-	fall := w.Noise.Even(w.Levels[len(w.Levels)-1].Weight) - tonight
-	return fall > outlier && tonight-w.Noise.Even(w.Levels[w.Baseline].Weight) < min(fall, outlier-1)
+// isReverted reports whether the latest night has left its level for the baseline.
+// A team that reverts a regression need not wait for a new level to form.
+func (w *fitting) isReverted() bool {
+	tonight := w.stabilized[len(w.stabilized)-1]
+	fall := w.Noise.Stabilize(w.Levels[len(w.Levels)-1].Weight) - tonight
+	return fall > outlier && tonight-w.Noise.Stabilize(w.Levels[w.Baseline].Weight) < min(fall, outlier-1)
 }
 
 // placeChange finds the entry at which one level gives way to the next. That is
@@ -180,7 +180,7 @@ func (s *Section) placeChange(from, to Level, model noise.Model, weightIn func(e
 			if i >= split {
 				level = to
 			}
-			cost += misfit(model.Even(weightIn(entry)), model.Even(level.Weight))
+			cost += loss(model.Stabilize(weightIn(entry)), model.Stabilize(level.Weight))
 		}
 		return cost
 	}

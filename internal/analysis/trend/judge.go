@@ -47,7 +47,7 @@ func (s *Section) judge(o compare.Options, hasFactor bool) {
 			o.Gate.Judge(r)
 		}
 	}
-	s.findSight(testable, o.Gate, hasFactor)
+	s.findDetectionLimit(testable, o.Gate, hasFactor)
 }
 
 // isTestable reports whether two entries, enough for a level, each have a few
@@ -82,16 +82,16 @@ func (s *Section) fit(series *Series, f *fitter) {
 // samplingByNight returns each night's sampling variance, as a part of an average
 // run's. The median of many repeats has half as much again as their mean.
 func (s *Section) samplingByNight() []float64 {
-	usual := noise.MeanPeriod(s.Total.sum, s.Total.sum)
-	parts := s.byNight(func(entry int) float64 { return s.periods[entry] / usual })
+	baseline := noise.MeanPeriod(s.Total.sum, s.Total.sum)
+	parts := s.byNight(func(entry int) float64 { return s.periods[entry] / baseline })
 	for i, night := range s.Nights {
 		parts[i] *= min(1, math.Pi/2/float64(len(night)))
 	}
 	return parts
 }
 
-// findSight says what could be seen of a step that has lasted minLevel nights.
-func (s *Section) findSight(testable []*Series, gate compare.Gate, hasFactor bool) {
+// findDetectionLimit says what could be seen of a step that has lasted minLevel nights.
+func (s *Section) findDetectionLimit(testable []*Series, gate compare.Gate, hasFactor bool) {
 	latest := func(f *Series) Level { return f.Fit.Levels[len(f.Fit.Levels)-1] }
 	test := func(f *Series) noise.Test {
 		return f.Fit.test(latest(f), Level{To: minLevel, logFactor: latest(f).logFactor, period: latest(f).period})
@@ -102,7 +102,7 @@ func (s *Section) findSight(testable []*Series, gate compare.Gate, hasFactor boo
 			costliest = f
 		}
 	}
-	s.sight = gate.Sight(s.Title(), costliest.Name, test(costliest), test(s.Judged), hasFactor)
+	s.limit = gate.DetectionLimit(s.Title(), costliest.Name, test(costliest), test(s.Judged), hasFactor)
 }
 
 // rises returns those that still stand.

@@ -9,18 +9,18 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
-// A CutUp error reports labels whose values keep changing. Each value starts a
+// A FragmentedSeries error reports labels whose values keep changing. Each value starts a
 // series, so none ever grows long enough to judge and a gate would pass for ever.
-type CutUp struct{ Keys []string }
+type FragmentedSeries struct{ Keys []string }
 
-func (e *CutUp) Error() string {
+func (e *FragmentedSeries) Error() string {
 	if len(e.Keys) == 1 {
 		return fmt.Sprintf("the label %s keeps changing, which cuts the nights into series too short to judge", e.Keys[0])
 	}
 	return fmt.Sprintf("the labels %s keep changing, which cuts the nights into series too short to judge", strings.Join(e.Keys, " and "))
 }
 
-// CheckLabels returns a *CutUp if series that are too short follow each other and
+// CheckLabels returns a *FragmentedSeries if series that are too short follow each other and
 // differ in some labels. Young series side by side do not follow each other.
 func CheckLabels(all []archive.Series) error {
 	var short []archive.Series
@@ -45,7 +45,7 @@ func CheckLabels(all []archive.Series) error {
 			keys[key] = true
 		}
 	}
-	return &CutUp{slices.Sorted(maps.Keys(keys))}
+	return &FragmentedSeries{slices.Sorted(maps.Keys(keys))}
 }
 
 func daysOf(series archive.Series) []int64 {

@@ -52,11 +52,11 @@ func (s *Section) nightlyFactors() []float64 {
 func (s *Section) keepProgramsPart() []Level {
 	nightly := s.nightlyFactors()
 	spread := min(max(noise.NeighbourSpread(nightly, 0), noise.LeastSpread), widestMachine)
-	even := make([]float64, len(nightly))
+	stabilized := make([]float64, len(nightly))
 	for i, factor := range nightly {
-		even[i] = math.Log(factor) / spread
+		stabilized[i] = math.Log(factor) / spread
 	}
-	levels := fitStaircase(even)
+	levels := partition(stabilized)
 	for night, part := range programsParts(nightly, levels) {
 		for _, entry := range s.Nights[night] {
 			s.Factors[entry] /= part
@@ -80,41 +80,41 @@ func (s *Section) byNight(value func(entry int) float64) []float64 {
 }
 
 const (
-	// stretchRuns is about how many runs share their usual costs. Over a long
-	// series every function changes or goes, so nothing is usual for all of it.
-	stretchRuns = 16
+	// windowRuns is about how many runs share their baseline costs. Over a long
+	// series every function changes or goes, so no baseline holds for all of it.
+	windowRuns = 16
 	// leastVoter is the share below which functions vote only together.
 	leastVoter = 0.0005
 )
 
-// A stretch is some successive runs, and their usual costs.
-type stretch struct {
+// A window is some successive runs, and their baseline costs.
+type window struct {
 	total noise.Mean
 	// voters are indexes of functions. Each has its weight in every run, and their median.
-	voters  []int
-	weights [][]float64
-	usual   []float64
+	voters   []int
+	weights  [][]float64
+	baseline []float64
 }
 
-// followMachine sets each run's factor against the usual costs of its stretch,
-// and each stretch's against the one before. Runs are never chained one to the
-// next: a poll of one against many is slightly biased, which would add up.
+// followMachine sets each run's factor against the baseline costs of its window,
+// and each window's against the one before. Runs are never chained one to the
+// next: the factor of one against many is slightly biased, which would add up.
 func (s *Section) followMachine(runs []*match.Run, ignored []bool) {
-	var poll noise.Poll
-	var previous *stretch
-	stretches, factor := max(1, len(runs)/stretchRuns), 1.0
-	for i := range stretches {
-		some := runs[i*len(runs)/stretches : (i+1)*len(runs)/stretches]
-		current := s.stretchOf(some, ignored)
+	var ratios noise.Ratios
+	var previous *window
+	windows, factor := max(1, len(runs)/windowRuns), 1.0
+	for i := range windows {
+		some := runs[i*len(runs)/windows : (i+1)*len(runs)/windows]
+		current := s.windowOf(some, ignored)
 		if previous != nil {
-			factor *= previous.factorOf(current, &poll)
+			factor *= previous.factorOf(current, &ratios)
 		}
 		for at, run := range some {
-			poll.Start(current.total, s.totalOf(run))
-			for voter, usual := range current.usual {
-				poll.Add(usual, current.weights[voter][at])
+			ratios.Start(current.total, s.totalOf(run))
+			for voter, baseline := range current.baseline {
+				ratios.Add(baseline, current.weights[voter][at])
 			}
-			s.Factors[run.Index] = factor * poll.Factor()
+			s.Factors[run.Index] = factor * ratios.Factor()
 		}
 		previous = current
 	}
@@ -124,7 +124,7 @@ func (s *Section) totalOf(run *match.Run) noise.Mean {
 	return noise.Mean{Weight: s.totals[run.Index], Period: s.periods[run.Index], Runs: 1}
 }
 
-func (s *Section) stretchOf(runs []*match.Run, ignored []bool) *stretch {
+func (s *Section) windowOf(runs []*match.Run, ignored []bool) *window {
 	var totals, periods []float64
 	sums := make([]float64, len(ignored))
 	for _, run := range runs {
@@ -134,13 +134,13 @@ func (s *Section) stretchOf(runs []*match.Run, ignored []bool) *stretch {
 			sums[cell.Function] += float64(cell.Weight)
 		}
 	}
-	st := &stretch{total: noise.Mean{Weight: noise.Median(totals), Period: noise.Median(periods), Runs: len(runs)}}
+	w := &window{total: noise.Mean{Weight: noise.Median(totals), Period: noise.Median(periods), Runs: len(runs)}}
 	weightsOf := make([][]float64, len(ignored))
 	for function, sum := range sums {
-		if !ignored[function] && sum > leastVoter*st.total.Weight*float64(len(runs)) {
+		if !ignored[function] && sum > leastVoter*w.total.Weight*float64(len(runs)) {
 			weightsOf[function] = make([]float64, len(runs))
-			st.voters = append(st.voters, function)
-			st.weights = append(st.weights, weightsOf[function])
+			w.voters = append(w.voters, function)
+			w.weights = append(w.weights, weightsOf[function])
 		}
 	}
 	for at, run := range runs {
@@ -150,25 +150,25 @@ func (s *Section) stretchOf(runs []*match.Run, ignored []bool) *stretch {
 			}
 		}
 	}
-	for _, weights := range st.weights {
-		st.usual = append(st.usual, noise.Median(weights))
+	for _, weights := range w.weights {
+		w.baseline = append(w.baseline, noise.Median(weights))
 	}
-	return st
+	return w
 }
 
-func (st *stretch) factorOf(next *stretch, poll *noise.Poll) float64 {
-	poll.Start(st.total, next.total)
-	for voter, function := range st.voters {
+func (w *window) factorOf(next *window, ratios *noise.Ratios) float64 {
+	ratios.Start(w.total, next.total)
+	for voter, function := range w.voters {
 		if other, ok := slices.BinarySearch(next.voters, function); ok {
-			poll.Add(st.usual[voter], next.usual[other])
+			ratios.Add(w.baseline[voter], next.baseline[other])
 		}
 	}
-	return poll.Factor()
+	return ratios.Factor()
 }
 
-// An era is the nights in which a program as a whole did the same work, as far
+// A regime is the nights in which a program as a whole did the same work, as far
 // as that can be told from a machine's speed.
-type era struct {
+type regime struct {
 	part    float64   // the program's, of the factor
 	factors []float64 // of its nights
 	first   float64   // the height of its first level
@@ -177,32 +177,32 @@ type era struct {
 // programsParts returns, for each night's factor, the part that is the program's doing.
 func programsParts(factors []float64, levels []Level) []float64 {
 	parts := make([]float64, 0, len(factors))
-	current := &era{part: 1, first: noise.Median(factors[:levels[0].To])}
-	eras := []*era{current}
+	current := &regime{part: 1, first: noise.Median(factors[:levels[0].To])}
+	regimes := []*regime{current}
 	for i, l := range levels {
 		nights := factors[l.From:l.To]
 		height := noise.Median(nights)
 		if i > 0 {
 			if change := current.changeTo(nights); change != 1 {
-				current = &era{part: current.part * change, first: height}
-				eras = append(eras, current)
+				current = &regime{part: current.part * change, first: height}
+				regimes = append(regimes, current)
 			} else {
-				current = nearestEra(eras, height)
+				current = nearestRegime(regimes, height)
 			}
 		}
 		current.factors = append(current.factors, nights...)
 		parts = append(parts, slices.Repeat([]float64{current.part}, len(nights))...)
 	}
-	// A team that mends a regression need not wait for a new level to form.
+	// A team that reverts a regression need not wait for a new level to form.
 	if tonight := len(factors) - 1; !noise.IsMachine(factors[tonight] / noise.Median(current.factors)) {
-		parts[tonight] = min(parts[tonight], nearestEra(eras, factors[tonight]).part)
+		parts[tonight] = min(parts[tonight], nearestRegime(regimes, factors[tonight]).part)
 	}
 	return parts
 }
 
-// changeTo returns the factor by which a level's nights differ from the era, or 1
+// changeTo returns the factor by which a level's nights differ from the regime, or 1
 // if a machine may have done that. A rise by small steps counts whole.
-func (e *era) changeTo(nights []float64) float64 {
+func (e *regime) changeTo(nights []float64) float64 {
 	height := noise.Median(nights)
 	for _, before := range []float64{noise.Median(e.factors), min(e.first, height)} {
 		isLone := len(nights) < minLevel && (noise.IsMachine(nights[0]/before) || noise.IsMachine(nights[1]/before))
@@ -213,8 +213,8 @@ func (e *era) changeTo(nights []float64) float64 {
 	return 1
 }
 
-// nearestEra lets a program go back to an earlier era, by less than it left it.
-func nearestEra(eras []*era, height float64) *era {
-	distance := func(e *era) float64 { return math.Abs(math.Log(height / noise.Median(e.factors))) }
-	return slices.MinFunc(eras, func(a, b *era) int { return cmp.Compare(distance(a), distance(b)) })
+// nearestRegime lets a program go back to an earlier regime, by less than it left it.
+func nearestRegime(regimes []*regime, height float64) *regime {
+	distance := func(e *regime) float64 { return math.Abs(math.Log(height / noise.Median(e.factors))) }
+	return slices.MinFunc(regimes, func(a, b *regime) int { return cmp.Compare(distance(a), distance(b)) })
 }

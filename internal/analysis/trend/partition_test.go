@@ -12,7 +12,7 @@ func levelCost(values, heights []float64) float64 {
 	for _, height := range heights {
 		var cost float64
 		for _, value := range values {
-			cost += misfit(value, height)
+			cost += loss(value, height)
 		}
 		least = min(least, cost)
 	}
@@ -26,16 +26,16 @@ func lastLevelCost(values, heights []float64) float64 {
 	return levelCost(values, heights)
 }
 
-// leastCost tries every staircase.
+// leastCost tries every partition.
 func leastCost(values, heights []float64) float64 {
 	least := lastLevelCost(values, heights)
 	for first := minLevel; first <= len(values)-(minLevel-1); first++ {
-		least = min(least, levelCost(values[:first], heights)+stepPrice+leastCost(values[first:], heights))
+		least = min(least, levelCost(values[:first], heights)+penalty+leastCost(values[first:], heights))
 	}
 	return least
 }
 
-func TestTheStaircaseIsTheCheapestThereIs(t *testing.T) {
+func TestThePartitionIsTheCheapestThereIs(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		values, height := make([]float64, minLevel+random.IntN(12)), 0.0
@@ -45,10 +45,10 @@ func TestTheStaircaseIsTheCheapestThereIs(t *testing.T) {
 			}
 			values[i] = height + random.NormFloat64()
 		}
-		heights, levels := heightsOf(values), fitStaircase(values)
+		heights, levels := heightsOf(values), partition(values)
 		cost := lastLevelCost(values[levels[len(levels)-1].From:], heights)
 		for _, l := range slices.Backward(levels[:len(levels)-1]) {
-			cost += stepPrice + levelCost(values[l.From:l.To], heights)
+			cost += penalty + levelCost(values[l.From:l.To], heights)
 		}
 		if least := leastCost(values, heights); math.Abs(cost-least) > 1e-9 {
 			t.Fatalf("%.2f: %v costs %g, but %g is possible", values, levels, cost, least)

@@ -23,7 +23,7 @@ type Section struct {
 	// Days has the indexes in Entries of those that have the event, day by day.
 	// Nights is the same, but only of those that are judged.
 	Days, Nights [][]int
-	// Factors has, for each entry, how much slower than usual its machine is taken to have been.
+	// Factors has, for each entry, how much slower than is typical its machine is taken to have been.
 	Factors []float64
 
 	// Total has all functions, and Judged those that are not ignored. Both have the Fit of Judged.
@@ -33,7 +33,7 @@ type Section struct {
 
 	totals   []float64 // Judged's weight in each entry
 	periods  []float64 // the mean of each entry's samples
-	sight    compare.Sight
+	limit    compare.DetectionLimit
 	warnings []error
 }
 

@@ -27,7 +27,7 @@ type point struct {
 	weight uint64
 }
 
-// A Fit is the staircase that describes a series.
+// A Fit is the partition that describes a series.
 type Fit struct {
 	Levels []Level
 	// Changes has one for each level but the first.

@@ -54,7 +54,7 @@ func Read(ctx context.Context, source Source, all []archive.Series, options comp
 			}
 		}
 	}
-	t.Warnings = append(t.Warnings, options.Idle(tables...)...)
+	t.Warnings = append(t.Warnings, options.Unmatched(tables...)...)
 	if len(t.Sections) > 0 && !slices.ContainsFunc(t.Sections, func(s *Section) bool { return s.Judged.sum.Samples > 0 }) {
 		return nil, compare.AllIgnored{Event: t.Sections[0].Title()}
 	}
@@ -75,7 +75,7 @@ func (t *Trend) add(s *Section) {
 	t.Warnings = append(t.Warnings, s.warnings...)
 	if s.CanJudge() {
 		t.Verdict.Add(s.rises()...)
-		t.Verdict.Sights = append(t.Verdict.Sights, s.sight)
+		t.Verdict.Limits = append(t.Verdict.Limits, s.limit)
 	}
 }
 

@@ -68,7 +68,7 @@ func (h *history) read(o compare.Options) *Trend {
 	return t
 }
 
-// story spells the changes of "hot" by their commits, and the one from which it stands risen.
+// story formats the changes of "hot" by their commits, and the one from which it stands risen.
 func (h *history) story() (text string) {
 	for _, f := range h.read(compare.Options{}).Sections[0].Functions {
 		if f.Name != "hot" && len(f.Changes()) > 0 {
@@ -209,12 +209,12 @@ func TestOnlyALabelThatKeepsChangingCutsUpASeries(t *testing.T) {
 	}{
 		"nightly": {8, func(day int) []archive.Labels {
 			return []archive.Labels{{"host": "a", "rev": fmt.Sprint(day)}, {"host": "b", "rev": fmt.Sprint(day)}}
-		}, &CutUp{[]string{"rev"}}},
+		}, &FragmentedSeries{[]string{"rev"}}},
 		"two at once": {8, func(day int) []archive.Labels {
 			return []archive.Labels{{"job": fmt.Sprint(day), "rev": fmt.Sprint(day)}}
-		}, &CutUp{[]string{"job", "rev"}}},
-		"every few nights":   {15, func(day int) []archive.Labels { return []archive.Labels{{"rev": fmt.Sprint(day / 5)}} }, &CutUp{[]string{"rev"}}},
-		"nightly, and young": {4, func(day int) []archive.Labels { return []archive.Labels{{"rev": fmt.Sprint(day)}} }, &CutUp{[]string{"rev"}}},
+		}, &FragmentedSeries{[]string{"job", "rev"}}},
+		"every few nights":   {15, func(day int) []archive.Labels { return []archive.Labels{{"rev": fmt.Sprint(day / 5)}} }, &FragmentedSeries{[]string{"rev"}}},
+		"nightly, and young": {4, func(day int) []archive.Labels { return []archive.Labels{{"rev": fmt.Sprint(day)}} }, &FragmentedSeries{[]string{"rev"}}},
 		"a young fleet":      {5, func(int) []archive.Labels { return []archive.Labels{{"host": "a"}, {"host": "b"}, {"host": "c"}} }, nil},
 		"a new machine":      {10, func(day int) []archive.Labels { return []archive.Labels{{"host": fmt.Sprint(day / 5)}} }, nil},
 		"given up since":     {20, func(day int) []archive.Labels { return []archive.Labels{{"rev": fmt.Sprint(min(day, 10))}} }, nil},

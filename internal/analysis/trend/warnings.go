@@ -6,7 +6,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 )
 
-func spellNights(n int) string { return view.Plural(uint64(n), "night") }
+func formatNights(n int) string { return view.Plural(uint64(n), "night") }
 
 // A TooYoung warns of a section that cannot be judged yet.
 type TooYoung struct {
@@ -26,7 +26,7 @@ type Incomplete struct {
 }
 
 func (w Incomplete) Error() string {
-	return fmt.Sprintf("%s: on %s the log was incomplete, which is shown but not judged", w.Section, spellNights(w.Nights))
+	return fmt.Sprintf("%s: on %s the log was incomplete, which is shown but not judged", w.Section, formatNights(w.Nights))
 }
 
 // A Nameless warns of entries in which a change could not be placed.
@@ -36,7 +36,7 @@ type Nameless struct {
 }
 
 func (w Nameless) Error() string {
-	return fmt.Sprintf("%s: on %s, much of the cost has no function names", w.Section, spellNights(w.Nights))
+	return fmt.Sprintf("%s: on %s, much of the cost has no function names", w.Section, formatNights(w.Nights))
 }
 
 // A MoreGuesses stands for the older warnings about matching.

@@ -32,7 +32,7 @@ type Row struct {
 
 // Fields are what JSON has beside the rows.
 type Fields struct {
-	Gate   verdict.Wording `json:"gate"`
+	Gate   verdict.Summary `json:"gate"`
 	Totals []Row           `json:"totals"`
 }
 

@@ -24,7 +24,7 @@ const bandWidth = 2
 // These types are those of web/model.js, which describes their fields.
 
 type pageData struct {
-	Verdict  verdict.Wording `json:"verdict"`
+	Verdict  verdict.Summary `json:"verdict"`
 	Warnings []string        `json:"warnings"`
 	Sections []pageSection   `json:"sections"`
 }
@@ -75,14 +75,14 @@ type plotStep struct {
 
 // WriteHTML writes a page that needs nothing but itself.
 func WriteHTML(w io.Writer, title string, t *trend.Trend, filter Filter, warnings []string) error {
-	data := pageData{Verdict: safeWording(verdict.Word(t.Verdict)), Warnings: safetext.Lines(warnings), Sections: []pageSection{}}
+	data := pageData{Verdict: safeSummary(verdict.Summarize(t.Verdict)), Warnings: safetext.Lines(warnings), Sections: []pageSection{}}
 	for _, s := range t.Sections {
 		data.Sections = append(data.Sections, sectionOf(s, filter, t.Verdict.Gate))
 	}
 	return page.Page[pageData]{Name: "trend", Files: web}.Write(w, safetext.Line(title), data)
 }
 
-func safeWording(w verdict.Wording) verdict.Wording {
+func safeSummary(w verdict.Summary) verdict.Summary {
 	w.Headline, w.Reasons, w.Notes = safetext.Line(w.Headline), safetext.Lines(w.Reasons), safetext.Lines(w.Notes)
 	return w
 }
@@ -120,7 +120,7 @@ func plotOf(s *trend.Section, f *trend.Series, dayOf []int, gate compare.Gate) p
 	}
 	for _, l := range f.Fit.Levels {
 		bound := func(deviations float64) uint64 {
-			return compare.Round(f.Fit.Noise.Weight(f.Fit.Noise.Even(l.Weight) + deviations))
+			return compare.Round(f.Fit.Noise.Weight(f.Fit.Noise.Stabilize(l.Weight) + deviations))
 		}
 		p.Levels = append(p.Levels, plotLevel{
 			dayOf[s.Nights[l.From][0]], dayOf[s.Nights[l.To-1][0]], compare.Round(l.Weight), bound(-bandWidth), bound(bandWidth),

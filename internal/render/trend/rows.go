@@ -45,7 +45,7 @@ func (c Change) String() string { return c.Date + " " + view.Change(c.Old, c.New
 
 // Fields are what JSON has beside the rows.
 type Fields struct {
-	Gate verdict.Wording `json:"gate"`
+	Gate verdict.Summary `json:"gate"`
 	// Entries are in the order of the values, series by series.
 	Entries []Entry `json:"entries"`
 	Totals  []Row   `json:"totals"`

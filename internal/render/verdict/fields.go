@@ -9,8 +9,8 @@ import (
 )
 
 // Gate returns a verdict as JSON has it, with whole names. Regressions are its reasons only if they tripped it.
-func Gate(v compare.Verdict) Wording {
-	w := speller(func(name string) string { return name }).word(v)
+func Gate(v compare.Verdict) Summary {
+	w := quoter(func(name string) string { return name }).summarize(v)
 	if !w.Tripped {
 		w.Reasons, w.Notes = []string{}, append(w.Reasons, w.Notes...)
 	}

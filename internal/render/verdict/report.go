@@ -59,9 +59,9 @@ const longestName = 160
 // WriteMarkdown writes a comment for a pull request: the verdict, the warnings and the tables.
 func (r Report) WriteMarkdown(w io.Writer, warnings []string) error {
 	var out strings.Builder
-	wording := speller(code).word(r.Verdict)
-	fmt.Fprintf(&out, "### %s\n\n", wording.Headline)
-	for _, line := range slices.Concat(wording.Reasons, wording.Notes) {
+	summary := quoter(code).summarize(r.Verdict)
+	fmt.Fprintf(&out, "### %s\n\n", summary.Headline)
+	for _, line := range slices.Concat(summary.Reasons, summary.Notes) {
 		fmt.Fprintf(&out, "- %s\n", line)
 	}
 	for _, warning := range warnings {

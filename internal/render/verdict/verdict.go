@@ -15,8 +15,8 @@ import (
 // Of the rises that do not count, a few with some percent of the total are explained one by one.
 const mostExplained, leastExplained = 5, 1
 
-// A Wording is a verdict in sentences.
-type Wording struct {
+// A Summary is a verdict in sentences.
+type Summary struct {
 	Headline string `json:"summary"`
 	Tripped  bool   `json:"tripped"`
 	// Reasons has one for each regression.
@@ -25,20 +25,20 @@ type Wording struct {
 	Notes []string `json:"notes"`
 }
 
-// Word returns the verdict as plain text.
-func Word(v compare.Verdict) Wording { return speller(Short).word(v) }
+// Summarize returns the verdict as plain text.
+func Summarize(v compare.Verdict) Summary { return quoter(Short).summarize(v) }
 
 // Lines returns the headline, the reasons and the notes.
 func Lines(v compare.Verdict) []string {
-	w := Word(v)
+	w := Summarize(v)
 	return append(append([]string{w.Headline}, w.Reasons...), w.Notes...)
 }
 
-// A speller sets off a name that comes from a log or a user.
-type speller func(name string) string
+// A quoter sets off a name that comes from a log or a user.
+type quoter func(name string) string
 
-func (quote speller) word(v compare.Verdict) Wording {
-	w := Wording{Headline: headline(v), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}}
+func (quote quoter) summarize(v compare.Verdict) Summary {
+	w := Summary{Headline: headline(v), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}}
 	var others uint64
 	for _, r := range v.Rises {
 		switch {
@@ -53,13 +53,13 @@ func (quote speller) word(v compare.Verdict) Wording {
 	if others > 0 {
 		w.Notes = append(w.Notes, view.Plural(others, "smaller rise")+" did not count.")
 	}
-	for _, s := range v.Sights {
-		w.Notes = append(w.Notes, quote.sight(s))
+	for _, s := range v.Limits {
+		w.Notes = append(w.Notes, quote.detectionLimit(s))
 	}
 	return w
 }
 
-func (quote speller) sight(s compare.Sight) string {
+func (quote quoter) detectionLimit(s compare.DetectionLimit) string {
 	text := fmt.Sprintf("The smallest regression that could be seen in %s is +%.0f%% in %s (the costliest), or a new function with %.1f%% of the total.",
 		quote(s.Event), s.Rise, quote(s.Function), s.NewShare)
 	if s.Uniform == 0 {
@@ -69,9 +69,9 @@ func (quote speller) sight(s compare.Sight) string {
 }
 
 func headline(v compare.Verdict) string {
-	risen := spellRisen(v.Regressions())
+	risen := formatRisen(v.Regressions())
 	switch {
-	case len(v.Sights) == 0:
+	case len(v.Limits) == 0:
 		return "There are too few nights to judge."
 	case v.Tripped():
 		return fmt.Sprintf("The gate trips: %s regressed by more than %g%%.", risen, v.Gate.FailOver)
@@ -83,7 +83,7 @@ func headline(v compare.Verdict) string {
 	return "No regression shows."
 }
 
-func spellRisen(regressions []*compare.Rise) string {
+func formatRisen(regressions []*compare.Rise) string {
 	var parts []string
 	functions := slices.DeleteFunc(slices.Clone(regressions), (*compare.Rise).IsTotal)
 	if len(functions) > 0 {
@@ -95,10 +95,10 @@ func spellRisen(regressions []*compare.Rise) string {
 	return strings.Join(parts, " and ")
 }
 
-// Change spells the relative change between two estimated weights.
+// Change formats the relative change between two estimated weights.
 func Change(from, to float64) string { return view.Change(compare.Round(from), compare.Round(to)) }
 
-// size spells a rise as recorded and, where that differs much, as it was judged.
+// size formats a rise as recorded and, where that differs much, as it was judged.
 func size(r *compare.Rise) string {
 	text := view.Change(r.Shown[0], r.Shown[1])
 	if r.Since != nil {
@@ -118,7 +118,7 @@ func isAdjusted(r *compare.Rise) bool {
 	return r.Shown[0] > 0 && math.Abs(float64(r.Shown[1])/float64(r.Shown[0])*r.Old/r.New-1) > slight
 }
 
-func (quote speller) rise(r *compare.Rise) string {
+func (quote quoter) rise(r *compare.Rise) string {
 	weights := view.Weight(r.Shown[0], r.Unit) + " to " + view.Weight(r.Shown[1], r.Unit)
 	if r.IsTotal() {
 		return fmt.Sprintf("The total of %s went from %s (%s)", quote(r.Event), weights, size(r))
@@ -142,7 +142,7 @@ func Excuse(r *compare.Rise, gate compare.Gate) string {
 	}
 }
 
-func (quote speller) commits(s *compare.Step) string {
+func (quote quoter) commits(s *compare.Step) string {
 	switch {
 	case s == nil || s.Commit == "" && s.PreviousCommit == "":
 		return ""
@@ -156,7 +156,7 @@ func (quote speller) commits(s *compare.Step) string {
 	return " The last good commit is " + quote(s.PreviousCommit) + ", and the first bad one " + quote(s.Commit) + "."
 }
 
-func (quote speller) cause(r *compare.Rise) string {
+func (quote quoter) cause(r *compare.Rise) string {
 	c := r.Cause
 	if c == nil {
 		return ""
@@ -177,8 +177,8 @@ func (quote speller) cause(r *compare.Rise) string {
 		view.Weight(compare.Round(c.Old), r.Unit), view.Weight(compare.Round(c.New), r.Unit), change)
 }
 
-// Brief names the regressions in one line.
-func Brief(v compare.Verdict) string {
+// OneLine names the regressions in one line.
+func OneLine(v compare.Verdict) string {
 	const mostNamed = 5
 	var names []string
 	regressions := v.Regressions()
@@ -195,7 +195,7 @@ func Brief(v compare.Verdict) string {
 	return strings.Join(names, ", ")
 }
 
-// commitRange spells a step's commits as git takes them.
+// commitRange formats a step's commits as git takes them.
 func commitRange(s compare.Step) string {
 	switch {
 	case s.Commit == s.PreviousCommit:

@@ -26,12 +26,12 @@ const (
 // IsMachine reports whether a factor is one that a machine can cause.
 func IsMachine(factor float64) bool { return factor < MachineLimit && factor > 1/MachineLimit }
 
-// A Poll asks each function by what factor a run differs from the usual.
-type Poll struct {
-	usual, now Mean // of the total
+// Ratios has the ratio by which each function of a run differs from a baseline.
+type Ratios struct {
+	baseline, now Mean // of the total
 	// rest is the cost of the functions that are too rare to vote alone.
-	restUsual, restNow float64
-	votes              []vote
+	restBase, restNow float64
+	votes             []vote
 }
 
 type vote struct {
@@ -40,30 +40,30 @@ type vote struct {
 	variance float64 // of the value, by sampling error
 }
 
-// Start begins a poll between two totals.
-func (p *Poll) Start(usual, now Mean) {
-	*p = Poll{usual: usual, now: now, restUsual: usual.Weight, restNow: now.Weight, votes: p.votes[:0]}
+// Start empties the ratios, and takes the two totals.
+func (p *Ratios) Start(baseline, now Mean) {
+	*p = Ratios{baseline: baseline, now: now, restBase: baseline.Weight, restNow: now.Weight, votes: p.votes[:0]}
 }
 
 // Add takes one function's weights.
-func (p *Poll) Add(usual, now float64) {
+func (p *Ratios) Add(baseline, now float64) {
 	// Choosing by one side alone would favour its lucky counts.
-	if usual < p.usual.Period || now < p.now.Period || usual/p.usual.Period+now/p.now.Period < Testable {
+	if baseline < p.baseline.Period || now < p.now.Period || baseline/p.baseline.Period+now/p.now.Period < Testable {
 		return
 	}
-	p.restUsual -= usual
+	p.restBase -= baseline
 	p.restNow -= now
 	p.votes = append(p.votes, vote{
-		value:    math.Log(now / usual),
-		weight:   min(math.Sqrt(usual/p.usual.Weight*now/p.now.Weight), heaviestVote),
-		variance: p.usual.Period/usual/float64(p.usual.Runs) + p.now.Period/now/float64(p.now.Runs),
+		value:    math.Log(now / baseline),
+		weight:   min(math.Sqrt(baseline/p.baseline.Weight*now/p.now.Weight), heaviestVote),
+		variance: p.baseline.Period/baseline/float64(p.baseline.Runs) + p.now.Period/now/float64(p.now.Runs),
 	})
 }
 
-// Factor ends the poll, and returns the factor that most functions agree on. If
+// Factor adds the rare functions, and returns the factor that most functions agree on. If
 // they are split, as two functions can be, it is the one nearer to 1.
-func (p *Poll) Factor() float64 {
-	p.Add(p.restUsual, p.restNow)
+func (p *Ratios) Factor() float64 {
+	p.Add(p.restBase, p.restNow)
 	if len(p.votes) == 0 {
 		return 1
 	}
@@ -82,7 +82,7 @@ func (p *Poll) Factor() float64 {
 // center returns the mean of the votes that agree with the median. It leaves out
 // one function's weight at either end, so that among a few functions the one that
 // rose does not pass a part of its rise to the machine.
-func (p *Poll) center() float64 {
+func (p *Ratios) center() float64 {
 	const slight = 1e-9
 	median, all := quantile(p.votes, 0.5), weightOf(p.votes)
 	var below, sum, weight float64
@@ -101,7 +101,7 @@ func (p *Poll) center() float64 {
 }
 
 // around returns the mean and the weight of the votes that agree with one.
-func (p *Poll) around(center vote) vote {
+func (p *Ratios) around(center vote) vote {
 	var sum, weight float64
 	for _, v := range p.votes {
 		if agree(v, center) {
@@ -119,7 +119,7 @@ func agree(v, with vote) bool {
 
 // Spread returns the spread of either side that would scatter the functions around
 // the factor as they are. The farthest is left out, since it may be the change.
-func (p *Poll) Spread(factor float64) float64 {
+func (p *Ratios) Spread(factor float64) float64 {
 	var variances []vote
 	for _, v := range p.votes {
 		if distance := v.value - math.Log(factor); v.variance <= preciseVariance {

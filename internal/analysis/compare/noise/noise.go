@@ -51,16 +51,17 @@ func MeanPeriod(c, event profile.Cost) float64 {
 // A Model says how a weight w varies: its variance is Period×w + (Spread×w)².
 type Model struct{ Period, Spread float64 }
 
-// Even maps a weight to a scale on which the deviation is 1 everywhere. That is
+// Stabilize is a variance-stabilizing transformation: it maps a weight
+// to a scale on which the deviation is 1 everywhere. That is
 // a square root for few samples, and a logarithm for many. The added sample
 // keeps a count of none from looking exact.
-func (m Model) Even(weight float64) float64 {
+func (m Model) Stabilize(weight float64) float64 {
 	return 2 / m.Spread * math.Asinh(m.Spread*math.Sqrt(weight/m.Period+1))
 }
 
-// Weight is the inverse of Even.
-func (m Model) Weight(even float64) float64 {
-	root := math.Sinh(max(even, 0)*m.Spread/2) / m.Spread
+// Weight is the inverse of Stabilize.
+func (m Model) Weight(stabilized float64) float64 {
+	root := math.Sinh(max(stabilized, 0)*m.Spread/2) / m.Spread
 	return max(0, m.Period*(root*root-1))
 }
 
@@ -101,14 +102,14 @@ func (t Test) Strength() float64 {
 		return 0
 	}
 	m := t.model()
-	return math.Abs(m.Even(t.New.Weight)-m.Even(t.Old.Weight)) / math.Sqrt2 / t.critical(t.New.Weight)
+	return math.Abs(m.Stabilize(t.New.Weight)-m.Stabilize(t.Old.Weight)) / math.Sqrt2 / t.critical(t.New.Weight)
 }
 
 // SmallestRise returns about what Old's weight must gain for that to be significant.
 func (t Test) SmallestRise() float64 {
 	m, risen := t.model(), t.Old.Weight
 	for range 2 { // the threshold itself depends a little on the risen weight
-		risen = m.Weight(m.Even(t.Old.Weight) + t.critical(risen)*math.Sqrt2)
+		risen = m.Weight(m.Stabilize(t.Old.Weight) + t.critical(risen)*math.Sqrt2)
 	}
 	return risen - t.Old.Weight
 }

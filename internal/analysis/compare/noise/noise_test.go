@@ -13,16 +13,16 @@ func poisson(mean float64, random *rand.Rand) (count float64) {
 	return count
 }
 
-func TestEvenWeightsHaveADeviationOfOne(t *testing.T) {
+func TestStabilizedWeightsHaveADeviationOfOne(t *testing.T) {
 	m, random := Model{Period: 250, Spread: 0.1}, rand.New(rand.NewPCG(1, 2))
 	for _, samples := range []float64{10, 100, 1000} {
 		const draws = 1000
 		var squares float64
 		for range draws {
 			weight := m.Period * poisson(samples*(1+m.Spread*random.NormFloat64()), random)
-			distance := m.Even(weight) - m.Even(m.Period*samples)
+			distance := m.Stabilize(weight) - m.Stabilize(m.Period*samples)
 			squares += distance * distance
-			if back := m.Weight(m.Even(weight)); math.Abs(back-weight) > 1e-3 {
+			if back := m.Weight(m.Stabilize(weight)); math.Abs(back-weight) > 1e-3 {
 				t.Fatalf("%g comes back as %g", weight, back)
 			}
 		}
@@ -34,8 +34,8 @@ func TestEvenWeightsHaveADeviationOfOne(t *testing.T) {
 
 func TestTheFactorIsWhatMostFunctionsAgreeOn(t *testing.T) {
 	for name, c := range map[string]struct {
-		usual, now []float64
-		want       float64
+		baseline, now []float64
+		want          float64
 	}{
 		"one function outweighs the rest": {[]float64{9000, 400, 300, 300}, []float64{30000, 520, 390, 390}, 1.3},
 		"two functions disagree":          {[]float64{1000, 1000}, []float64{1100, 2000}, 1.1},
@@ -44,11 +44,11 @@ func TestTheFactorIsWhatMostFunctionsAgreeOn(t *testing.T) {
 		"three disagree":                  {[]float64{1000, 1000, 1000}, []float64{1000, 1500, 2500}, 1},
 		"all are too rare to vote alone":  {[]float64{2, 3, 1, 4}, []float64{5, 1, 6, 3}, 1.5},
 	} {
-		var p Poll
+		var p Ratios
 		total := func(weights []float64) Mean { return Mean{Average(weights) * float64(len(weights)), 1, 1} }
-		p.Start(total(c.usual), total(c.now))
-		for i := range c.usual {
-			p.Add(c.usual[i], c.now[i])
+		p.Start(total(c.baseline), total(c.now))
+		for i := range c.baseline {
+			p.Add(c.baseline[i], c.now[i])
 		}
 		if got := p.Factor(); math.Abs(got-c.want) > 1e-6 {
 			t.Errorf("%s: the factor is %g, want %g", name, got, c.want)
