@@ -1,7 +1,9 @@
 package annotate
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -70,4 +72,99 @@ func (f *function) doubts() []error {
 		warnings = append(warnings, &BuildsWarning{f.name(), len(builds)})
 	}
 	return warnings
+}
+
+// find looks among the symbols first, as a report shows them, and then among
+// what is inlined too.
+func find(p *profile.Profile, events []*profile.Event, o Options) (*function, error) {
+	v := view.New(p, view.Options{By: view.ByFunction, Inline: true, NoDemangle: o.View.NoDemangle})
+	named := v.Find(o.Function, func(id view.FrameID) bool { return o.Images.Keeps(v.Frames[id].Image) })
+	// Most names fit one function, which was sampled itself. That needs no look at the stacks.
+	if len(named) == 1 && isSampled(v, events, named[0]) {
+		return newFunction(v, named[0], o.View.Inline), nil
+	}
+	asSymbol, anyhow, err := countSamples(v, events)
+	if err != nil {
+		return nil, err
+	}
+	matches := func(samples []uint64) []view.FrameID {
+		isEligible := func(id view.FrameID) bool { return samples[id] > 0 && o.Images.Keeps(v.Frames[id].Image) }
+		return preferUnlabelled(v, v.Find(o.Function, isEligible), v.Name(o.Function))
+	}
+	found, samples := matches(asSymbol), asSymbol
+	inlinedToo := o.View.Inline || len(found) == 0
+	if inlinedToo {
+		found, samples = matches(anyhow), anyhow
+	}
+	switch {
+	case len(found) == 0 && len(named) > 0:
+		return nil, &UnsampledError{v.Frames[named[0]].Function}
+	case len(found) == 0:
+		return nil, &NotFoundError{o.Function, candidates(v, similar(v, o.Function, anyhow), anyhow)}
+	case len(found) == 1:
+		return newFunction(v, found[0], inlinedToo), nil
+	}
+	return nil, &AmbiguousError{o.Function, candidates(v, found, samples)}
+}
+
+func isSampled(v *view.View, events []*profile.Event, symbol view.FrameID) bool {
+	return slices.ContainsFunc(events, func(e *profile.Event) bool {
+		return slices.ContainsFunc(e.Self, func(s profile.SelfCost) bool { return v.At(s.Location)[0] == symbol })
+	})
+}
+
+// preferUnlabelled serves a function that has no label although its namesakes in
+// the image do. Nothing but its bare name can choose it.
+func preferUnlabelled(v *view.View, found []view.FrameID, name string) []view.FrameID {
+	i := slices.IndexFunc(found, func(id view.FrameID) bool { return v.Frames[id].Function == name })
+	if i < 0 || slices.ContainsFunc(found, func(id view.FrameID) bool { return v.Frames[id].Image != v.Frames[found[i]].Image }) {
+		return found
+	}
+	return found[i : i+1]
+}
+
+// countSamples returns for each frame the samples that have it on their stack:
+// as a symbol, and in any way.
+func countSamples(v *view.View, events []*profile.Event) (asSymbol, anyhow []uint64, err error) {
+	asSymbol, anyhow = make([]uint64, len(v.Frames)), make([]uint64, len(v.Frames))
+	// A location within a recursion counts more than once, which does for a ranking.
+	byLocation := make([]uint64, len(v.Profile.Locations))
+	for _, e := range events {
+		err := e.EachStack(func(s profile.Stack) {
+			for _, id := range s.Frames {
+				byLocation[id] += s.Samples
+			}
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	for id, samples := range byLocation {
+		frames := v.At(profile.LocationID(id))
+		asSymbol[frames[0]] += samples
+		for _, frame := range frames {
+			anyhow[frame] += samples
+		}
+	}
+	return asSymbol, anyhow, nil
+}
+
+func similar(v *view.View, name string, samples []uint64) []view.FrameID {
+	var ids []view.FrameID
+	for id := range v.Frames {
+		if samples[id] > 0 && strings.Contains(strings.ToLower(v.Frames[id].Function), strings.ToLower(name)) {
+			ids = append(ids, view.FrameID(id))
+		}
+	}
+	return ids
+}
+
+// candidates puts the busiest first.
+func candidates(v *view.View, ids []view.FrameID, samples []uint64) []Candidate {
+	slices.SortStableFunc(ids, func(a, b view.FrameID) int { return cmp.Compare(samples[b], samples[a]) })
+	list := make([]Candidate, len(ids))
+	for i, id := range ids {
+		list[i] = Candidate{v.Frames[id].Function, v.Frames[id].Image}
+	}
+	return list
 }

@@ -2,9 +2,12 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -144,4 +147,189 @@ func (p *pprofWriter) writeSample(cost profile.Cost, comm, thread message) {
 	p.sample = p.sample[:0].bytes(sampleLocations, p.stack).bytes(sampleValues, p.values)
 	p.sample = append(append(p.sample, comm...), thread...)
 	p.write(profileSample, p.sample)
+}
+
+// A threadShare is one thread's part of a stack's cost.
+type threadShare struct {
+	stack, thread uint32
+	profile.Cost
+}
+
+// sharesAtFirst is how many are gathered before they are first added up.
+const sharesAtFirst = 1 << 20
+
+// threadShares returns the shares by stack and then thread, and the time from
+// the event's first sample to its last. Memory grows with the shares, not the samples.
+func threadShares(e *profile.Event, room uint64) (shares []threadShare, span time.Duration, err error) {
+	shares = make([]threadShare, 0, min(e.Kept().Samples, room))
+	var first time.Duration
+	err = e.EachSample(func(s profile.Sample) {
+		if len(shares) == 0 {
+			first = s.Time
+		}
+		span = s.Time - first
+		if len(shares) == cap(shares) {
+			shares = sumShares(shares)
+			shares = slices.Grow(shares, len(shares)/2)
+		}
+		shares = append(shares, threadShare{s.Stack, s.Thread, profile.Cost{Samples: 1, Weight: s.Period}})
+	})
+	return sumShares(shares), span, err
+}
+
+// sumShares sorts in place, and adds up the shares of one stack and thread.
+func sumShares(shares []threadShare) []threadShare {
+	key := func(s threadShare) uint64 { return uint64(s.stack)<<32 | uint64(s.thread) }
+	slices.SortFunc(shares, func(a, b threadShare) int { return cmp.Compare(key(a), key(b)) })
+	sums := shares[:0]
+	for alike := range runsOf(shares, key) {
+		sum := alike[0]
+		for _, s := range alike[1:] {
+			sum.Add(s.Cost)
+		}
+		sums = append(sums, sum)
+	}
+	return sums
+}
+
+// A pprofFunction is a frame in one file and build. Go's compiler finds a call
+// by its distance from startLine, so builds that a profile sums each keep their own.
+type pprofFunction struct {
+	frame     view.FrameID
+	file      string
+	startLine uint32
+}
+
+// writeTables writes what the samples refer to. IDs count from 1.
+func (p *pprofWriter) writeTables(e *profile.Event) {
+	mappingIDs := p.writeMappings(e)
+	var functions numbering[pprofFunction]
+	var m, line message
+	for i, id := range p.locations.ids {
+		l := &p.view.Profile.Locations[id]
+		m = m[:0].number(locationID, uint64(i+1)).number(locationMapping, mappingIDs[l.Image]).number(locationAddress, l.Vaddr)
+		for depth, frame := range slices.Backward(p.view.At(id)) {
+			at := lineAt(l, depth)
+			function := functions.of(pprofFunction{frame, cmp.Or(at.File, at.Origin.File), at.Origin.StartLine})
+			line = line[:0].number(lineFunction, uint64(function+1)).number(lineNumber, uint64(at.Number))
+			m = m.bytes(locationLine, line)
+		}
+		p.write(profileLocation, m)
+	}
+	for i, f := range functions.values {
+		p.writeFunction(uint64(i+1), f)
+	}
+	for _, s := range p.strings.values {
+		p.write(profileString, []byte(s))
+	}
+}
+
+func (p *pprofWriter) writeFunction(id uint64, f pprofFunction) {
+	frame := p.view.Frames[f.frame]
+	name := frame.Function
+	if strings.HasSuffix(f.file, ".go") { // the compiler would not know a name with a label
+		name = frame.Symbol
+	}
+	m := message{}.number(functionID, id).number(functionName, p.text(name)).number(functionSymbol, p.text(frame.Symbol))
+	p.write(profileFunction, m.number(functionFile, p.text(f.file)).number(functionStartLine, uint64(f.startLine)))
+}
+
+// writeMappings returns the ID of each image that was used. The busiest comes
+// first, since pprof takes that one for the main program.
+func (p *pprofWriter) writeMappings(e *profile.Event) map[*profile.Image]uint64 {
+	locations := p.view.Profile.Locations
+	limits, weights := make(map[*profile.Image]uint64), make(map[*profile.Image]uint64)
+	for _, id := range p.locations.ids {
+		l := &locations[id]
+		if l.Image != nil {
+			limits[l.Image] = max(limits[l.Image], l.Vaddr+1, l.Image.CodeEnd)
+		}
+	}
+	for _, self := range e.Self {
+		weights[locations[self.Location].Image] += self.Weight
+	}
+	images := slices.Clone(p.view.Profile.Images)
+	slices.SortStableFunc(images, func(a, b *profile.Image) int { return cmp.Compare(weights[b], weights[a]) })
+
+	ids := make(map[*profile.Image]uint64)
+	for _, img := range images {
+		if limit, isUsed := limits[img]; isUsed {
+			ids[img] = uint64(len(ids) + 1)
+			p.writeMapping(ids[img], img, limit)
+		}
+	}
+	return ids
+}
+
+// writeMapping claims to have every kind of name, so that pprof looks for no binary.
+func (p *pprofWriter) writeMapping(id uint64, img *profile.Image, limit uint64) {
+	m := message{}.number(mappingID, id).number(mappingLimit, limit)
+	m = m.number(mappingFile, p.text(img.Path)).number(mappingBuildID, p.text(img.BuildID))
+	for _, claim := range []protowire.Number{mappingHasFunctions, mappingHasFiles, mappingHasLines, mappingHasInlineFrames} {
+		m = m.number(claim, 1)
+	}
+	p.write(profileMapping, m)
+}
+
+// The field numbers of pprof's profile.proto, by message.
+const (
+	profileSampleType protowire.Number = 1
+	profileSample     protowire.Number = 2
+	profileMapping    protowire.Number = 3
+	profileLocation   protowire.Number = 4
+	profileFunction   protowire.Number = 5
+	profileString     protowire.Number = 6
+	profileTime       protowire.Number = 9
+	profileDuration   protowire.Number = 10
+	profilePeriodType protowire.Number = 11
+	profilePeriod     protowire.Number = 12
+
+	valueTypeType protowire.Number = 1
+	valueTypeUnit protowire.Number = 2
+
+	sampleLocations protowire.Number = 1
+	sampleValues    protowire.Number = 2
+	sampleLabel     protowire.Number = 3
+
+	labelKey    protowire.Number = 1
+	labelString protowire.Number = 2
+	labelNumber protowire.Number = 3
+
+	mappingID              protowire.Number = 1
+	mappingLimit           protowire.Number = 3
+	mappingFile            protowire.Number = 5
+	mappingBuildID         protowire.Number = 6
+	mappingHasFunctions    protowire.Number = 7
+	mappingHasFiles        protowire.Number = 8
+	mappingHasLines        protowire.Number = 9
+	mappingHasInlineFrames protowire.Number = 10
+
+	locationID      protowire.Number = 1
+	locationMapping protowire.Number = 2
+	locationAddress protowire.Number = 3
+	locationLine    protowire.Number = 4
+
+	lineFunction protowire.Number = 1
+	lineNumber   protowire.Number = 2
+
+	functionID        protowire.Number = 1
+	functionName      protowire.Number = 2
+	functionSymbol    protowire.Number = 3
+	functionFile      protowire.Number = 4
+	functionStartLine protowire.Number = 5
+)
+
+// A message is encoded fields. Its methods append one, as append does.
+type message []byte
+
+func (m message) number(field protowire.Number, value uint64) message {
+	if value == 0 {
+		return m
+	}
+	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), value)
+}
+
+// bytes appends a string, a message or packed numbers.
+func (m message) bytes(field protowire.Number, value []byte) message {
+	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
 }
