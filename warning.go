@@ -36,7 +36,7 @@ const (
 	OtherWarning WarningKind = "other"
 )
 
-var logWarningKinds = map[view.LogTrouble]WarningKind{
+var logWarningKinds = map[view.LogWarningKind]WarningKind{
 	view.Incomplete: IncompleteLog, view.Lost: LostSamples, view.Throttled: LostSamples, view.Skipped: OtherWarning,
 }
 
@@ -46,7 +46,7 @@ func (p *Profile) Warnings() []Warning {
 	result := p.result
 	var all []Warning
 	for _, w := range view.LogWarnings(result.Profile.Logs) {
-		all = append(all, Warning{logWarningKinds[w.Trouble], w.Path, w.Error()})
+		all = append(all, Warning{logWarningKinds[w.Kind], w.Path, w.Error()})
 	}
 	all = append(all, imageWarnings(result.Profile)...)
 	for _, w := range result.Profile.ModelWarnings() {

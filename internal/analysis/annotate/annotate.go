@@ -113,6 +113,6 @@ func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, erro
 			result.Listings = append(result.Listings, listing)
 		}
 	}
-	result.Files, result.Warnings = files.read, slices.Concat(warnings, f.doubts(), files.warnings())
+	result.Files, result.Warnings = files.read, slices.Concat(warnings, f.warnings(), files.warnings())
 	return result, nil
 }

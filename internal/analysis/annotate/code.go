@@ -80,7 +80,7 @@ func (b *build) describe(symbol *profile.Function, decoded []disasm.Instruction)
 		vaddrs[i] = d.Address
 	}
 	lines := b.Lines(vaddrs)
-	// Where the profile has a location, its word holds, even if the debug file is gone.
+	// Where the profile has a location, its lines are used, even if the debug file is gone.
 	isOurs, isWhole := make([]bool, len(decoded)), false
 	for _, id := range b.locations {
 		if l := &b.view.Profile.Locations[id]; l.Func == symbol {

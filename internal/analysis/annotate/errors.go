@@ -8,7 +8,7 @@ import (
 // A Candidate is a function that a name might mean.
 type Candidate struct{ Function, Image string }
 
-func spellCandidates(candidates []Candidate) string {
+func formatCandidates(candidates []Candidate) string {
 	const most = 10
 	var names []string
 	for _, c := range candidates[:min(most, len(candidates))] {
@@ -29,7 +29,7 @@ type NotFoundError struct {
 func (e *NotFoundError) Error() string {
 	message := fmt.Sprintf("no stack has a function named %q", e.Name)
 	if len(e.Similar) > 0 {
-		message += "; the nearest are " + spellCandidates(e.Similar)
+		message += "; the nearest are " + formatCandidates(e.Similar)
 	}
 	return message
 }
@@ -48,7 +48,7 @@ type AmbiguousError struct {
 }
 
 func (e *AmbiguousError) Error() string {
-	return fmt.Sprintf("%q could be %d functions: %s", e.Name, len(e.Candidates), spellCandidates(e.Candidates))
+	return fmt.Sprintf("%q could be %d functions: %s", e.Name, len(e.Candidates), formatCandidates(e.Candidates))
 }
 
 // A NoLinesWarning says that the profile has no source position in a function.

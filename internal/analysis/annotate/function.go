@@ -13,9 +13,9 @@ import (
 type function struct {
 	view *view.View // by function, with what is inlined
 	id   view.FrameID
-	// places has the positions of each of its locations, from the function inwards.
-	places    map[profile.LocationID][]position
-	locations []profile.LocationID // the keys of places, in order
+	// positions has the positions of each of its locations, from the function inwards.
+	positions map[profile.LocationID][]position
+	locations []profile.LocationID // the keys of positions, in order
 }
 
 // A position is a line of the function, or of one that is inlined in it.
@@ -31,7 +31,7 @@ func (f *function) name() string { return f.frame().Function }
 
 // newFunction takes the locations in a symbol and, if inlinedToo, those where it is inlined in another.
 func newFunction(v *view.View, frame view.FrameID, inlinedToo bool) *function {
-	f := &function{view: v, id: frame, places: make(map[profile.LocationID][]position)}
+	f := &function{view: v, id: frame, positions: make(map[profile.LocationID][]position)}
 	for i := range f.view.Profile.Locations {
 		id := profile.LocationID(i)
 		frames := f.view.At(id)
@@ -41,7 +41,7 @@ func newFunction(v *view.View, frame view.FrameID, inlinedToo bool) *function {
 		}
 		f.locations = append(f.locations, id)
 		for depth, line := range f.view.LinesAt(id)[start:] {
-			f.places[id] = append(f.places[id], position{frames[start+depth], line.File, line.Number})
+			f.positions[id] = append(f.positions[id], position{frames[start+depth], line.File, line.Number})
 		}
 	}
 	return f
@@ -58,11 +58,11 @@ func (f *function) symbols() []*profile.Function {
 	return symbols
 }
 
-// doubts returns the warnings that follow from the profile alone.
-func (f *function) doubts() []error {
+// warnings returns the warnings that follow from the profile alone.
+func (f *function) warnings() []error {
 	var warnings []error
 	builds, hasLines := make(map[*profile.Image]bool), false
-	for id, path := range f.places {
+	for id, path := range f.positions {
 		builds[f.view.Profile.Locations[id].Image] = true
 		hasLines = hasLines || path[0].file != ""
 	}
@@ -83,7 +83,7 @@ func find(p *profile.Profile, events []*profile.Event, o Options) (*function, er
 	if len(named) == 1 && isSampled(v, events, named[0]) {
 		return newFunction(v, named[0], o.View.Inline), nil
 	}
-	asSymbol, anyhow, err := countSamples(v, events)
+	asSymbol, withInlined, err := countSamples(v, events)
 	if err != nil {
 		return nil, err
 	}
@@ -94,13 +94,13 @@ func find(p *profile.Profile, events []*profile.Event, o Options) (*function, er
 	found, samples := matches(asSymbol), asSymbol
 	inlinedToo := o.View.Inline || len(found) == 0
 	if inlinedToo {
-		found, samples = matches(anyhow), anyhow
+		found, samples = matches(withInlined), withInlined
 	}
 	switch {
 	case len(found) == 0 && len(named) > 0:
 		return nil, &UnsampledError{v.Frames[named[0]].Function}
 	case len(found) == 0:
-		return nil, &NotFoundError{o.Function, candidates(v, similar(v, o.Function, anyhow), anyhow)}
+		return nil, &NotFoundError{o.Function, candidates(v, similar(v, o.Function, withInlined), withInlined)}
 	case len(found) == 1:
 		return newFunction(v, found[0], inlinedToo), nil
 	}
@@ -125,8 +125,8 @@ func preferUnlabelled(v *view.View, found []view.FrameID, name string) []view.Fr
 
 // countSamples returns for each frame the samples that have it on their stack:
 // as a symbol, and in any way.
-func countSamples(v *view.View, events []*profile.Event) (asSymbol, anyhow []uint64, err error) {
-	asSymbol, anyhow = make([]uint64, len(v.Frames)), make([]uint64, len(v.Frames))
+func countSamples(v *view.View, events []*profile.Event) (asSymbol, withInlined []uint64, err error) {
+	asSymbol, withInlined = make([]uint64, len(v.Frames)), make([]uint64, len(v.Frames))
 	// A location within a recursion counts more than once, which does for a ranking.
 	byLocation := make([]uint64, len(v.Profile.Locations))
 	for _, e := range events {
@@ -143,10 +143,10 @@ func countSamples(v *view.View, events []*profile.Event) (asSymbol, anyhow []uin
 		frames := v.At(profile.LocationID(id))
 		asSymbol[frames[0]] += samples
 		for _, frame := range frames {
-			anyhow[frame] += samples
+			withInlined[frame] += samples
 		}
 	}
-	return asSymbol, anyhow, nil
+	return asSymbol, withInlined, nil
 }
 
 func similar(v *view.View, name string, samples []uint64) []view.FrameID {

@@ -148,7 +148,7 @@ func (f *function) list(e *profile.Event, files *sourceFiles, code []Instruction
 	instructions, indexes := make([]tally, len(code)), indexByAddress(code)
 	byLocation := make([]*charges, len(f.view.Profile.Locations))
 	for _, id := range f.locations {
-		c := listing.chargesOf(&root, f.places[id])
+		c := listing.chargesOf(&root, f.positions[id])
 		l := &f.view.Profile.Locations[id]
 		if i, ok := indexes[codeAddress{l.Image, l.Vaddr}]; ok {
 			c.self = append(c.self, &instructions[i])

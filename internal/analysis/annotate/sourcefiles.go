@@ -12,17 +12,17 @@ import (
 // that does not fit.
 type sourceFiles struct {
 	Sources
-	function *function
-	files    map[string]*sourceFile
-	recorded []string // the keys of files, in the order of their first use
-	read     []string
-	misfits  map[string]string // the first evidence against each
-	checked  map[view.FrameID]bool
+	function   *function
+	files      map[string]*sourceFile
+	recorded   []string // the keys of files, in the order of their first use
+	read       []string
+	mismatches map[string]string // the first evidence against each
+	checked    map[view.FrameID]bool
 }
 
 func newSourceFiles(sources Sources, f *function) *sourceFiles {
 	s := &sourceFiles{
-		Sources: sources, function: f, files: make(map[string]*sourceFile), misfits: make(map[string]string), checked: make(map[view.FrameID]bool),
+		Sources: sources, function: f, files: make(map[string]*sourceFile), mismatches: make(map[string]string), checked: make(map[view.FrameID]bool),
 	}
 	s.checkStart(f.id)
 	return s
@@ -56,11 +56,11 @@ func (s *sourceFiles) withText(p Position, hasCode bool) Position {
 	switch {
 	case p.Number == 0:
 	case int(p.Number) > lines.count:
-		s.misfit(p.File, "it has %d lines, and the profile has code on line %d", lines.count, p.Number)
+		s.mismatch(p.File, "it has %d lines, and the profile has code on line %d", lines.count, p.Number)
 	default:
 		p.Source = lines.line(int(p.Number))
 		if hasCode && noCode.MatchString(p.Source) {
-			s.misfit(p.File, "the profile has code on line %d, which has none", p.Number)
+			s.mismatch(p.File, "the profile has code on line %d, which has none", p.Number)
 		}
 	}
 	return p
@@ -76,13 +76,13 @@ func (s *sourceFiles) checkStart(id view.FrameID) {
 	s.checked[id] = true
 	name := identifierOf(v.BareName(id))
 	if now, ok := movedTo(s.lines(file), start, name); ok {
-		s.misfit(file, "%s started on line %d, and is now on line %d", name, start, now)
+		s.mismatch(file, "%s started on line %d, and is now on line %d", name, start, now)
 	}
 }
 
-func (s *sourceFiles) misfit(recorded, format string, args ...any) {
-	if s.misfits[recorded] == "" {
-		s.misfits[recorded] = fmt.Sprintf(format, args...)
+func (s *sourceFiles) mismatch(recorded, format string, args ...any) {
+	if s.mismatches[recorded] == "" {
+		s.mismatches[recorded] = fmt.Sprintf(format, args...)
 	}
 }
 
@@ -96,8 +96,8 @@ func (s *sourceFiles) warnings() []error {
 			warnings = append(warnings, missing)
 		case file.err != nil:
 			missing.Files = append(missing.Files, recorded)
-		case s.misfits[recorded] != "":
-			warnings = append(warnings, &ChangedSourceWarning{file.path, s.misfits[recorded], true})
+		case s.mismatches[recorded] != "":
+			warnings = append(warnings, &ChangedSourceWarning{file.path, s.mismatches[recorded], true})
 		case !s.BuiltBefore.IsZero() && file.modified.After(s.BuiltBefore):
 			warnings = append(warnings, &ChangedSourceWarning{file.path, "it was changed after the recording", false})
 		}

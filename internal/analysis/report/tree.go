@@ -24,7 +24,7 @@ func Tree(p *profile.Profile, events []*profile.Event, o Options) ([]Section[Tre
 	var sections []Section[TreeRow]
 	for _, e := range events {
 		t := callTree{Options: o, view: v, event: e, focus: focus, tree: view.NewTree()}
-		if err := t.grow(); err != nil {
+		if err := t.build(); err != nil {
 			return nil, err
 		}
 		t.totals, t.children = t.tree.Totals(), t.tree.Children()
@@ -48,9 +48,9 @@ type callTree struct {
 	rows     []TreeRow
 }
 
-// grow reads the stacks twice. Nearly all of a full tree's nodes would be
+// build reads the stacks twice. Nearly all of a full tree's nodes would be
 // folded, and the first reading shows where a path is sure to be.
-func (t *callTree) grow() error {
+func (t *callTree) build() error {
 	bounds, whole := newPathBounds(t.event.StackCount), uint64(0)
 	err := t.eachPath(func(path []view.FrameID, cost profile.Cost) {
 		bounds.add(path, cost.Weight)
@@ -137,8 +137,8 @@ type openPath struct {
 }
 
 func newPathBounds(paths int) *pathBounds {
-	const mostBits = 16 // so that they stay in the processor's cache
-	n := min(bits.Len(uint(paths))+4, mostBits)
+	const maxBits = 16 // so that they stay in the processor's cache
+	n := min(bits.Len(uint(paths))+4, maxBits)
 	return &pathBounds{weights: make([]uint64, 1<<n), shift: 64 - n}
 }
 

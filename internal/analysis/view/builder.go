@@ -137,7 +137,7 @@ func (b *builder) finish() *View {
 			first[key] = int32(i)
 		}
 		same[i] = first[key]
-		b.functions[same[i]].learnSource(f)
+		b.functions[same[i]].mergeSource(f)
 	}
 
 	b.labels, b.Frames = make(map[FrameID]string), make([]Frame, 0, len(b.sites))
@@ -155,8 +155,8 @@ func (b *builder) finish() *View {
 	return b.View
 }
 
-// learnSource takes the other's source if that says more.
-func (f *function) learnSource(other *function) {
+// mergeSource takes the other's source if that says more.
+func (f *function) mergeSource(other *function) {
 	if f.frame.StartLine == 0 && (other.frame.StartLine != 0 || f.frame.Source == "") {
 		f.frame.Source, f.frame.StartLine = other.frame.Source, other.frame.StartLine
 	}

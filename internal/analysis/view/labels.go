@@ -21,20 +21,20 @@ type Definition struct {
 // a label for each, such as " (a.c)". Those with the same label are the same
 // function. If all are, the label is empty.
 //
-// Folders, lines and even files change from build to build, so they part two
+// Folders, lines and even files change from build to build, so they separate two
 // functions only if some build shows that there are two.
 func TellApart(definitions []Definition) []string {
 	all := make([]*candidate, len(definitions))
 	for i, d := range definitions {
 		all[i] = newCandidate(d)
 	}
-	borrowOrigins(all)
+	fillOrigins(all)
 	labels := make([]string, len(all))
-	if !several(all) {
+	if !areDistinct(all) {
 		return labels
 	}
 	for _, sameBase := range groupBy(all, func(c *candidate) string { return tail(c.File, 1) }) {
-		depth := depthToTellFiles(sameBase)
+		depth := uniqueSuffixDepth(sameBase)
 		for file, sameFile := range groupBy(sameBase, func(c *candidate) string { return tail(c.File, depth) }) {
 			labelWithinFile(file, sameFile)
 		}
@@ -70,9 +70,9 @@ func newCandidate(d Definition) *candidate {
 // function, as from a header, then have the same.
 func (c *candidate) isExact() bool { return c.StartLine != 0 || strings.Contains(c.File, "/") }
 
-// borrowOrigins completes what a profile knows of a symbol from one that knows
+// fillOrigins completes what a profile knows of a symbol from one that knows
 // more. The order of namesakes in an image is that of the linker's inputs.
-func borrowOrigins(all []*candidate) {
+func fillOrigins(all []*candidate) {
 	fullest := make(map[int]*candidate)
 	for _, c := range all {
 		if known := fullest[c.Namesake]; known == nil || known.File == "" || known.StartLine == 0 && c.isExact() {
@@ -88,8 +88,8 @@ func borrowOrigins(all []*candidate) {
 	}
 }
 
-// several reports whether the candidates are known to be more than one function.
-func several(all []*candidate) bool {
+// areDistinct reports whether the candidates are known to be more than one function.
+func areDistinct(all []*candidate) bool {
 	if inSeveralFiles(all) {
 		return true
 	}
@@ -132,8 +132,8 @@ func inSeveralFiles(all []*candidate) bool {
 	return false
 }
 
-// depthToTellFiles returns how many parts of their paths keep the files of each build apart.
-func depthToTellFiles(all []*candidate) int {
+// uniqueSuffixDepth returns how many parts of their paths keep the files of each build apart.
+func uniqueSuffixDepth(all []*candidate) int {
 	depth := 1
 	for _, build := range groupBy(all, func(c *candidate) int { return c.Build }) {
 		exact := slices.DeleteFunc(build, func(c *candidate) bool { return !c.isExact() })
@@ -146,7 +146,7 @@ func depthToTellFiles(all []*candidate) int {
 }
 
 func labelWithinFile(file string, all []*candidate) {
-	isShared := several(all)
+	isShared := areDistinct(all)
 	if isShared {
 		alignLines(all)
 	}
@@ -207,8 +207,8 @@ func groupBy[K comparable](all []*candidate, key func(*candidate) K) map[K][]*ca
 // sources, such as a program's step and a library's. Other programs' functions,
 // such as main, keep their names, since the process tells those apart.
 func (v *View) LabelAcrossImages(e *profile.Event) error {
-	rivals := v.rivals()
-	if rivals == nil {
+	ambiguous := v.ambiguousFrames()
+	if ambiguous == nil {
 		return nil
 	}
 	type inProcess struct {
@@ -220,7 +220,7 @@ func (v *View) LabelAcrossImages(e *profile.Event) error {
 	err := e.EachStack(func(s profile.Stack) {
 		for _, location := range s.Frames[s.Shared:] {
 			for _, id := range v.At(location) {
-				if rivals[id] && lastSeen[id] != s.Comm+1 {
+				if ambiguous[id] && lastSeen[id] != s.Comm+1 {
 					key := inProcess{s.Comm, v.Frames[id].Function}
 					groups[key], lastSeen[id] = append(groups[key], id), s.Comm+1
 				}
@@ -241,27 +241,27 @@ func (v *View) LabelAcrossImages(e *profile.Event) error {
 	return err
 }
 
-// rivals says which frames share their name with one from another file. It is
+// ambiguousFrames says which frames share their name with one from another file. It is
 // nil if none does. A process has one Go program, whose names have their packages.
-func (v *View) rivals() []bool {
+func (v *View) ambiguousFrames() []bool {
 	byName := make(map[string][]FrameID)
 	for i := range v.Frames {
 		if f := &v.Frames[i]; f.Source != "" && !isGoSource(f.Source) {
 			byName[f.Function] = append(byName[f.Function], FrameID(i))
 		}
 	}
-	rivals := make([]bool, len(v.Frames))
+	ambiguous := make([]bool, len(v.Frames))
 	for _, group := range byName {
 		if v.haveSeveralFiles(group) {
 			for _, id := range group {
-				rivals[id] = true
+				ambiguous[id] = true
 			}
 		}
 	}
-	if !slices.Contains(rivals, true) {
+	if !slices.Contains(ambiguous, true) {
 		return nil
 	}
-	return rivals
+	return ambiguous
 }
 
 func (v *View) fileName(id FrameID) string { return tail(v.Frames[id].Source, 1) }

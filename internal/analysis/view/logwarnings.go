@@ -9,12 +9,12 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-// A LogTrouble is a way in which a log can lack samples.
-type LogTrouble uint8
+// A LogWarningKind is a way in which a log can lack samples.
+type LogWarningKind uint8
 
-// The troubles.
+// The kinds.
 const (
-	Incomplete LogTrouble = iota
+	Incomplete LogWarningKind = iota
 	Lost
 	Throttled
 	Skipped
@@ -23,7 +23,7 @@ const (
 // A LogWarning says what a log lacks.
 type LogWarning struct {
 	Path    string
-	Trouble LogTrouble
+	Kind    LogWarningKind
 	message string
 }
 
@@ -32,8 +32,8 @@ func (w LogWarning) Error() string { return w.message }
 // LogWarnings returns what the logs of a profile lack.
 func LogWarnings(logs []profile.Log) (warnings []LogWarning) {
 	for _, log := range logs {
-		add := func(trouble LogTrouble, format, detail string) {
-			warnings = append(warnings, LogWarning{log.Path, trouble, fmt.Sprintf(format, log.Path, detail)})
+		add := func(kind LogWarningKind, format, detail string) {
+			warnings = append(warnings, LogWarning{log.Path, kind, fmt.Sprintf(format, log.Path, detail)})
 		}
 		if !log.Complete {
 			add(Incomplete, "%s is incomplete: %s; every whole record before that is counted", log.Fault)
@@ -58,7 +58,7 @@ func LogWarnings(logs []profile.Log) (warnings []LogWarning) {
 	return warnings
 }
 
-// Counts spells counts by reason.
+// Counts formats counts by reason.
 func Counts(counts map[string]uint64) string {
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {

@@ -107,7 +107,7 @@ func (t *Trie) Children() Children {
 	return c
 }
 
-// Of returns a node's children, in the order of their coming. They may be sorted in place.
+// Of returns a node's children, in the order of insertion. They may be sorted in place.
 func (c Children) Of(node int32) []int32 { return c.nodes[c.starts[node]:c.starts[node+1]] }
 
 // A Tree is a Trie with costs.

@@ -12,10 +12,10 @@ import (
 	"github.com/mkgmon/mkgmon/process"
 )
 
-// Count spells a count for people.
+// Count formats a count for people.
 func Count(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64))) }
 
-// Plural spells a count and a noun that takes an s.
+// Plural formats a count and a noun that takes an s.
 func Plural(n uint64, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -23,7 +23,7 @@ func Plural(n uint64, noun string) string {
 	return Count(n) + " " + noun
 }
 
-// Weight spells a weight in its unit.
+// Weight formats a weight in its unit.
 func Weight(weight uint64, unit process.Unit) string {
 	const shortEnough = 10_000_000
 	switch {
@@ -48,10 +48,10 @@ func rounded(value float64, unit string) string {
 // Share returns part as a percentage of whole, or 0 if that is 0.
 func Share(part, whole uint64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
-// Percent spells part as a percentage of whole.
+// Percent formats part as a percentage of whole.
 func Percent(part, whole uint64) string { return fmt.Sprintf("%.2f%%", Share(part, whole)) }
 
-// Change spells the relative change from one weight to another.
+// Change formats the relative change from one weight to another.
 func Change(from, to uint64) string {
 	switch {
 	case from == to:
@@ -64,7 +64,7 @@ func Change(from, to uint64) string {
 	return fmt.Sprintf("%+.1f%%", Share(to, from)-100)
 }
 
-// Cost spells a number of samples and, where that says more, their weight.
+// Cost formats a number of samples and, where that says more, their weight.
 func Cost(c profile.Cost, unit process.Unit) string {
 	switch samples := Plural(c.Samples, "sample"); unit {
 	case process.Nanoseconds:

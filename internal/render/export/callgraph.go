@@ -23,13 +23,13 @@ func Callgraph(w io.Writer, v *view.View, events []*profile.Event) error {
 		c.names = append(c.names, strings.Join(strings.Fields(safetext.Line(f.Function)), "_"))
 	}
 	for _, e := range events {
-		climbers, err := c.load(v, e)
+		cursors, err := c.load(v, e)
 		if err != nil {
 			return err
 		}
-		samples := samplesOf(climbers)
+		samples := samplesOf(cursors)
 		fmt.Fprintf(c.out, "@ %s [%d samples]\n\n", safetext.Line(e.Name), samples)
-		for _, sampled := range c.byFrame(climbers) {
+		for _, sampled := range c.byFrame(cursors) {
 			c.image = ""
 			c.write(sampled, samples, 0)
 			fmt.Fprintln(c.out)
@@ -40,7 +40,7 @@ func Callgraph(w io.Writer, v *view.View, events []*profile.Event) error {
 
 // A callgraphWriter never builds the tree of callers, which shares so little
 // that it has many times the nodes of the tree of callees. Instead the stacks
-// climb that one, and are split into groups at each step.
+// walk up that one, and are split into groups at each step.
 type callgraphWriter struct {
 	out    *bufio.Writer
 	frames []view.Frame
@@ -49,65 +49,65 @@ type callgraphWriter struct {
 	image  string // that of the line before
 }
 
-// A climber is a stack on its way from the sampled frame to the outermost.
-type climber struct {
+// A cursor is a stack on its way from the sampled frame to the outermost.
+type cursor struct {
 	frame   view.FrameID
 	caller  int32 // a node of the tree, or noNode
 	samples uint64
 }
 
-// A crowd is the climbers that have come the same way to one frame.
-type crowd struct {
-	climbers []climber
-	samples  uint64
+// A group is the cursors that have come the same way to one frame.
+type group struct {
+	cursors []cursor
+	samples uint64
 }
 
-func samplesOf(climbers []climber) (samples uint64) {
-	for _, c := range climbers {
+func samplesOf(cursors []cursor) (samples uint64) {
+	for _, c := range cursors {
 		samples += c.samples
 	}
 	return samples
 }
 
-func (c *callgraphWriter) load(v *view.View, e *profile.Event) (climbers []climber, err error) {
+func (c *callgraphWriter) load(v *view.View, e *profile.Event) (cursors []cursor, err error) {
 	c.tree = pathTree[view.FrameID]{}
 	last := int32(noNode)
 	err = v.EachChain(e, func(s profile.Stack, frames []view.FrameID) {
 		node := c.tree.add(frames)
 		if node != last {
-			climbers, last = append(climbers, c.climberAt(node, 0)), node
+			cursors, last = append(cursors, c.cursorAt(node, 0)), node
 		}
-		climbers[len(climbers)-1].samples += s.Samples
+		cursors[len(cursors)-1].samples += s.Samples
 	})
-	return climbers, err
+	return cursors, err
 }
 
-func (c *callgraphWriter) climberAt(id int32, samples uint64) climber {
+func (c *callgraphWriter) cursorAt(id int32, samples uint64) cursor {
 	node := c.tree.node(id)
-	return climber{node.label, node.parent, samples}
+	return cursor{node.label, node.parent, samples}
 }
 
-// byFrame groups the climbers, the largest crowd first.
-func (c *callgraphWriter) byFrame(climbers []climber) []crowd {
-	slices.SortFunc(climbers, func(a, b climber) int { return cmp.Compare(a.frame, b.frame) })
-	var crowds []crowd
-	for alike := range runsOf(climbers, func(c climber) view.FrameID { return c.frame }) {
-		crowds = append(crowds, crowd{alike, samplesOf(alike)})
+// byFrame groups the cursors, the largest group first.
+func (c *callgraphWriter) byFrame(cursors []cursor) []group {
+	slices.SortFunc(cursors, func(a, b cursor) int { return cmp.Compare(a.frame, b.frame) })
+	var groups []group
+	for run := range runsOf(cursors, func(c cursor) view.FrameID { return c.frame }) {
+		groups = append(groups, group{run, samplesOf(run)})
 	}
-	slices.SortStableFunc(crowds, func(a, b crowd) int { return cmp.Compare(b.samples, a.samples) })
-	return crowds
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.samples, a.samples) })
+	return groups
 }
 
-// write writes the crowd's line and those of its callers. It uses up the climbers.
-func (c *callgraphWriter) write(at crowd, ofCallee uint64, depth int) {
-	c.writeLine(at.climbers[0].frame, at.samples, ofCallee, depth)
-	onward := at.climbers[:0]
-	for _, climber := range at.climbers {
-		if climber.caller != noNode {
-			onward = append(onward, c.climberAt(climber.caller, climber.samples))
+// write writes the group's line and those of its callers. It uses up the cursors.
+func (c *callgraphWriter) write(at group, ofCallee uint64, depth int) {
+	c.writeLine(at.cursors[0].frame, at.samples, ofCallee, depth)
+	continuing := at.cursors[:0]
+	for _, cursor := range at.cursors {
+		if cursor.caller != noNode {
+			continuing = append(continuing, c.cursorAt(cursor.caller, cursor.samples))
 		}
 	}
-	for _, callers := range c.byFrame(onward) {
+	for _, callers := range c.byFrame(continuing) {
 		c.write(callers, at.samples, depth+1)
 	}
 }

@@ -45,7 +45,7 @@ type callgrindFunction struct{ image, file, name string }
 // name gets the image.
 func callgrindFunctions(v *view.View, files []string, sites []site) map[view.FrameID]callgrindFunction {
 	functions := map[view.FrameID]callgrindFunction{noCaller: {"[none]", "[none]", "[no caller]"}}
-	namesakes := make(map[[2]string]int)
+	sameName := make(map[[2]string]int)
 	for _, at := range sites {
 		for _, id := range []view.FrameID{at.frame, at.callee} {
 			if _, known := functions[id]; known || id == itself {
@@ -54,11 +54,11 @@ func callgrindFunctions(v *view.View, files []string, sites []site) map[view.Fra
 			frame := v.Frames[id]
 			file := cmp.Or(files[id], "["+path.Base(frame.Image)+"]") // one that readers will not try to open
 			functions[id] = callgrindFunction{frame.Image, file, frame.Function}
-			namesakes[[2]string{file, frame.Function}]++
+			sameName[[2]string{file, frame.Function}]++
 		}
 	}
 	for id, f := range functions {
-		if namesakes[[2]string{f.file, f.name}] > 1 {
+		if sameName[[2]string{f.file, f.name}] > 1 {
 			f.name += " (" + f.image + ")"
 			functions[id] = f
 		}
@@ -87,7 +87,7 @@ func (c *callgrindWriter) function(prefix string, id view.FrameID) {
 	c.name(prefix, "fn", f.name)
 }
 
-// name spells a name out the first time, and then gives its number.
+// name writes a name in full the first time, and then gives its number.
 func (c *callgrindWriter) name(prefix, kind, text string) {
 	known := len(c.names.values)
 	number := c.names.of([2]string{kind, text})
@@ -122,7 +122,7 @@ type siteCosts struct {
 
 	// The calls of the last stack are open. Each is charged once, when a stack no longer starts with it.
 	calls    []site
-	owed     []profile.Cost // by each open call, and so by those before it
+	pending  []profile.Cost // the cost not yet charged to each open call, and so to its callers
 	open     []int32        // by frame, how many of the calls are to it
 	isCalled []bool         // by frame, whether any stack has a caller for it
 }
@@ -142,7 +142,7 @@ func callgrindCosts(v *view.View, e *profile.Event, source sourceLines) (*siteCo
 			}
 		}
 		c.enter(calls)
-		c.owed[len(c.owed)-1].Add(s.Cost)
+		c.pending[len(c.pending)-1].Add(s.Cost)
 		c.charge(at, s.Cost)
 	})
 	c.enter(nil)
@@ -154,24 +154,24 @@ func callgrindCosts(v *view.View, e *profile.Event, source sourceLines) (*siteCo
 // enter makes calls the open ones.
 func (c *siteCosts) enter(calls []site) {
 	shared := commonPrefix(c.calls, calls)
-	var owed profile.Cost
+	var pending profile.Cost
 	for i, call := range slices.Backward(c.calls[shared:]) {
-		owed.Add(c.owed[shared+i])
+		pending.Add(c.pending[shared+i])
 		c.open[call.callee]--
 		if c.open[call.callee] == 0 {
-			c.charge(call, owed)
+			c.charge(call, pending)
 		} else { // the caller may have no other site, and readers learn its image from one
 			c.charge(site{call.frame, itself, call.line}, profile.Cost{})
 		}
 	}
 	if shared > 0 {
-		c.owed[shared-1].Add(owed)
+		c.pending[shared-1].Add(pending)
 	} else {
-		c.total.Add(owed)
+		c.total.Add(pending)
 	}
-	c.calls, c.owed = c.calls[:shared], c.owed[:shared]
+	c.calls, c.pending = c.calls[:shared], c.pending[:shared]
 	for _, call := range calls[shared:] {
-		c.calls, c.owed = append(c.calls, call), append(c.owed, profile.Cost{})
+		c.calls, c.pending = append(c.calls, call), append(c.pending, profile.Cost{})
 		c.open[call.callee]++
 		if call.frame != noCaller {
 			c.isCalled[call.callee] = true

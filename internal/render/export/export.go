@@ -55,7 +55,7 @@ func (n *numbering[T]) of(value T) int {
 }
 
 // A rowSet is a numbering of small integers that is quick to use and to empty,
-// for tables that are made again and again from one stock.
+// for tables that are built many times from the same IDs.
 type rowSet[ID ~int32 | ~uint32] struct {
 	ids  []ID    // by row
 	rows []int32 // by ID: its row plus one, or 0 if it has none

@@ -66,7 +66,7 @@ func (s *firefoxStacks) numberFrames(v *view.View) (chains []firefoxFrameID, sta
 	return chains, starts
 }
 
-// firefoxTables cuts the tables of one thread after another from an event's
+// firefoxTables builds the tables of one thread after another from an event's
 // stacks. Writing each table gives rows to what it refers to in the next.
 type firefoxTables struct {
 	view   *view.View

@@ -25,7 +25,7 @@ func Folded(w io.Writer, v *view.View, e *profile.Event) error {
 }
 
 func foldInBatches(w io.Writer, v *view.View, e *profile.Event, maxNodes int32) error {
-	f := folder{out: bufio.NewWriter(w), words: newFoldedWords(v)}
+	f := foldedWriter{out: bufio.NewWriter(w), words: newFoldedWords(v)}
 	var path []wordID
 	err := v.EachChain(e, func(s profile.Stack, frames []view.FrameID) {
 		path = f.words.appendPath(path[:0], s.Comm, frames)
@@ -41,9 +41,9 @@ func foldInBatches(w io.Writer, v *view.View, e *profile.Event, maxNodes int32) 
 	return f.out.Flush()
 }
 
-// A folder joins stacks that differ only in addresses, which need not be
+// A foldedWriter joins stacks that differ only in addresses, which need not be
 // neighbours among the sorted stacks.
-type folder struct {
+type foldedWriter struct {
 	out   *bufio.Writer
 	words foldedWords
 
@@ -58,7 +58,7 @@ type foldedLeaf struct {
 	weight uint64
 }
 
-func (f *folder) add(path []wordID, weight uint64) {
+func (f *foldedWriter) add(path []wordID, weight uint64) {
 	node := f.tree.add(path)
 	n := len(f.leaves)
 	if n == 0 || f.leaves[n-1].node != node {
@@ -67,7 +67,7 @@ func (f *folder) add(path []wordID, weight uint64) {
 	f.leaves[len(f.leaves)-1].weight += weight
 }
 
-func (f *folder) writeBatch() {
+func (f *foldedWriter) writeBatch() {
 	f.sizes = f.tree.subtreeSizes()
 	f.write(f.appendSiblings(nil, 0, f.tree.size))
 	f.tree, f.leaves, f.sizes = pathTree[wordID]{}, f.leaves[:0], nil
@@ -79,7 +79,7 @@ type branch struct {
 	node int32
 }
 
-func (f *folder) appendSiblings(branches []branch, first, end int32) []branch {
+func (f *foldedWriter) appendSiblings(branches []branch, first, end int32) []branch {
 	for node := first; node < end; node += f.sizes[node] {
 		branches = append(branches, branch{f.tree.node(node).label, node})
 	}
@@ -87,26 +87,26 @@ func (f *folder) appendSiblings(branches []branch, first, end int32) []branch {
 }
 
 // write writes every line that continues f.line with one of the branches.
-func (f *folder) write(branches []branch) {
+func (f *foldedWriter) write(branches []branch) {
 	slices.SortFunc(branches, func(a, b branch) int { return cmp.Compare(a.word, b.word) })
 	start := len(f.line)
 	var children []branch
-	for alike := range runsOf(branches, func(b branch) wordID { return b.word }) {
-		f.line = append(f.line[:start], f.words.texts[alike[0].word]...)
+	for run := range runsOf(branches, func(b branch) wordID { return b.word }) {
+		f.line = append(f.line[:start], f.words.texts[run[0].word]...)
 		children = children[:0]
-		for _, b := range alike {
+		for _, b := range run {
 			children = f.appendSiblings(children, b.node+1, b.node+f.sizes[b.node])
 		}
 		if len(children) > 0 {
 			f.write(children)
 		} else {
-			f.endLine(alike)
+			f.endLine(run)
 		}
 	}
 	f.line = f.line[:start]
 }
 
-func (f *folder) endLine(leaves []branch) {
+func (f *foldedWriter) endLine(leaves []branch) {
 	var weight uint64
 	for _, b := range leaves {
 		i, _ := slices.BinarySearchFunc(f.leaves, b.node, func(l foldedLeaf, node int32) int { return cmp.Compare(l.node, node) })

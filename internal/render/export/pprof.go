@@ -96,7 +96,7 @@ func (p *pprofWriter) writeSamples(e *profile.Event) error {
 		})
 	}
 
-	shares, span, err := threadShares(e, sharesAtFirst)
+	shares, span, err := threadShares(e, initialShares)
 	if err != nil {
 		return err
 	}
@@ -155,13 +155,13 @@ type threadShare struct {
 	profile.Cost
 }
 
-// sharesAtFirst is how many are gathered before they are first added up.
-const sharesAtFirst = 1 << 20
+// initialShares is how many are gathered before they are first added up.
+const initialShares = 1 << 20
 
 // threadShares returns the shares by stack and then thread, and the time from
 // the event's first sample to its last. Memory grows with the shares, not the samples.
-func threadShares(e *profile.Event, room uint64) (shares []threadShare, span time.Duration, err error) {
-	shares = make([]threadShare, 0, min(e.Kept().Samples, room))
+func threadShares(e *profile.Event, capacity uint64) (shares []threadShare, span time.Duration, err error) {
+	shares = make([]threadShare, 0, min(e.Kept().Samples, capacity))
 	var first time.Duration
 	err = e.EachSample(func(s profile.Sample) {
 		if len(shares) == 0 {
@@ -182,9 +182,9 @@ func sumShares(shares []threadShare) []threadShare {
 	key := func(s threadShare) uint64 { return uint64(s.stack)<<32 | uint64(s.thread) }
 	slices.SortFunc(shares, func(a, b threadShare) int { return cmp.Compare(key(a), key(b)) })
 	sums := shares[:0]
-	for alike := range runsOf(shares, key) {
-		sum := alike[0]
-		for _, s := range alike[1:] {
+	for run := range runsOf(shares, key) {
+		sum := run[0]
+		for _, s := range run[1:] {
 			sum.Add(s.Cost)
 		}
 		sums = append(sums, sum)

@@ -73,7 +73,7 @@ func TestPprofHasWhatGosCompilerReads(t *testing.T) {
 
 func TestThreadSharesAreSummedWhenTheyFillTheirRoom(t *testing.T) {
 	p, _ := randomProfile(t, 7)
-	roomy, _, err := threadShares(p.Events[0], sharesAtFirst)
+	roomy, _, err := threadShares(p.Events[0], initialShares)
 	testenv.Check(t, err)
 	cramped, _, err := threadShares(p.Events[0], 1)
 	testenv.Check(t, err)

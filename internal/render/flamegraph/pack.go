@@ -12,7 +12,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-// packed is gzipped data, which JSON spells in base64. A column is a packed run
+// packed is gzipped data, which JSON encodes in base64. A column is a packed run
 // of varints. Each holds one kind of value, since like values compress best together.
 type packed []byte
 

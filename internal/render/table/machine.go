@@ -63,11 +63,11 @@ func TSV[Row any](w io.Writer, rows []Row) error {
 
 func cell(v reflect.Value) string {
 	if text, ok := reflect.TypeAssert[fmt.Stringer](v); ok && (v.Kind() != reflect.Pointer || !v.IsNil()) {
-		return inert(text.String())
+		return escapeFormula(text.String())
 	}
 	switch v.Kind() {
 	case reflect.String:
-		return inert(v.String())
+		return escapeFormula(v.String())
 	case reflect.Pointer:
 		if v.IsNil() {
 			return ""
@@ -83,8 +83,8 @@ func cell(v reflect.Value) string {
 	return fmt.Sprint(v)
 }
 
-// inert keeps a spreadsheet from taking text for a formula or a quoted cell.
-func inert(text string) string {
+// escapeFormula keeps a spreadsheet from taking text for a formula or a quoted cell.
+func escapeFormula(text string) string {
 	text = safetext.Line(text)
 	if start := strings.TrimSpace(text); start != "" && strings.ContainsRune(`=+-@"`, rune(start[0])) {
 		return "'" + text

@@ -47,7 +47,7 @@ func baseName(file string) string {
 	return name
 }
 
-// number spells a PID, TID or CPU, which is negative if it was not recorded.
+// number formats a PID, TID or CPU, which is negative if it was not recorded.
 func number(n int32) string {
 	if n < 0 {
 		return "?"

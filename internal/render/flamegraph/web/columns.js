@@ -1,4 +1,4 @@
-// Opens what Go's column.go packs.
+// Opens what Go's pack.go packs.
 
 /** @import { Packed, PackedCosts } from "flamegraph/types.js" */
 
