@@ -102,7 +102,7 @@ func (r *codeReport) rank(costs []frameCost, isShown func(id int) bool) (ids []i
 		}
 	}
 	all = radix.SortBy(all, func(r *ranked) uint64 { return ^r.first }, func(r *ranked) uint64 { return ^r.second })
-	all, omitted = limit(all, r.Limit)
+	all, omitted = view.Limit(all, r.Limit)
 	for _, row := range all {
 		ids = append(ids, row.id)
 	}

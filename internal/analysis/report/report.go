@@ -75,13 +75,6 @@ func Rows[Row, Part any](sections []Section[Row], part func(Row) Part) []Part {
 	return rows
 }
 
-func limit[Row any](rows []Row, most int) (kept []Row, omitted int) {
-	if most == 0 || len(rows) <= most {
-		return rows, 0
-	}
-	return rows[:most], len(rows) - most
-}
-
 func (o *Options) view(p *profile.Profile) *view.View {
 	options := o.View
 	options.By = view.ByFunction

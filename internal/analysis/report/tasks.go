@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -33,7 +34,7 @@ func Tasks(p *profile.Profile, events []*profile.Event, o Options) ([]Section[Ta
 		}
 		slices.SortStableFunc(rows, func(a, b TaskRow) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.CPU, b.CPU)) })
 		s := Section[TaskRow]{Event: e, Whole: e.Kept()}
-		s.Rows, s.Omitted = limit(rows, o.Limit)
+		s.Rows, s.Omitted = view.Limit(rows, o.Limit)
 		sections = append(sections, s)
 	}
 	if o.By == ByCPU && onlyUnknownCPUs(Rows(sections, func(r TaskRow) int32 { return r.CPU })) {

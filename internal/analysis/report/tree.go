@@ -30,7 +30,7 @@ func Tree(p *profile.Profile, events []*profile.Event, o Options) ([]Section[Tre
 		t.totals, t.children = t.tree.Totals(), t.tree.Children()
 		t.addRows(0, 0)
 		s := Section[TreeRow]{Event: e, Whole: t.totals[0]}
-		s.Rows, s.Omitted = limit(t.rows, o.Limit)
+		s.Rows, s.Omitted = view.Limit(t.rows, o.Limit)
 		sections = append(sections, s)
 	}
 	return sections, nil

@@ -147,3 +147,11 @@ func (v *View) Rename(names []NewName) {
 	}
 	v.Frames = frames
 }
+
+// Limit returns the first rows of a table, or all if limit is 0, and how many it left out.
+func Limit[Row any](rows []Row, limit int) (shown []Row, omitted int) {
+	if limit == 0 || len(rows) <= limit {
+		return rows, 0
+	}
+	return rows[:limit], len(rows) - limit
+}

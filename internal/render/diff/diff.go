@@ -46,7 +46,7 @@ func rowOf(e *compare.EventDiff, c compare.Change) Row {
 // Rows returns up to limit rows of each event, or all for 0, the largest change first.
 func Rows(d *compare.Diff, limit int) (rows []Row) {
 	for _, e := range d.Events {
-		shown, _ := table.Limit(e.Functions, limit)
+		shown, _ := view.Limit(e.Functions, limit)
 		for _, c := range shown {
 			rows = append(rows, rowOf(e, c))
 		}
@@ -86,7 +86,7 @@ func Heading(e *compare.EventDiff) string {
 func Report(d *compare.Diff, limit int, limitAdvice string) verdict.Report {
 	report := verdict.Report{Verdict: d.Verdict}
 	for _, e := range d.Events {
-		shown, omitted := table.Limit(e.Functions, limit)
+		shown, omitted := view.Limit(e.Functions, limit)
 		t := verdict.Table{Heading: Heading(e), Note: table.More(omitted, limitAdvice), Columns: []table.Column{
 			{Heading: "OLD"}, {Heading: "NEW"}, {Heading: "CHANGE"}, {Heading: "SIGNIFICANT", Fit: table.Word},
 			{Heading: "FUNCTION", Fit: table.Name}, {Heading: "IMAGE", Fit: table.Path},

@@ -121,14 +121,6 @@ func (f Fit) apply(cell string, width int, mayCut bool) string {
 	return runewidth.FillRight(cell, width)
 }
 
-// Limit returns the first rows, or all if limit is 0, and how many it left out.
-func Limit[Row any](rows []Row, limit int) (shown []Row, omitted int) {
-	if limit == 0 || len(rows) <= limit {
-		return rows, 0
-	}
-	return rows[:limit], len(rows) - limit
-}
-
 // More returns a Note on the rows that a limit left out, if any. The advice says how to see them.
 func More(rows int, advice string) string {
 	if rows == 0 {

@@ -11,7 +11,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
-	"github.com/mkgmon/mkgmon/internal/render/table"
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -82,7 +81,7 @@ func (v values) MarshalJSON() ([]byte, error) { return json.Marshal(v.series.Wei
 // Rows returns a row for each function that the filter shows.
 func Rows(t *trend.Trend, filter Filter) (rows []Row) {
 	for _, s := range t.Sections {
-		shown, _ := table.Limit(filter.matching(s), filter.Limit)
+		shown, _ := view.Limit(filter.matching(s), filter.Limit)
 		rows = slices.Grow(rows, len(shown))
 		for _, f := range shown {
 			rows = append(rows, rowOf(s, f))

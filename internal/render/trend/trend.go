@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/trend"
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
 
@@ -32,6 +33,6 @@ func (f Filter) shown(s *trend.Section) ([]*trend.Series, string) {
 	for limit > 0 && limit < len(functions) && functions[limit].Rise() != nil {
 		limit++
 	}
-	functions, omitted := table.Limit(functions, limit)
+	functions, omitted := view.Limit(functions, limit)
 	return append([]*trend.Series{s.Total}, functions...), table.More(omitted, f.LimitAdvice)
 }
