@@ -49,9 +49,9 @@ func (s *search) findELF(names []string, tryRecordedPaths func()) {
 // indexes returns those of the user's places that can have the image.
 func (s *search) indexes() []*index {
 	if s.Kind == image.Binary {
-		return []*index{s.search()}
+		return s.search()
 	}
-	return []*index{s.kernel(), s.search()}
+	return append([]*index{s.kernel()}, s.search()...)
 }
 
 // debugFilesByID returns where distributions install the wanted build's debug file.
@@ -97,7 +97,7 @@ func (s *search) tryByName(x *index, names []string) {
 	}
 	for _, suffix := range []string{"", ".debug"} {
 		for _, name := range names {
-			files := x.named(name+suffix, s.recordedFile())
+			files := s.named(x, name+suffix, s.recordedFile())
 			if len(s.want) == 0 && s.isAmbiguous(files) {
 				return
 			}

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
@@ -32,7 +33,8 @@ type index struct {
 	vdsos    []vdsoFile
 	warnings []error
 
-	locator *Locator
+	locator *Locator // which unpacks tarballs; nil for a Folder
+	skip    func(name string) bool
 }
 
 var (
@@ -41,8 +43,37 @@ var (
 )
 
 func (l *Locator) newIndex(ctx context.Context, places []string) *index {
-	x := &index{places: places, byID: make(map[string][]string), byName: make(map[string][]string), kallsyms: make(map[string]string), locator: l}
-	for _, place := range places {
+	return (&index{places: places, locator: l}).read(ctx)
+}
+
+// Folders hands out one Folder for each path, so that converting many logs beside
+// the same binaries reads them once. It is safe for concurrent use.
+type Folders struct {
+	// Skip, if set, reports files that need not be opened, by their base names.
+	Skip   func(name string) bool
+	byPath sync.Map
+}
+
+// Get returns the Folder at a path.
+func (f *Folders) Get(dir string) *Folder {
+	folder, _ := f.byPath.LoadOrStore(dir, &Folder{files: index{places: []string{dir}, skip: f.Skip}})
+	return folder.(*Folder)
+}
+
+// A Folder is a place to search, which is read when it is first needed.
+type Folder struct {
+	once  sync.Once
+	files index
+}
+
+func (f *Folder) index(ctx context.Context) *index {
+	f.once.Do(func() { f.files.read(ctx) })
+	return &f.files
+}
+
+func (x *index) read(ctx context.Context) *index {
+	x.byID, x.byName, x.kallsyms = make(map[string][]string), make(map[string][]string), make(map[string]string)
+	for _, place := range x.places {
 		if err := x.addPlace(ctx, place); err != nil {
 			x.warnings = append(x.warnings, &FileError{place, withoutPath(err)})
 		}
@@ -51,12 +82,12 @@ func (l *Locator) newIndex(ctx context.Context, places []string) *index {
 }
 
 func (x *index) addPlace(ctx context.Context, place string) error {
-	if isRegular(place) {
+	if x.locator != nil && isRegular(place) {
 		return x.addLoneFile(ctx, place)
 	}
 	// The separator makes the walk follow a link that the user named, and no other.
 	return filepath.WalkDir(place+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		if entry != nil && !entry.IsDir() && isRegular(file) {
+		if entry != nil && !entry.IsDir() && (x.skip == nil || !x.skip(entry.Name())) && isRegular(file) {
 			x.add(file, filepath.ToSlash(file))
 		}
 		if entry == nil {
@@ -140,10 +171,10 @@ func (x *index) addTarball(ctx context.Context, source io.Reader, name string, o
 }
 
 // named returns the files of a name whose paths end most like the recorded one.
-func (x *index) named(name, recorded string) (files []string) {
+func (l *Locator) named(x *index, name, recorded string) (files []string) {
 	best := 0
 	for _, file := range x.byName[name] {
-		likeness := commonSuffixLen(x.locator.NameOf(file), recorded)
+		likeness := commonSuffixLen(l.NameOf(file), recorded)
 		if likeness > best {
 			best, files = likeness, nil
 		}

@@ -19,7 +19,9 @@ func (s *search) findJIT() {
 	live, isLive := s.liveProcess()
 	usesRoot := s.options.Sysroot != "" || s.trustsThisHost()
 	for _, recorded := range []string{dump, perfMap} {
-		files = append(files, s.search().byName[path.Base(recorded)]...)
+		for _, x := range s.search() {
+			files = append(files, x.byName[path.Base(recorded)]...)
+		}
 		if s.Log != "" {
 			files = append(files, filepath.Join(filepath.Dir(s.Log), path.Base(recorded)))
 		}

@@ -98,7 +98,10 @@ func (s *search) findKallsyms() (string, profile.Status) {
 		return s.options.Kallsyms, profile.Unverified
 	}
 	if id := s.KernelID; len(id) > 2 && isHex(id) {
-		files := []string{s.kernel().kallsyms[idKey(id)], s.search().kallsyms[idKey(id)]}
+		var files []string
+		for _, x := range s.indexes() {
+			files = append(files, x.kallsyms[idKey(id)])
+		}
 		files = append(files, s.cacheEntries([]string{id}, "kallsyms")...)
 		i := slices.IndexFunc(files, s.exists)
 		if i >= 0 {

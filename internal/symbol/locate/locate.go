@@ -81,7 +81,7 @@ type Locator struct {
 	files     *image.Cache[string, *image.File]
 	scratch   scratch
 	downloads parallel.Memo[string, string] // by path in the cache
-	search    func() *index
+	search    func() []*index
 	kernel    func() *index
 	ownVDSO   func() (string, error)
 }
@@ -93,7 +93,12 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 	}
 	l := &Locator{options: options, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes)}
 	l.hostname, _ = os.Hostname() // without one, no log is taken for this host's
-	l.search = sync.OnceValue(func() *index { return l.newIndex(ctx, options.Search) })
+	l.search = sync.OnceValue(func() (indexes []*index) {
+		for _, folder := range options.Folders {
+			indexes = append(indexes, folder.index(ctx))
+		}
+		return append(indexes, l.newIndex(ctx, options.Search))
+	})
 	l.kernel = sync.OnceValue(func() *index { return l.newIndex(ctx, options.kernelPlaces()) })
 	l.ownVDSO = sync.OnceValues(l.copyVDSO)
 	return l, nil
@@ -181,7 +186,9 @@ func (l *Locator) hostFile(name string) string {
 
 // Options are the places that the user named.
 type Options struct {
-	Sysroot    string
+	Sysroot string
+	// Folders are searched before Search. Unlike those, they are read only once for all locators.
+	Folders    []*Folder
 	Search     []string // folders, files and perf archive tarballs
 	BuildIDDir string
 	Kernel     string
