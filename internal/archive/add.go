@@ -15,9 +15,27 @@ import (
 // A Night is a profile, and what the user says of it.
 type Night struct {
 	profdir.Dir
-	Date   time.Time
-	Labels Labels
-	Commit string
+	Date time.Time
+	// DatedByArrival is as in Entry.
+	DatedByArrival bool
+	Labels         Labels
+	Commit         string
+}
+
+// entry returns the night's entry, without its ID and its objects.
+func (n Night) entry() Entry {
+	e := Entry{
+		Date: n.Date.UTC().Truncate(time.Second), DatedByArrival: n.DatedByArrival, Added: time.Now().UTC(),
+		Labels: Labels{}, Commit: n.Commit, Complete: true,
+	}
+	maps.Copy(e.Labels, n.Labels)
+	for _, event := range n.Profile.Events {
+		e.Samples += event.Total().Samples
+	}
+	for _, log := range n.Profile.Logs {
+		e.Complete = e.Complete && log.Complete
+	}
+	return e
 }
 
 // An Addition is what Add did.
@@ -31,6 +49,8 @@ type Addition struct {
 	// Mended reports that the entry was damaged, and is whole again. With
 	// Rebuilt, a lost file could not be made again, and the new copy stands in.
 	Mended, Rebuilt bool
+	// Superseded has the IDs of the entries that AddResent removed, since this one has all their samples.
+	Superseded []string
 }
 
 // maxRounds bounds how often an add starts over because a rival was quicker.
@@ -40,14 +60,7 @@ const maxRounds = 100
 // entry, whatever the log was called and whichever binaries were found. If that
 // entry is there, it ends up with the better of the two copies in every respect.
 func (a *Archive) Add(ctx context.Context, n Night) (Addition, error) {
-	e := Entry{Date: n.Date.UTC().Truncate(time.Second), Added: time.Now().UTC(), Labels: Labels{}, Commit: n.Commit, Complete: true}
-	maps.Copy(e.Labels, n.Labels)
-	for _, event := range n.Profile.Events {
-		e.Samples += event.Total().Samples
-	}
-	for _, log := range n.Profile.Logs {
-		e.Complete = e.Complete && log.Complete
-	}
+	e := n.entry()
 	own, twin, err := identify(e, n.Dir)
 	if err != nil {
 		return Addition{}, err
@@ -80,7 +93,7 @@ func (a *Archive) tryAdd(ctx context.Context, fresh candidate, ids []string) (Ad
 		if err != nil {
 			return Addition{}, err
 		}
-		old, err := a.readEntry(ctx, id, file)
+		old, err := a.readEntry(ctx, file)
 		if isDamage(err) {
 			fresh.ID = id
 			e, err := a.store(ctx, fresh, file.Version)
@@ -90,6 +103,13 @@ func (a *Archive) tryAdd(ctx context.Context, fresh candidate, ids []string) (Ad
 			return Addition{}, err
 		}
 		return a.reconcile(ctx, old, file.Version, fresh)
+	}
+	for _, id := range ids[1:] { // a pruned night comes back under the ID that it had, or a trend would have it twice
+		if _, err := a.files.Stat(ctx, prunedName(id)); err == nil {
+			fresh.ID = id
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return Addition{}, err
+		}
 	}
 	e, err := a.store(ctx, fresh, "")
 	return Addition{Entry: e, IsNew: true}, err

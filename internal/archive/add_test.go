@@ -180,7 +180,7 @@ func TestAnArchiveOfFormat1KnowsItsNightsAndTakesMore(t *testing.T) {
 
 	p.addDays(3)
 	p.wantDays(2, 3)
-	testenv.Equal(t, "the version", string(testenv.ReadFile(t, dir, formatName)), "{\"format\": 2}\n")
+	testenv.Equal(t, "the version", string(testenv.ReadFile(t, dir, formatName)), "{\"format\": 3}\n")
 	for name, text := range sourcesOf(t, p.profile(old.Entry)) {
 		testenv.Equal(t, name, text, string(testenv.ReadFile(t, testenv.Testdata("format-1", "profile", name))))
 	}

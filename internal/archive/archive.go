@@ -20,12 +20,14 @@ import (
 )
 
 // FormatVersion is the version of the archive's format.
-const FormatVersion = 2
+const FormatVersion = 3
 
 const (
 	formatName  = "archive.json"
 	objectsDir  = "objects"
 	entriesDir  = "entries"
+	historyDir  = "history" // before objectsDir in the alphabet, so that a copying tool brings it first
+	removedDir  = "removed"
 	pendingDir  = "pending"
 	receiptsDir = "ingested"
 
@@ -155,7 +157,7 @@ func (a *Archive) readFormat(ctx context.Context, access Access) error {
 		return fmt.Errorf("%s has archive format version %d, and this mkgmon reads up to %d; upgrade it", a, file.Format, FormatVersion)
 	case err != nil || file.Format < 1:
 		return fmt.Errorf("%s/%s is damaged; restore it from a copy", a, formatName)
-	case access == Adding && file.Format < FormatVersion && len(fields) > 1: // an upgrade would replace it
+	case access != Reading && file.Format < FormatVersion && len(fields) > 1: // an upgrade would replace it
 		return fmt.Errorf("%s/%s has fields that mkgmon did not write; if this is an archive, leave only \"format\"", a, formatName)
 	}
 	a.format.Store(file.Format)

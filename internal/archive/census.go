@@ -10,31 +10,35 @@ import (
 
 // A census is what an archive holds, and what it would need without some entries.
 type census struct {
-	going, staying []Entry
+	going, pruned, staying []Entry
 	// stored has the size of each object that is there, by hash.
 	stored map[string]int64
 	// needed has the objects of the entries that stay, and released those of the others.
 	needed, released map[string]bool
+	// unreadable has the IDs of the entries that stay and whose own files are damaged.
+	unreadable map[string]bool
 	// damage is an entry that stays and whose objects are not all known, or not all there.
 	damage *Damage
 }
 
-func (a *Archive) takeCensus(ctx context.Context, going []Entry) (*census, error) {
-	entries, damaged, err := a.Entries(ctx)
+// takeCensus takes the entries that go, and what is to be left of those that are pruned.
+func (a *Archive) takeCensus(ctx context.Context, going, pruned []Entry) (*census, error) {
+	entries, damaged, err := a.History(ctx)
 	if err != nil {
 		return nil, err
 	}
-	goes := make(map[string]bool)
-	for _, e := range going {
-		goes[e.ID] = true
-	}
-	c := &census{going: going, needed: make(map[string]bool), released: make(map[string]bool)}
+	goes := idsOf(going)
+	c := &census{going: going, pruned: pruned, needed: make(map[string]bool), released: make(map[string]bool), unreadable: make(map[string]bool)}
 	c.staying = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return goes[e.ID] })
 	for _, d := range damaged {
 		if !goes[d.ID] {
 			c.staying = append(c.staying, d.Entry)
+			c.unreadable[d.ID] = true
 			c.note(d)
 		}
+	}
+	for _, e := range pruned {
+		c.needed[e.Totals.Hash] = true
 	}
 	c.stored, err = a.storedObjects(ctx)
 	if err != nil {
@@ -43,7 +47,7 @@ func (a *Archive) takeCensus(ctx context.Context, going []Entry) (*census, error
 
 	var mu sync.Mutex
 	err = parallel.For(ctx, a.width(), len(entries), func(i int) error {
-		objects, err := a.objectsOf(ctx, entries[i])
+		objects, err := a.objectsAmong(ctx, entries[i], c.stored)
 		if isOutage(err) {
 			return err
 		}
@@ -68,9 +72,6 @@ func (c *census) release(objects []object) {
 func (c *census) need(e Entry, objects []object, err error) {
 	for _, o := range objects {
 		c.needed[o.Hash] = true
-		if c.stored[o.Hash] == 0 && err == nil {
-			err = o.missing()
-		}
 	}
 	if err != nil {
 		c.note(Damage{e, err})

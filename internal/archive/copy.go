@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
@@ -22,10 +24,10 @@ type Copying struct {
 }
 
 // CopyTo gives another archive those of the entries that it lacks, with the same
-// bytes. Every object is checked on the way.
+// bytes, and the receipts of their logs. Every object is checked on the way.
 func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Copying, error) {
 	c := copier{from: a, to: to, theirs: make(map[string]Entry)}
-	theirs, _, err := to.Entries(ctx)
+	theirs, _, err := to.History(ctx)
 	if err != nil {
 		return Copying{}, err
 	}
@@ -59,7 +61,52 @@ func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Cop
 			done.Copied = append(done.Copied, e)
 		}
 	}
-	return done, err
+	if err != nil {
+		return done, err
+	}
+	return done, c.copyReceipts(ctx, entries)
+}
+
+// copyReceipts lets an ingest into the target know the logs of the entries, and those that the user removed.
+func (c *copier) copyReceipts(ctx context.Context, entries []Entry) error {
+	receipts, err := c.from.allReceipts(ctx)
+	if err != nil || len(receipts) == 0 {
+		return err
+	}
+	removed, err := c.from.tombstones(ctx)
+	if err != nil {
+		return err
+	}
+	present, err := c.from.historyFiles(ctx)
+	if err != nil {
+		return err
+	}
+	selected, lacking := idsOf(entries), make(map[string]bool)
+	for _, r := range receipts {
+		_, isPresent := present[r.ID]
+		switch {
+		case selected[r.ID]:
+			lacking[r.name()] = true
+		case removed[r.ID] && !isPresent:
+			lacking[r.name()], lacking[tombstoneName(r.ID)] = true, true
+		}
+	}
+	for _, dir := range []string{receiptsDir, removedDir} {
+		files, err := c.to.files.List(ctx, dir)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			delete(lacking, file.Name)
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	if err := c.to.writeFormat(ctx); err != nil {
+		return err
+	}
+	return c.to.putEmpty(ctx, slices.Collect(maps.Keys(lacking))...)
 }
 
 type copier struct {
@@ -101,8 +148,11 @@ func (c *copier) copy(ctx context.Context, e Entry) (bool, error) {
 		return false, blame(e, err)
 	}
 	old, isKnown := c.theirs[e.ID]
+	isKnown = isKnown && (e.IsPruned() || !old.IsPruned())
 	switch {
-	case isKnown && (old.Files != e.Files || old.Totals != e.Totals || old.Commit == "" && e.Commit != ""):
+	case e.IsPruned() && isKnown && old.Totals != e.Totals:
+		return false, nil
+	case isKnown && !e.IsPruned() && (old.Files != e.Files || old.Totals != e.Totals || old.Commit == "" && e.Commit != ""):
 		return c.addTo(ctx, e)
 	case isKnown: // another tool's copy may have stopped half way
 		lacking, err := c.lacking(ctx, objects)
@@ -110,6 +160,8 @@ func (c *copier) copy(ctx context.Context, e Entry) (bool, error) {
 			return false, err
 		}
 		return true, c.moveAll(ctx, c.to, e, lacking)
+	case e.IsPruned():
+		return true, c.copyPruned(ctx, e)
 	}
 	text, err := e.encode()
 	if err != nil {
@@ -120,6 +172,14 @@ func (c *copier) copy(ctx context.Context, e Entry) (bool, error) {
 		return c.addTo(ctx, e)
 	}
 	return err == nil, err
+}
+
+// copyPruned writes the totals, and then the file that refers to them.
+func (c *copier) copyPruned(ctx context.Context, e Entry) error {
+	if err := c.moveAll(ctx, c.to, e, []object{e.Totals}); err != nil {
+		return err
+	}
+	return c.to.writeRemains(ctx, Plan{pruned: []Entry{e}})
 }
 
 // addTo leaves the target with the better of its own copy of a night and this one.

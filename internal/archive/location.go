@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/archive/backend/folder"
@@ -16,8 +17,9 @@ var (
 	urlStart = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]+:/|s3:)`)
 
 	// reservedNames are those in an archive's folder that its format has a use for.
-	reservedNames = regexp.MustCompile(`^(archive\.json|locks?|` + entriesDir + `|` + objectsDir + `|` + pendingDir + `|` + receiptsDir + `)$`)
-	formatText    = regexp.MustCompile(`"format"\s*:\s*\d`)
+	reservedNames = regexp.MustCompile(`^(archive\.json|locks?|` +
+		strings.Join([]string{entriesDir, historyDir, objectsDir, pendingDir, receiptsDir, removedDir}, "|") + `)$`)
+	formatText = regexp.MustCompile(`"format"\s*:\s*\d`)
 )
 
 // IsURL reports whether a location is anything but a local path.

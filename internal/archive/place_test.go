@@ -80,13 +80,17 @@ func (p place) addDays(days ...int) (entries []Entry) {
 	return entries
 }
 
-func (p place) prune(daily int, dropOrphans bool) (plan Plan, err error) {
+func (p place) prune(daily int, dropOrphans bool) (Plan, error) {
+	return p.pruneBy(Policy{Daily: daily, Trend: 99}, dropOrphans)
+}
+
+func (p place) pruneBy(policy Policy, dropOrphans bool) (plan Plan, err error) {
 	err = p.try(Pruning, func(a *Archive) error {
-		entries, _, err := a.Entries(p.Context())
+		history, _, err := a.History(p.Context())
 		if err != nil {
 			return err
 		}
-		plan, err = a.PlanPrune(p.Context(), Policy{Daily: daily}.Expired(entries, date(100)), dropOrphans)
+		plan, err = a.PlanPrune(p.Context(), policy, history, date(100), dropOrphans)
 		if err != nil {
 			return err
 		}
@@ -97,7 +101,7 @@ func (p place) prune(daily int, dropOrphans bool) (plan Plan, err error) {
 
 func (p place) copyTo(other place) (done Copying, err error) {
 	err = p.try(Reading, func(from *Archive) error {
-		entries, _, err := from.Entries(p.Context())
+		entries, _, err := from.History(p.Context())
 		if err != nil {
 			return err
 		}
@@ -158,7 +162,9 @@ func (p place) tree(dirs ...string) map[string]string {
 	return tree
 }
 
-func (p place) stored() map[string]string { return p.tree(entriesDir, objectsDir, pendingDir) }
+func (p place) stored() map[string]string {
+	return p.tree(entriesDir, historyDir, objectsDir, pendingDir)
+}
 
 // write and remove change files behind the archive's back.
 func (p place) write(name, text string) {

@@ -7,7 +7,9 @@ import (
 	"maps"
 	"slices"
 	"syscall"
+	"time"
 
+	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
@@ -24,10 +26,14 @@ func (e *NotWholeError) Error() string {
 	return fmt.Sprintf("entry %s: %v; nothing was removed", e.ID, e.Cause)
 }
 
-// A Plan is the files that Carry removes.
+// A Plan is the changes that Carry makes.
 type Plan struct {
-	// notes are marks and receipts.
-	entries, objects, notes []string
+	// Going has the entries that are removed, and the pruned ones that leave the history.
+	Going []Entry
+	// pruned has what is to be left of entries for trends.
+	pruned []Entry
+	// tombstones are written, and the others removed. notes are marks and receipts.
+	tombstones, history, entries, objects, notes []string
 	// lists are the lists of files that lose their last entry.
 	lists []object
 	// Freed is the bytes of the objects.
@@ -36,12 +42,18 @@ type Plan struct {
 	Orphans int
 }
 
-// PlanPrune plans the removal of entries, and of every object that is then of no
-// use. It fails unless the archive looks whole: a damaged entry must not outlive
+// PlanPrune plans the removal of what a policy does not keep of a history, and of
+// every object that is then of no use.
+//
+// It fails unless the archive looks whole: a damaged entry must not outlive
 // sound ones, and a half-made copy must keep its objects. With dropOrphans, the
 // user vouches that no entry is still to come.
-func (a *Archive) PlanPrune(ctx context.Context, expired []Entry, dropOrphans bool) (Plan, error) {
-	c, err := a.takeCensus(ctx, expired)
+func (a *Archive) PlanPrune(ctx context.Context, p Policy, history []Entry, now time.Time, dropOrphans bool) (Plan, error) {
+	expired, err := a.expire(ctx, p, history, now)
+	if err != nil {
+		return Plan{}, err
+	}
+	c, err := a.takeCensus(ctx, expired.going, expired.pruned)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -68,7 +80,7 @@ func (a *Archive) PlanPrune(ctx context.Context, expired []Entry, dropOrphans bo
 	if orphans > 0 {
 		strays, marked = nil, nil
 	}
-	plan, err := a.plan(ctx, c, slices.AppendSeq(strays, maps.Keys(c.released)))
+	plan, err := a.plan(ctx, c, slices.AppendSeq(strays, maps.Keys(c.released)), false)
 	for hash := range marked {
 		plan.notes = append(plan.notes, pendingName(hash))
 	}
@@ -105,15 +117,15 @@ func (a *Archive) spareOrphans(ctx context.Context, c *census, strays []string, 
 	return orphans, err
 }
 
-// PlanRemoval plans the removal of entries, sound or not, and of the objects that
+// PlanRemoval plans the removal of entries, sound, damaged or pruned, and of the objects that
 // only they need. While another entry is damaged, all objects are left to prune.
 func (a *Archive) PlanRemoval(ctx context.Context, entries []Entry) (Plan, error) {
-	c, err := a.takeCensus(ctx, entries)
+	c, err := a.takeCensus(ctx, entries, nil)
 	if err != nil {
 		return Plan{}, err
 	}
 	if c.damage != nil {
-		return a.plan(ctx, c, nil)
+		return a.plan(ctx, c, nil, true)
 	}
 	marked, err := a.pendingLists(ctx)
 	if err != nil {
@@ -122,12 +134,13 @@ func (a *Archive) PlanRemoval(ctx context.Context, entries []Entry) (Plan, error
 	if _, err := a.spareOrphans(ctx, c, c.strays(), marked); err != nil {
 		return Plan{}, err
 	}
-	return a.plan(ctx, c, slices.Collect(maps.Keys(c.released)))
+	return a.plan(ctx, c, slices.Collect(maps.Keys(c.released)), true)
 }
 
-// plan removes those of the objects that are not needed.
-func (a *Archive) plan(ctx context.Context, c *census, hashes []string) (Plan, error) {
-	var plan Plan
+// plan removes those of the objects that are not needed. With isFinal, the going
+// entries' logs are not to be ingested again.
+func (a *Archive) plan(ctx context.Context, c *census, hashes []string, isFinal bool) (Plan, error) {
+	plan := Plan{Going: c.going, pruned: c.pruned}
 	removed := make(map[string]bool)
 	for _, hash := range slices.Sorted(slices.Values(hashes)) {
 		if size, ok := c.stored[hash]; ok && !c.needed[hash] {
@@ -137,7 +150,9 @@ func (a *Archive) plan(ctx context.Context, c *census, hashes []string) (Plan, e
 	}
 	lists := make(map[object]bool)
 	for _, e := range c.going {
-		plan.entries = append(plan.entries, entryName(e.ID))
+		if !e.IsPruned() {
+			plan.entries = append(plan.entries, entryName(e.ID))
+		}
 		if _, isStored := c.stored[e.Files.Hash]; isStored && !c.needed[e.Files.Hash] {
 			lists[e.Files] = true
 		}
@@ -146,30 +161,107 @@ func (a *Archive) plan(ctx context.Context, c *census, hashes []string) (Plan, e
 		}
 	}
 	plan.lists = slices.Collect(maps.Keys(lists))
-	void, err := a.receiptsOtherThan(ctx, c.staying)
-	plan.notes = append(plan.notes, void...)
-	return plan, err
+	remains := make(map[string]string) // the file that each ID is left with
+	for _, e := range slices.Concat(c.staying, c.pruned) {
+		remains[e.ID] = e.name()
+	}
+	history, err := a.entryFiles(ctx, historyDir)
+	if err != nil {
+		return Plan{}, err
+	}
+	for id, file := range history {
+		if remains[id] != file.Name && !c.unreadable[id] {
+			plan.history = append(plan.history, file.Name)
+		}
+	}
+	return plan, a.planReceipts(ctx, &plan, remains, isFinal)
 }
 
-// Carry removes entries, and then objects. The archive must have been open for
-// Pruning since the plan was made.
-func (a *Archive) Carry(ctx context.Context, plan Plan) error {
-	// A full disk must not stop the command that frees space.
-	err := a.markPending(ctx, plan.lists...)
-	if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+// planReceipts keeps a receipt for as long as its entry, its totals or its tombstone.
+func (a *Archive) planReceipts(ctx context.Context, plan *Plan, remains map[string]string, isFinal bool) error {
+	receipts, err := a.allReceipts(ctx)
+	if err != nil {
 		return err
 	}
-	// The entries are synced even if none goes: a killed prune's removals may not be on disk yet.
-	for _, names := range [][]string{plan.entries, plan.objects, plan.notes} {
+	buried, err := a.tombstones(ctx)
+	going := idsOf(plan.Going)
+	for _, r := range receipts {
+		switch {
+		case remains[r.ID] != "" || buried[r.ID]:
+		case isFinal && going[r.ID]:
+			plan.tombstones, buried[r.ID] = append(plan.tombstones, tombstoneName(r.ID)), true
+		default:
+			plan.notes = append(plan.notes, r.name())
+		}
+	}
+	return err
+}
+
+func idsOf(entries []Entry) map[string]bool {
+	ids := make(map[string]bool, len(entries))
+	for _, e := range entries {
+		ids[e.ID] = true
+	}
+	return ids
+}
+
+// Carry writes what is to be left of entries, then removes them, and then their
+// objects. The archive must have been open for Pruning since the plan was made.
+func (a *Archive) Carry(ctx context.Context, plan Plan) error {
+	// A full disk must not stop the command that frees space, so what does not fit is written last.
+	if err := a.markPending(ctx, plan.lists...); err != nil && !isDiskFull(err) {
+		return err
+	}
+	unwritten := a.writeRemains(ctx, plan)
+	if unwritten != nil && !isDiskFull(unwritten) {
+		return unwritten
+	}
+	// The folders are synced even if no entry goes: a killed prune's removals may not be on disk yet.
+	for _, names := range [][]string{plan.history, plan.entries, plan.objects, plan.notes} {
 		if err := a.lock.Confirm(ctx); err != nil {
 			return err
 		}
 		if err := a.lock.Remove(ctx, names...); err != nil {
 			return err
 		}
-		if err := a.lock.Sync(ctx, entryName("")); err != nil {
+		if err := a.lock.Sync(ctx, entryName(""), prunedName("")); err != nil {
 			return err
 		}
 	}
+	if unwritten != nil {
+		return a.writeRemains(ctx, plan)
+	}
 	return nil
+}
+
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// writeRemains writes a plan's pruned entries and tombstones.
+func (a *Archive) writeRemains(ctx context.Context, plan Plan) error {
+	if len(plan.pruned)+len(plan.tombstones) == 0 {
+		return nil
+	}
+	if err := a.writeFormat(ctx); err != nil {
+		return err
+	}
+	if err := a.putEmpty(ctx, plan.tombstones...); err != nil {
+		return err
+	}
+	if err := a.lock.Confirm(ctx); err != nil {
+		return err
+	}
+	if err := parallel.For(ctx, a.width(), len(plan.pruned), func(i int) error { return a.putPruned(ctx, plan.pruned[i]) }); err != nil {
+		return err
+	}
+	return a.lock.Sync(ctx, prunedName(""), tombstoneName(""))
+}
+
+func (a *Archive) putPruned(ctx context.Context, e Entry) error {
+	text, err := e.encode()
+	if err != nil {
+		return err
+	}
+	return a.lock.Put(ctx, e.name(), blob.Bytes(text))
 }

@@ -50,6 +50,9 @@ func decodeFiles(text []byte) (files []storedFile, ok bool) {
 
 // objectsOf returns every object that an entry needs. With an error, they are those that are known.
 func (a *Archive) objectsOf(ctx context.Context, e Entry) ([]object, error) {
+	if e.IsPruned() {
+		return []object{e.Totals}, nil
+	}
 	files, err := a.filesOf(ctx, e)
 	objects := []object{e.Files, e.Totals}
 	for _, f := range files {
@@ -58,8 +61,20 @@ func (a *Archive) objectsOf(ctx context.Context, e Entry) ([]object, error) {
 	return objects, err
 }
 
+// objectsAmong is objectsOf, and fails if one of them is not among those that are stored.
+func (a *Archive) objectsAmong(ctx context.Context, e Entry, stored map[string]int64) ([]object, error) {
+	objects, err := a.objectsOf(ctx, e)
+	if i := slices.IndexFunc(objects, func(o object) bool { return stored[o.Hash] == 0 }); i >= 0 && err == nil {
+		err = objects[i].missing()
+	}
+	return objects, err
+}
+
 // Profile returns an entry's profile. It stays valid after the archive is closed.
 func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
+	if e.IsPruned() {
+		return profdir.Dir{}, fmt.Errorf("prune has kept only the totals of entry %s", e.ID)
+	}
 	files, err := a.filesOf(ctx, e)
 	if err != nil {
 		return profdir.Dir{}, blame(e, err)

@@ -3,10 +3,15 @@ package archive
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // A Receipt says which entry a log of an inbox became, so that the log need not
@@ -17,21 +22,32 @@ type Receipt struct {
 	Size           int64
 	Modified       int64 // in nanoseconds since 1970
 	ID             string
+	// Log is a hash of the labels and the decompressed bytes, in 32 digits. Filter is
+	// one of the options that chose samples, and Options one of the others, in 8 each.
+	// A receipt of format 2 has none of the three.
+	Log, Filter, Options string
 }
 
-var receiptFile = regexp.MustCompile(`^` + receiptsDir + `/([0-9a-f]{32})_(\d{1,18})_(-?\d{1,19})_([0-9a-f]{32})_([0-9a-f]{16})$`)
+var receiptFile = regexp.MustCompile(`^` + receiptsDir +
+	`/([0-9a-f]{32})_(\d{1,18})_(-?\d{1,19})_([0-9a-f]{32})_([0-9a-f]{16})(?:_([0-9a-f]{32})_([0-9a-f]{8})_([0-9a-f]{8}))?$`)
 
 func (r Receipt) name() string {
-	return fmt.Sprintf("%s/%s_%d_%d_%s_%s", receiptsDir, r.Place, r.Size, r.Modified, r.Content, r.ID)
+	name := fmt.Sprintf("%s/%s_%d_%d_%s_%s", receiptsDir, r.Place, r.Size, r.Modified, r.Content, r.ID)
+	if r.Log == "" {
+		return name
+	}
+	return strings.Join([]string{name, r.Log, r.Filter, r.Options}, "_")
 }
+
+func (r Receipt) fileTime() time.Time { return time.Unix(0, r.Modified).Truncate(time.Second) }
 
 func parseReceipt(name string) (Receipt, bool) {
 	match := receiptFile.FindStringSubmatch(name)
 	if match == nil {
 		return Receipt{}, false
 	}
-	r := Receipt{Place: match[1], Content: match[4], ID: match[5]}
-	r.Size, _ = strconv.ParseInt(match[2], 10, 64) // a number that does not fit spells another name
+	r := Receipt{Place: match[1], Content: match[4], ID: match[5], Log: match[6], Filter: match[7], Options: match[8]}
+	r.Size, _ = strconv.ParseInt(match[2], 10, 64) // a number that does not fit gives another name
 	r.Modified, _ = strconv.ParseInt(match[3], 10, 64)
 	return r, r.name() == name
 }
@@ -46,57 +62,97 @@ func (a *Archive) allReceipts(ctx context.Context) (receipts []Receipt, err erro
 	return receipts, err
 }
 
-// Receipts returns those whose entries are there, by Place.
-func (a *Archive) Receipts(ctx context.Context) (map[string][]Receipt, error) {
-	receipts, err := a.allReceipts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := a.entryFiles(ctx)
-	byPlace := make(map[string][]Receipt)
-	for _, r := range receipts {
-		if _, ok := entries[r.ID]; ok {
-			byPlace[r.Place] = append(byPlace[r.Place], r)
-		}
-	}
-	return byPlace, err
-}
-
 // PutReceipt stores a receipt. If it is lost, the log is converted once more.
 func (a *Archive) PutReceipt(ctx context.Context, r Receipt) error {
-	return a.lock.Put(ctx, r.name(), blob.Bytes(nil))
-}
-
-// Retract removes the entry of a receipt whose log has turned out to be only
-// the start of one. Its objects are left to prune.
-func (a *Archive) Retract(ctx context.Context, r Receipt) error {
-	text, err := a.file(ctx, entryName(r.ID)).ReadAll(maxSmallFile)
-	if isOutage(err) {
+	if err := a.writeFormat(ctx); err != nil {
 		return err
 	}
-	e, err := decodeEntry(r.ID, text)
-	if err == nil {
-		if err := a.markPending(ctx, e.Files); err != nil {
-			return err
+	return a.putEmpty(ctx, r.name())
+}
+
+// putEmpty writes files that say everything by their names.
+func (a *Archive) putEmpty(ctx context.Context, names ...string) error {
+	return parallel.For(ctx, a.width(), len(names), func(i int) error { return a.lock.Put(ctx, names[i], blob.Bytes(nil)) })
+}
+
+// A Status says what has become of the entry that a receipt names.
+type Status uint8
+
+// The statuses.
+const (
+	Lost    Status = iota // damaged, replaced, or gone without a trace
+	Stored                // it is an entry
+	Pruned                // only its totals are left
+	Removed               // by the user
+)
+
+// A tombstone is an empty file, which says that the user removed an ingested
+// entry. It means nothing while there is an entry with that ID.
+func tombstoneName(id string) string { return removedDir + "/" + id }
+
+var tombstoneFile = regexp.MustCompile(`^` + removedDir + `/([0-9a-f]{16})$`)
+
+// tombstones returns the IDs that have one.
+func (a *Archive) tombstones(ctx context.Context) (map[string]bool, error) {
+	files, err := a.files.List(ctx, removedDir)
+	ids := make(map[string]bool)
+	for _, file := range files {
+		if match := tombstoneFile.FindStringSubmatch(file.Name); match != nil && file.Size == 0 {
+			ids[match[1]] = true
 		}
 	}
-	if err := a.lock.Remove(ctx, entryName(r.ID)); err != nil {
-		return err
-	}
-	return a.lock.Sync(ctx, entryName(r.ID))
+	return ids, err
 }
 
-// receiptsOtherThan returns the files of the receipts that are for none of the entries.
-func (a *Archive) receiptsOtherThan(ctx context.Context, entries []Entry) (names []string, err error) {
-	stays := make(map[string]bool)
-	for _, e := range entries {
-		stays[e.ID] = true
-	}
+// Receipts returns all receipts, and the status of their entries by ID. The
+// entries of the given places count as stored only if all their objects are there.
+func (a *Archive) Receipts(ctx context.Context, places map[string]bool) ([]Receipt, map[string]Status, error) {
 	receipts, err := a.allReceipts(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := a.historyFiles(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	removed, err := a.tombstones(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	statuses, toCheck := make(map[string]Status), make(map[string]bool)
 	for _, r := range receipts {
-		if !stays[r.ID] {
-			names = append(names, r.name())
+		switch file, exists := files[r.ID]; {
+		case exists && file.Name == entryName(r.ID):
+			statuses[r.ID] = Stored
+			if places[r.Place] {
+				toCheck[r.ID] = true
+			}
+		case exists:
+			statuses[r.ID] = Pruned
+		case removed[r.ID]:
+			statuses[r.ID] = Removed
 		}
 	}
-	return names, err
+	if len(toCheck) == 0 {
+		return receipts, statuses, nil
+	}
+	stored, err := a.storedObjects(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids, faults := slices.Collect(maps.Keys(toCheck)), make([]error, len(toCheck))
+	err = parallel.For(ctx, a.width(), len(ids), func(i int) error {
+		e, err := a.readEntry(ctx, files[ids[i]])
+		if err == nil {
+			_, err = a.objectsAmong(ctx, e, stored)
+		}
+		faults[i] = err
+		return onlyOutage(err)
+	})
+	for i, id := range ids {
+		if faults[i] != nil {
+			statuses[id] = Lost
+		}
+	}
+	return receipts, statuses, err
 }

@@ -136,7 +136,7 @@ func (a *Archive) secure(ctx context.Context, e Entry, putObjects func(*Archive)
 	if isOutage(err) {
 		return err
 	}
-	arrived, _ := decodeEntry(e.ID, stored) // the zero Entry if there is none
+	arrived, _ := decodeEntry(e.name(), stored) // the zero Entry if there is none
 	if arrived.Checksum != e.Checksum {
 		return &backend.OutageError{Err: backend.ErrLockLost}
 	}

@@ -8,8 +8,9 @@ import (
 
 // A Health is what Verify found.
 type Health struct {
-	Entries, Objects int
-	Damaged          []Damage
+	// Entries counts those that are Pruned too.
+	Entries, Pruned, Objects int
+	Damaged                  []Damage
 	// Unused counts the objects that no entry needs, such as a killed add leaves.
 	Unused int
 }
@@ -17,7 +18,7 @@ type Health struct {
 // Verify reads every entry and every object that one needs, past any cache.
 func (a *Archive) Verify(ctx context.Context) (Health, error) {
 	a = &Archive{files: a.files}
-	entries, damaged, err := a.Entries(ctx)
+	entries, damaged, err := a.History(ctx)
 	if err != nil {
 		return Health{}, err
 	}
@@ -34,6 +35,7 @@ func (a *Archive) Verify(ctx context.Context) (Health, error) {
 		return Health{}, err
 	}
 	h := Health{Entries: len(entries) + len(damaged), Objects: len(checked.Keys()), Damaged: damaged}
+	h.Pruned = len(filter(entries, Entry.IsPruned))
 	for i, cause := range causes {
 		if cause != nil {
 			h.Damaged = append(h.Damaged, Damage{entries[i], cause})

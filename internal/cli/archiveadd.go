@@ -94,8 +94,7 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) (e
 	if err != nil {
 		return err
 	}
-	env.infof("%s: %s, %s, dated %s (%s)", path, spellAddition(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
-	warnOfAddition(env.console, done)
+	sayAdded(env.console, path, done, source)
 	if night.Commit != "" && night.Commit != done.Commit {
 		env.warnf("entry %s keeps its commit %s; to give it %s, remove it and add it again", done.ID, done.Commit, night.Commit)
 	}
@@ -125,7 +124,10 @@ func loadToAdd(ctx context.Context, env *environment, path string, o collect.Opt
 	return dir, nil
 }
 
-const fromLog = "from the log"
+const (
+	fromLog      = "from the log"
+	fromFileTime = "from its file time, since the log has no date"
+)
 
 // dateOf returns an input's date, and where that is from.
 func dateOf(path string, logs []profile.Log) (time.Time, string) {
@@ -135,7 +137,7 @@ func dateOf(path string, logs []profile.Log) (time.Time, string) {
 	}
 	for _, file := range []string{filepath.Join(path, profdir.ManifestName), filepath.Join(path, "data"), path} {
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && path != "-" {
-			return info.ModTime(), "from its file time, since the log has no date"
+			return info.ModTime(), fromFileTime
 		}
 	}
 	return time.Now(), "now, since the stream has no date"
@@ -168,7 +170,9 @@ func spellRespects(respects []archive.Respect) string {
 	return english.WordSeries(words, "and")
 }
 
-func warnOfAddition(con *console, done archive.Addition) {
+// sayAdded says what became of a log or a profile, and where its date is from.
+func sayAdded(con *console, path string, done archive.Addition, source string) {
+	con.infof("%s: %s, %s, dated %s (%s)", path, spellAddition(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
 	warnOfFuture(con, done.Entry)
 	if done.Rebuilt {
 		con.warnf("entry %s had lost a file, so it now has only the stacks, lines and timeline of this copy", done.ID)

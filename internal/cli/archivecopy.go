@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
@@ -36,7 +38,7 @@ func runCopy(ctx context.Context, env *environment, o copyOptions) error {
 		return err
 	}
 	defer from.Close()
-	all, unreadable, err := from.Entries(ctx)
+	all, unreadable, err := from.History(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,6 +53,7 @@ func runCopy(ctx context.Context, env *environment, o copyOptions) error {
 		unreadable = nil
 	}
 	var done archive.Copying
+	var copied []archive.Entry
 	err = env.writeResultOf(ctx, o.out, func() (result, error) {
 		to, err := env.openArchive(ctx, o.to, archive.Adding)
 		if err != nil {
@@ -58,12 +61,18 @@ func runCopy(ctx context.Context, env *environment, o copyOptions) error {
 		}
 		defer to.Close()
 		done, err = from.CopyTo(ctx, to, entries)
-		return unlessEmpty(o.out, len(done.Copied), entryTable(o.out, done.Copied)), err
+		copied = withoutPruned(done.Copied)
+		return unlessEmpty(o.out, len(copied), entryTable(o.out, copied)), err
 	})
 	if err != nil {
 		return err
 	}
-	env.infof("Copied %d of %d entries; %s had %d.", len(done.Copied), len(entries), o.to, len(entries)-len(done.Copied)-len(done.Damaged))
+	selected := len(withoutPruned(entries))
+	failed := len(slices.DeleteFunc(slices.Clone(done.Damaged), archive.Damage.IsPruned))
+	env.infof("Copied %d of %d entries; %s had %d.", len(copied), selected, o.to, selected-len(copied)-failed)
+	if n := len(done.Copied) - len(copied); n > 0 {
+		env.infof("Copied the totals of %s.", english.Plural(n, "pruned entry", "pruned entries"))
+	}
 	damaged := slices.Concat(unreadable, done.Damaged)
 	if len(damaged) > 0 {
 		return fmt.Errorf("damage in %s kept %d of its entries from being copied, the first being %s: %w; mkgmon archive verify lists them",

@@ -20,6 +20,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/render/table"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
 
 const (
@@ -50,6 +51,7 @@ type ingestOptions struct {
 	input   collect.Options
 	gmon    profdir.Options
 	output  output
+	folders *locate.Folders
 }
 
 func (v *values) ingestOptions() ingestOptions {
@@ -58,6 +60,8 @@ func (v *values) ingestOptions() ingestOptions {
 		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
 		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon, IsLog: logfile.Is,
 	}
+	o.Filter, o.Settings = describeOptions(o.input, o.gmon)
+	o.Limits, o.folders = o.input.Limits, &locate.Folders{Skip: ingest.IsLogName}
 	if _, ok := o.Labels[ingest.HostLabel]; ok {
 		v.failf("the label host comes from each log's folder; leave it out of --label")
 	}
@@ -77,28 +81,44 @@ func (v *values) shard() ingest.Shard {
 	return ingest.Shard{Index: index, Count: count}
 }
 
-func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o collect.Options, gmon profdir.Options) (archive.Night, error) {
-	beside := slices.Compact([]string{filepath.Dir(l.Path), l.HostDir})
-	o.Locate.Search = slices.Concat(beside, o.Locate.Search)
-	for _, dir := range beside {
+// describeOptions returns texts that differ if the options choose other samples, or treat them differently.
+func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings string) {
+	f, l := o.Filter, o.Locate
+	return fmt.Sprintf("%q %q %v %v %v %s", f.Events, f.Comms, f.PIDs, f.TIDs, f.CPUs, f.Time),
+		fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,
+			l.Sysroot, l.Search, l.Kernel, l.Kallsyms, l.JITMaps, l.Debuginfod != nil)
+}
+
+// convertInboxLog loads a log as add does, with the files beside it. It keeps the
+// log's warnings together under its name, since others are being converted at the same time.
+func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o ingestOptions) (archive.Night, error) {
+	input := o.input
+	for _, dir := range slices.Compact([]string{filepath.Dir(l.Path), l.HostDir}) {
+		input.Locate.Folders = append(input.Locate.Folders, o.folders.Get(dir))
 		kallsyms := filepath.Join(dir, "kallsyms")
-		if _, err := os.Stat(kallsyms); err == nil && o.Locate.Kallsyms == "" {
-			o.Locate.Kallsyms = kallsyms
+		if _, err := os.Stat(kallsyms); err == nil && input.Locate.Kallsyms == "" {
+			input.Locate.Kallsyms = kallsyms
 		}
 	}
-	result, err := collect.Logs(ctx, []string{l.Path}, o)
+	var warnings strings.Builder
+	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
+	dir, err := aside.load(ctx, l.Path, input)
 	if err != nil {
 		return archive.Night{}, err
 	}
-	warnOfInboxLog(env.console, l, result)
-	night := archive.Night{Dir: profdir.Dir{Profile: result.Profile, Options: gmon}}
-	night.Date, _ = dateOf(l.Path, result.Profile.Logs)
-	return night, nil
+	if warnings.Len() > 0 {
+		env.mu.Lock()
+		defer env.mu.Unlock()
+		fmt.Fprintf(env.stderr, "%s:\n%s", safetext.Line(l.Path), &warnings)
+	}
+	dir.Options = o.gmon
+	date, source := dateOf(l.Path, dir.Profile.Logs)
+	return archive.Night{Dir: dir, Date: date, DatedByArrival: source != fromLog}, nil
 }
 
 func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
 	o.Convert = func(ctx context.Context, l ingest.Log) (archive.Night, error) {
-		return convertInboxLog(ctx, env, l, o.input, o.gmon)
+		return convertInboxLog(ctx, env, l, o)
 	}
 	o.Done = func(r ingest.Result) { sayIngested(env.console, r) }
 	run, err := ingest.Scan(o.Options)
@@ -115,6 +135,7 @@ func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
 			return nil, err
 		}
 		results, err := run.Into(ctx, a)
+		warnOfBacklog(env.console, results)
 		for _, r := range results {
 			rows = append(rows, ingestRowOf(r))
 		}
@@ -134,20 +155,6 @@ func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
 		return fmt.Errorf("%d of %d logs failed, the first being %s: %s", len(failed), len(rows), failed[0].Log, failed[0].Reason)
 	}
 	return nil
-}
-
-// warnOfInboxLog keeps a log's warnings together under its name, since others
-// are being converted at the same time.
-func warnOfInboxLog(con *console, l ingest.Log, result *collect.Result) {
-	var warnings strings.Builder
-	aside := &console{stderr: &warnings, quiet: con.quiet, verbose: con.verbose}
-	warnOfLogs(aside, result.Profile.Logs, result.Warnings)
-	warnOfImages(aside, result.Profile, result.Notes)
-	if warnings.Len() > 0 {
-		con.mu.Lock()
-		defer con.mu.Unlock()
-		fmt.Fprintf(con.stderr, "%s:\n%s", safetext.Line(l.Path), &warnings)
-	}
 }
 
 // An ingestRow's fields are a promise to users' scripts.
@@ -170,16 +177,38 @@ func ingestRowOf(r ingest.Result) ingestRow {
 
 // sayIngested says what a row cannot.
 func sayIngested(con *console, r ingest.Result) {
-	if r.Err != nil {
-		return
-	}
-	if r.Mended || len(r.Gained) > 0 {
-		con.infof("%s: %s", r.Path, spellAddition(r.Addition))
+	switch {
+	case r.Err != nil:
+	case r.Status == archive.Removed:
+		con.infof("%s: left out, since its entry %s was removed; mkgmon archive add brings it back", r.Path, r.ID)
+	case r.DatedByArrival:
+		sayAdded(con, r.Path, r.Addition, fromFileTime)
+	case !r.Date.IsZero(): // it was converted
+		sayAdded(con, r.Path, r.Addition, fromLog)
 	}
 	for _, id := range r.Superseded {
-		con.infof("%s: removed entry %s, which held only the start of this log", r.Path, id)
+		con.infof("%s: removed entry %s, which held only part of this log or was made with other options", r.Path, id)
 	}
-	warnOfAddition(con, r.Addition)
+}
+
+// warnOfBacklog points out undated logs of one host that got the same day, as happens when they are copied in at once.
+func warnOfBacklog(con *console, results []ingest.Result) {
+	var backlog uint64
+	counts := make(map[[2]string]uint64)
+	for _, r := range results {
+		if r.IsNew && r.DatedByArrival {
+			counts[[2]string{r.HostDir, r.Date.Format(time.DateOnly)}]++
+		}
+	}
+	for _, n := range counts {
+		if n > 1 {
+			backlog += n
+		}
+	}
+	if backlog > 0 {
+		con.warnf("%s have no date, and share a day by their file times, so trend takes them for one night; "+
+			"record with perf record -k mono, or copy logs with their times", view.Plural(backlog, "log"))
+	}
 }
 
 func ingestTable(out output, rows []ingestRow) result {

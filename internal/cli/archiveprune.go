@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
@@ -13,10 +14,11 @@ import (
 
 func pruneCommand() *command {
 	own := []param{
-		textFlag("keep-daily", "", "keep the newest entry of each of the last `N` days that have entries"),
-		textFlag("keep-weekly", "", "the same for `N` weeks, which start on Monday"),
+		textFlag("keep-daily", "", "keep the last `N` days that have entries"),
+		textFlag("keep-weekly", "", "keep a day of each of the last `N` weeks, which start on Monday"),
 		textFlag("keep-monthly", "", "the same for `N` months"),
-		textFlag("keep-repeats", "1", "keep up to `N` entries of each day that is kept"),
+		textFlag("keep-repeats", "1", "keep up to `N` runs of the same events and programs of each day that is kept"),
+		textFlag("keep-trend", "1000", "keep what trend needs of removed entries for the last `N` days that have any"),
 		listFlag("label", "prune only entries that have the label `KEY=VALUE`; repeatable"),
 		listFlag("ignore-label", "put entries that differ only in the label `KEY` in one series; repeatable"),
 		boolFlag("drop-orphans", "also remove the objects of entries that are missing; no copy may be under way"),
@@ -24,7 +26,7 @@ func pruneCommand() *command {
 	}
 	return &command{
 		Name: "prune", Usage: "remove the entries that no rule keeps, and list them", ArgsUsage: "-a ARCHIVE --keep-daily N",
-		Description: examples("The rules apply to each set of labels on its own. Nothing is removed unless the\narchive looks whole.",
+		Description: examples("The rules apply to each set of labels on its own. Nothing is removed unless the\narchive looks whole. A removed entry stays in the trend.",
 			"mkgmon archive prune -a profiles --keep-daily 30 --keep-weekly 26 --keep-monthly 60"),
 		Flags:  archiveFlags(slices.Concat(own, outputFlags())...),
 		Action: archiveAction(archive.Pruning, (*values).pruneOptions, runPrune),
@@ -43,12 +45,17 @@ func (v *values) pruneOptions() pruneOptions {
 }
 
 func runPrune(ctx context.Context, env *environment, a *archive.Archive, o pruneOptions) error {
-	entries, err := selectedEntries(ctx, env, a, o.selection)
+	all, damaged, err := a.History(ctx)
 	if err != nil {
 		return err
 	}
-	expired := o.policy.Expired(entries, time.Now())
-	plan, err := a.PlanPrune(ctx, expired, o.dropOrphans)
+	warnOfDamage(env.console, damaged)
+	history, err := o.selection.From(all)
+	if err != nil {
+		return err
+	}
+	warnOfFuture(env.console, history...)
+	plan, err := a.PlanPrune(ctx, o.policy, history, time.Now(), o.dropOrphans)
 	if err != nil {
 		return err
 	}
@@ -56,13 +63,21 @@ func runPrune(ctx context.Context, env *environment, a *archive.Archive, o prune
 		env.warnf("the archive has the objects of %s but no entry, as in a copy that is under way, so they stay; if no entry is to come, add --drop-orphans",
 			view.Plural(uint64(plan.Orphans), "profile"))
 	}
-	return carry(ctx, env, a, o.removal, plan, expired, len(entries))
+	expired := withoutPruned(plan.Going)
+	if n := len(plan.Going) - len(expired); n > 0 {
+		env.infof("The totals of %s are older than --keep-trend allows, and leave the trend.", english.Plural(n, "pruned entry", "pruned entries"))
+	}
+	return carry(ctx, env, a, o.removal, plan, expired, len(withoutPruned(history)))
+}
+
+func withoutPruned(history []archive.Entry) []archive.Entry {
+	return slices.DeleteFunc(slices.Clone(history), archive.Entry.IsPruned)
 }
 
 func (v *values) policy() archive.Policy {
 	p := archive.Policy{
 		Daily: v.count("keep-daily"), Weekly: v.count("keep-weekly"), Monthly: v.count("keep-monthly"),
-		Repeats: v.count("keep-repeats"), IgnoredLabels: v.names("ignore-label"),
+		Repeats: v.count("keep-repeats"), Trend: v.count("keep-trend"), IgnoredLabels: v.names("ignore-label"),
 	}
 	if p.Daily == 0 && p.Weekly == 0 && p.Monthly == 0 {
 		v.failf("with no rule, every entry would go; give --keep-daily, --keep-weekly or --keep-monthly, above 0")

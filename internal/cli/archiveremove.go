@@ -10,7 +10,7 @@ import (
 func removeCommand() *command {
 	return &command{
 		Name: "remove", Usage: "remove the selected entries, and list them", ArgsUsage: "-a ARCHIVE --id ID",
-		Description: examples("Something must be selected. An entry that cannot be read is selected by --id alone.",
+		Description: examples("Something must be selected. An entry that cannot be read is selected by --id alone.\nEntries leave the trend too, also pruned ones, and ingest does not bring them back.",
 			"mkgmon archive remove -a profiles --date yesterday --label host=web1 --dry-run"),
 		Flags:  archiveFlags(slices.Concat([]param{dryRunFlag()}, outputFlags(), selectionFlags())...),
 		Action: archiveAction(archive.Pruning, (*values).removeOptions, runRemove),
@@ -32,7 +32,7 @@ func (v *values) removeOptions() removeOptions {
 
 func runRemove(ctx context.Context, env *environment, a *archive.Archive, o removeOptions) error {
 	s := o.selection
-	all, damaged, err := a.Entries(ctx)
+	all, damaged, err := a.History(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/render/table"
@@ -47,7 +49,10 @@ func runVerify(ctx context.Context, env *environment, a *archive.Archive, out ou
 		return fmt.Errorf("%d of %d entries are damaged, the first being %s; restore the files from a copy, or add their logs again",
 			len(rows), health.Entries, rows[0].ID)
 	}
-	env.infof("All %d entries and their %d objects are sound.", health.Entries, health.Objects)
+	env.infof("All %d entries and their %d objects are sound.", health.Entries-health.Pruned, health.Objects)
+	if health.Pruned > 0 {
+		env.infof("So are the totals of %s.", english.Plural(health.Pruned, "pruned entry", "pruned entries"))
+	}
 	if health.Unused > 0 {
 		env.infof("%d other objects belong to no entry; prune removes them.", health.Unused)
 	}

@@ -39,14 +39,28 @@ func (l Log) host() string {
 }
 
 var (
-	// logName matches files that are meant to be logs, and so fail if they are not.
-	logName = regexp.MustCompile(`(?i)(\.(data|perf|pmc|pmclog|pmcstat)|(^|/)[^/]*pmc[^/]*\.(log|out))(\.(gz|zst|xz|bz2))?$`)
 	// passingName matches hidden files, and the names under which tools copy.
 	passingName = regexp.MustCompile(`(?i)^\.|^lost\+found$|\.(tmp|part|partial|filepart|crdownload)$`)
 
 	errNoHost   = errors.New("it is in no host's folder; move it into one")
 	errHostName = errors.New("its host's folder has a name that is not UTF-8, and so can be no label; rename the folder")
 )
+
+// IsLogName reports a file that is meant to be a log, and so fails if it is not.
+func IsLogName(name string) bool {
+	name = strings.ToLower(path.Base(name))
+	switch ext := path.Ext(name); ext {
+	case ".gz", ".zst", ".xz", ".bz2":
+		name = strings.TrimSuffix(name, ext)
+	}
+	switch path.Ext(name) {
+	case ".data", ".perf", ".pmc", ".pmclog", ".pmcstat":
+		return true
+	case ".log", ".out":
+		return strings.Contains(name, "pmc")
+	}
+	return false
+}
 
 // A scan finds the logs of one shard.
 type scan struct {
@@ -61,8 +75,10 @@ func (s *scan) path(name string) string { return filepath.Join(s.Inbox, filepath
 func (s *scan) folder(dir string) error {
 	entries, err := os.ReadDir(s.path(dir) + string(filepath.Separator))
 	for _, entry := range entries {
-		if !passingName.MatchString(entry.Name()) {
-			s.visit(path.Join(dir, entry.Name()), entry)
+		name := path.Join(dir, entry.Name())
+		isOtherShards := entry.Type().IsRegular() && !s.Shard.has(name)
+		if !isOtherShards && !passingName.MatchString(entry.Name()) {
+			s.visit(name, entry)
 		}
 	}
 	return err
@@ -75,7 +91,7 @@ func (s *scan) visit(name string, entry fs.DirEntry) {
 	case err != nil:
 		isGone := errors.Is(err, fs.ErrNotExist) && entry.Type() != fs.ModeSymlink // renamed since it was listed
 		mayBeHost := !isInHostDir
-		if !isGone && (mayBeHost || logName.MatchString(name) || isInLogsPlace(name)) {
+		if !isGone && (mayBeHost || IsLogName(name) || isInLogsPlace(name)) {
 			s.found(name, err)
 		}
 	case !info.IsDir():
@@ -100,7 +116,7 @@ func (s *scan) file(name string, info fs.FileInfo) {
 	case !s.Shard.has(name):
 	case !info.Mode().IsRegular():
 		s.others = append(s.others, s.path(name))
-	case !logName.MatchString(name) && !s.IsLog(s.path(name)):
+	case !IsLogName(name) && !s.IsLog(s.path(name)):
 		s.other(name)
 	case !strings.Contains(name, "/"):
 		s.found(name, errNoHost)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
 )
 
 // HostLabel is the label that gets the name of a log's folder.
@@ -22,9 +23,15 @@ type Options struct {
 	Jobs   int
 	// Again converts known logs too, for binaries that have arrived since.
 	Again bool
+	// Filter describes the options by which Convert chooses samples, and Settings
+	// its others. A log is converted again if either has changed.
+	Filter, Settings string
 	// Settle is how long a log must have stayed the same. Abandon is how long one
 	// that ends early must have, before it is taken to be all that there is.
 	Settle, Abandon time.Duration
+
+	// Limits bound what decompressing a log may cost.
+	Limits limit.Set
 
 	// IsLog tells a log by its first bytes.
 	IsLog func(path string) bool
@@ -38,9 +45,9 @@ type Options struct {
 type Result struct {
 	Log
 	archive.Addition
-	// Superseded has the entries that held only the start of this log, and are removed.
-	Superseded []string
-	Err        error
+	// Status is that of the entry, which may have been pruned or removed since it was added.
+	Status archive.Status
+	Err    error
 }
 
 // An UnfinishedError says that a log seems to be still on its way.
@@ -58,7 +65,7 @@ type Run struct {
 	states   []state
 	scanned  time.Time
 	archive  *archive.Archive
-	receipts map[string][]archive.Receipt
+	receipts *receipts
 }
 
 // Scan finds the logs of an inbox.
@@ -81,13 +88,16 @@ func Scan(o Options) (*Run, error) {
 // own. A bad log fails alone, but a failure of the archive ends the run. The
 // results are in the order of the logs' names.
 func (r *Run) Into(ctx context.Context, a *archive.Archive) ([]Result, error) {
-	var err error
-	r.archive = a
-	r.receipts, err = a.Receipts(ctx)
+	places := make(map[string]bool)
+	for _, l := range r.logs {
+		places[r.placeOf(l)] = true
+	}
+	all, statuses, err := a.Receipts(ctx, places)
 	a.Close()
 	if err != nil {
 		return nil, err
 	}
+	r.archive, r.receipts = a, newReceipts(all, statuses)
 	results := make([]Result, len(r.logs))
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, r.Jobs))

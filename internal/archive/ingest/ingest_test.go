@@ -1,9 +1,12 @@
 package ingest
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -20,7 +23,7 @@ import (
 )
 
 // A site has an inbox of synthetic logs. One starts with "log", has a sample for
-// each byte, and is complete if it ends with a full stop.
+// each byte, and is complete if it ends with a full stop. A filter keeps one letter.
 type site struct {
 	*testing.T
 	Options
@@ -47,8 +50,19 @@ func (s *site) convert(_ context.Context, l Log) (archive.Night, error) {
 		return archive.Night{}, errors.New("junk")
 	}
 	text := string(testenv.ReadFile(s, files[0]))
-	p := profiletest.New().Log(profile.Log{Complete: strings.HasSuffix(text, ".")}).Stack(uint64(len(text)), "f").Build(s)
-	return archive.Night{Dir: profdir.Dir{Profile: p}, Date: time.Unix(0, 0)}, nil
+	b := profiletest.New().Log(profile.Log{Complete: strings.HasSuffix(text, ".")})
+	for _, c := range strings.Split(text, "") {
+		if s.Filter == "" || s.Filter == c {
+			b.Stack(1, fmt.Sprintf("f+%d", c[0]%16))
+		}
+	}
+	state, err := stateOf(l)
+	return archive.Night{Dir: profdir.Dir{Profile: b.Build(s)}, Date: time.Unix(0, state.modified), DatedByArrival: true}, err
+}
+
+// send writes a file with the given time.
+func (s *site) send(name, text string, at int64) {
+	testenv.Check(s, os.Chtimes(s.write(name, text), time.Unix(at, 0), time.Unix(at, 0)))
 }
 
 func (s *site) write(name, text string) string {
@@ -169,21 +183,64 @@ func TestAHostWhoseNameIsNoTextFails(t *testing.T) {
 func TestAFileThatIsSentAgainIsJudgedByItsBytes(t *testing.T) {
 	s := newSite(t)
 	const name = "a/perf.data"
-	rewrite := func(text string, at int64) {
-		testenv.Check(t, os.Chtimes(s.write(name, text), time.Unix(at, 0), time.Unix(at, 0)))
-	}
-	rewrite("log one.", 1)
+	s.send(name, "log one.", 1)
 	s.want(name, "added", 1)
-	rewrite("log one.", 2)
+	s.send(name, "log one.", 2)
 	s.want(name, "known", 0)
-	rewrite("log of the next night.", 3)
+	s.send(name, "log of the next night.", 3)
 	s.want(name, "added", 1)
 	testenv.Equal(t, "entries", len(s.entries()), 2)
 	s.Again = true
 	s.want(name, "known", 1)
 }
 
-func TestALogWhoseEntryHasGoneIsNewAgain(t *testing.T) {
+func TestALogIsOneEntryUnderAnyNameAndCompression(t *testing.T) {
+	s := newSite(t)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := io.WriteString(w, "log.")
+	testenv.Check(t, errors.Join(err, w.Close()))
+	for i, name := range []string{"a/one.data", "a/two.data", "a/sub/three.data"} {
+		s.send(name, "log.", int64(i))
+	}
+	s.run()
+	testenv.Equal(t, "conversions", s.conversions.Load(), 1)
+	s.send("a/four.data.gz", packed.String(), 9)
+	s.want("a/four.data.gz", "known", 0)
+	s.Again = true
+	s.send("a/four.data.gz", "log.", 10)
+	s.want("a/two.data", "known", 4)
+	testenv.Equal(t, "entries", s.entries(), []string{"host=a 4 true"})
+}
+
+func TestALogIsKnownOnlyIfTheArchiveHasWhatThisRunWouldStore(t *testing.T) {
+	s := newSite(t)
+	const name = "a/perf.data"
+	s.write(name, "log xxy.")
+	step := func(filter, outcome string, conversions int32, entries ...string) {
+		t.Helper()
+		s.Filter = filter
+		s.want(name, outcome, conversions)
+		testenv.Equal(t, "entries", s.entries(), entries)
+	}
+	step("typo", "added", 1, "host=a 0 true")
+	step("x", "added", 1, "host=a 2 true")
+	step("x", "known", 0, "host=a 2 true")
+	step("y", "added", 1, "host=a 2 true", "host=a 1 true")
+	step("", "added", 1, "host=a 8 true")
+	step("typo", "known", 1, "host=a 8 true")
+	s.Settings = "other"
+	step("typo", "known", 1, "host=a 8 true")
+
+	s.Filter = ""
+	s.run()
+	for _, dir := range []string{"objects", "entries"} {
+		testenv.Check(t, os.RemoveAll(filepath.Join(s.archive, dir)))
+		step("", map[string]string{"objects": "known", "entries": "added"}[dir], 1, "host=a 8 true")
+	}
+}
+
+func TestARemovedLogStaysRemovedHoweverItIsSent(t *testing.T) {
 	s := newSite(t)
 	s.write("a/perf.data", "log.")
 	s.run()
@@ -194,8 +251,11 @@ func TestALogWhoseEntryHasGoneIsNewAgain(t *testing.T) {
 	testenv.Check(t, err)
 	testenv.Check(t, a.Carry(t.Context(), plan))
 	a.Close()
-	testenv.Equal(t, "files", len(testenv.Tree(t, s.archive)), len([]string{"archive.json", "lock"}))
-	s.want("a/perf.data", "added", 1)
+	s.want("a/perf.data", "known", 0)
+	s.Again, s.Settings = true, "other"
+	s.write("a/copy.data", "log.")
+	s.want("a/copy.data", "known", 0)
+	testenv.Equal(t, "entries", s.entries(), nil)
 }
 
 func TestALogOnItsWayIsNeverAFinishedNight(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/decompress"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
 )
 
 // A state is what changes when a log is written to.
@@ -89,4 +91,29 @@ func fingerprint(l Log, s state, earlier []archive.Receipt) (content string, sta
 	}
 	_, err = io.Copy(h, all)
 	return sum(), starts, err
+}
+
+// plainHash returns the hash of a compressed log's plain bytes. For any other
+// log, and for one that is damaged, it returns content.
+func plainHash(l Log, content string, limits limit.Set) string {
+	file, err := os.Open(l.Path)
+	if err != nil {
+		return content
+	}
+	defer file.Close()
+	head := make([]byte, decompress.MagicSize)
+	n, _ := file.ReadAt(head, 0) // a folder or a short file is not compressed
+	method := decompress.Of(head[:n])
+	if method == nil {
+		return content
+	}
+	plain, err := method.Open(file, limits)
+	h := sha256.New()
+	if err == nil {
+		_, err = io.Copy(h, plain)
+	}
+	if err != nil {
+		return content
+	}
+	return fmt.Sprintf("%.16x", h.Sum(nil))
 }

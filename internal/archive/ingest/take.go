@@ -18,6 +18,15 @@ func (r *Run) labelsOf(l Log) archive.Labels {
 	return labels
 }
 
+// hashOf returns the start of a text's SHA-256, in so many hex digits.
+func hashOf(digits int, text string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:digits]
+}
+
+func (r *Run) placeOf(l Log) string {
+	return hashOf(32, fmt.Sprintf("%q %q", l.name, r.labelsOf(l).String()))
+}
+
 // take does the least that tells whether a log is known: it looks at its size and
 // time, then at its bytes, and only then converts it.
 func (r *Run) take(ctx context.Context, s state, result *Result) error {
@@ -25,33 +34,49 @@ func (r *Run) take(ctx context.Context, s state, result *Result) error {
 	if l.err != nil {
 		return l.err
 	}
-	place := sha256.Sum256(fmt.Appendf(nil, "%q %q", l.name, r.labelsOf(l).String()))
-	receipt := archive.Receipt{Place: fmt.Sprintf("%.16x", place), Size: s.size, Modified: s.modified}
-	earlier := r.receipts[receipt.Place]
-	known := slices.IndexFunc(earlier, func(e archive.Receipt) bool { return e.Size == s.size && e.Modified == s.modified })
-	if known >= 0 && !r.Again {
-		result.ID = earlier[known].ID
+	receipt := archive.Receipt{Place: r.placeOf(l), Size: s.size, Modified: s.modified, Filter: hashOf(8, r.Filter), Options: hashOf(8, r.Settings)}
+	here := r.receipts.at(receipt.Place)
+	untouched := slices.DeleteFunc(slices.Clone(here), func(e archive.Receipt) bool { return e.Size != s.size || e.Modified != s.modified })
+	if r.isKnown(receipt, untouched, result) {
 		return nil
 	}
 
 	if err := r.settle(ctx, l, s); err != nil {
 		return err
 	}
-	content, starts, err := fingerprint(l, s, earlier)
+	content, starts, err := fingerprint(l, s, here)
 	if err != nil {
 		return err
 	}
-	receipt.Content = content
-	known = slices.IndexFunc(earlier, func(e archive.Receipt) bool { return e.Content == content })
-	if known >= 0 && !r.Again {
-		result.ID = earlier[known].ID
-		return r.store(ctx, nil, receipt, starts, result)
+	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s", r.labelsOf(l).String(), plainHash(l, content, r.Limits)))
+	defer r.receipts.lock(receipt.Log)() // or two copies of a log would both be new
+	same := slices.Concat(r.receipts.of(receipt.Log), slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))
+	if r.isKnown(receipt, same, result) {
+		return r.store(ctx, nil, receipt, nil, result)
 	}
 	night, err := r.convert(ctx, l, s)
 	if err != nil {
 		return err
 	}
-	return r.store(ctx, &night, receipt, starts, result)
+	return r.store(ctx, &night, receipt, slices.Concat(same, starts), result)
+}
+
+// isKnown reports whether a log's receipts show that the archive has what this
+// run would store, or that the user had it pruned or removed. It notes the entry in result.
+func (r *Run) isKnown(wanted archive.Receipt, earlier []archive.Receipt, result *Result) bool {
+	hasEntry := slices.ContainsFunc(earlier, func(e archive.Receipt) bool {
+		return e.Filter == wanted.Filter && r.receipts.status(e.ID) == archive.Stored
+	})
+	for _, e := range earlier {
+		status := r.receipts.status(e.ID)
+		isStored := status == archive.Stored && !r.Again && e.Filter == wanted.Filter && e.Options == wanted.Options
+		isGone := !hasEntry && (status == archive.Pruned || status == archive.Removed) && (e.Filter == wanted.Filter || e.Filter == "")
+		if isStored || isGone {
+			result.ID, result.Status = e.ID, status
+			return true
+		}
+	}
+	return false
 }
 
 // settle waits until a fresh log has been watched for long enough. All have been
@@ -98,27 +123,20 @@ func (r *Run) convert(ctx context.Context, l Log, s state) (archive.Night, error
 
 // store adds a night, unless that is nil, and then the receipt. The receipt comes
 // last, so that a killed run leaves the log to the next.
-func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.Receipt, starts []archive.Receipt, result *Result) error {
+func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.Receipt, earlier []archive.Receipt, result *Result) error {
 	a, err := r.archive.Reopen(ctx, archive.Adding)
 	if err != nil {
 		return err
 	}
 	defer a.Close()
 	if night != nil {
-		result.Addition, err = a.Add(ctx, *night)
+		result.Addition, err = a.AddResent(ctx, *night, earlier, receipt.Filter)
 		if err != nil {
 			return err
 		}
-	}
-	for _, start := range starts {
-		if start.ID == result.ID || slices.Contains(result.Superseded, start.ID) {
-			continue
-		}
-		if err := a.Retract(ctx, start); err != nil {
-			return err
-		}
-		result.Superseded = append(result.Superseded, start.ID)
+		result.Status = archive.Stored
 	}
 	receipt.ID = result.ID
+	r.receipts.add(receipt, result.Status, result.Superseded)
 	return a.PutReceipt(ctx, receipt)
 }

@@ -1,0 +1,68 @@
+package ingest
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/mkgmon/mkgmon/internal/archive"
+)
+
+// receipts indexes an archive's receipts, and those that a run adds. It is safe for concurrent use.
+type receipts struct {
+	mu             sync.Mutex
+	byPlace, byLog map[string][]archive.Receipt
+	statuses       map[string]archive.Status // by ID
+	locks          map[string]*sync.Mutex    // by Log
+}
+
+func newReceipts(all []archive.Receipt, statuses map[string]archive.Status) *receipts {
+	x := &receipts{
+		byPlace: make(map[string][]archive.Receipt), byLog: make(map[string][]archive.Receipt),
+		statuses: statuses, locks: make(map[string]*sync.Mutex),
+	}
+	for _, r := range all {
+		x.add(r, statuses[r.ID], nil)
+	}
+	return x
+}
+
+// add notes a receipt, the status of its entry, and the entries which that one has replaced.
+func (x *receipts) add(r archive.Receipt, status archive.Status, superseded []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.byPlace[r.Place], x.byLog[r.Log] = append(x.byPlace[r.Place], r), append(x.byLog[r.Log], r)
+	x.statuses[r.ID] = status
+	for _, id := range superseded {
+		delete(x.statuses, id)
+	}
+}
+
+func (x *receipts) at(place string) []archive.Receipt {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.byPlace[place])
+}
+
+func (x *receipts) of(log string) []archive.Receipt {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.byLog[log])
+}
+
+func (x *receipts) status(id string) archive.Status {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.statuses[id]
+}
+
+// lock waits until no other job of this run works on a log with the same bytes.
+func (x *receipts) lock(log string) (unlock func()) {
+	x.mu.Lock()
+	if x.locks[log] == nil {
+		x.locks[log] = new(sync.Mutex)
+	}
+	l := x.locks[log]
+	x.mu.Unlock()
+	l.Lock()
+	return l.Unlock
+}

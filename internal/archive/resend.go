@@ -1,0 +1,175 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+)
+
+// An earlier is an entry that was made of the same log, or of its start.
+type earlier struct {
+	Entry
+	// hasSameFilter reports that the same options chose its samples.
+	hasSameFilter bool
+}
+
+// AddResent is Add for a log that has receipts already, for itself or for its
+// start. The log stays one entry: it keeps its first date, and of two entries the
+// one stays that has all of the other's samples. If neither has, both stay.
+// filter is the Filter that the night's own receipt is to have.
+func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, filter string) (Addition, error) {
+	if len(receipts) == 0 {
+		return a.Add(ctx, n)
+	}
+	found, err := a.earlierEntries(ctx, receipts, filter)
+	if err != nil {
+		return Addition{}, err
+	}
+	if n.DatedByArrival {
+		n.Date = firstDate(found, receipts)
+	}
+	own, twin, err := identify(n.entry(), n.Dir)
+	if err != nil {
+		return Addition{}, err
+	}
+	var superseded []Entry
+	for _, old := range found {
+		if old.ID == own || old.ID == twin {
+			continue
+		}
+		isNewBetter, isOldBetter, err := a.compareResent(ctx, &n, old)
+		switch {
+		case err != nil:
+			return Addition{}, err
+		case isOldBetter:
+			return Addition{Entry: old.Entry}, nil
+		case !isNewBetter:
+			continue
+		}
+		n.Commit = cmp.Or(n.Commit, old.Commit)
+		superseded = append(superseded, old.Entry)
+	}
+	done, err := a.Add(ctx, n)
+	if err != nil {
+		return done, err
+	}
+	for _, old := range superseded {
+		if err := a.retract(ctx, old); err != nil {
+			return done, err
+		}
+		done.Superseded = append(done.Superseded, old.ID)
+	}
+	return done, nil
+}
+
+// compareResent says whether a night makes an earlier entry needless, and then
+// gives it that entry's names, or whether the entry makes the night needless.
+func (a *Archive) compareResent(ctx context.Context, n *Night, old earlier) (isNewBetter, isOldBetter bool, err error) {
+	stored, err := a.Profile(ctx, old.Entry)
+	if err != nil { // it is pruned or damaged, so only the number of its samples is known
+		isNewBetter = old.hasSameFilter && n.entry().Samples >= old.Samples
+		return isNewBetter, false, onlyOutage(err)
+	}
+	isRedone := old.hasSameFilter && keptSamples(n.Profile) >= keptSamples(stored.Profile)
+	if !isRedone && !hasSamplesOf(n.Profile, stored.Profile) {
+		return false, hasSamplesOf(stored.Profile, n.Profile), nil
+	}
+	n.Dir, err = withNamesOf(ctx, n.Dir, stored)
+	return true, false, err
+}
+
+func keptSamples(p *profile.Profile) (samples uint64) {
+	for _, event := range p.Events {
+		samples += event.Kept().Samples
+	}
+	return samples
+}
+
+// earlierEntries returns the receipts' entries that can be read, pruned or not.
+func (a *Archive) earlierEntries(ctx context.Context, receipts []Receipt, filter string) (found []earlier, err error) {
+	for i, r := range receipts {
+		if slices.ContainsFunc(receipts[:i], func(other Receipt) bool { return other.ID == r.ID }) {
+			continue
+		}
+		file, err := a.files.Stat(ctx, entryName(r.ID))
+		if errors.Is(err, fs.ErrNotExist) {
+			file, err = a.files.Stat(ctx, prunedName(r.ID))
+		}
+		var e Entry
+		if err == nil {
+			e, err = a.readEntry(ctx, file)
+		}
+		switch {
+		case err == nil:
+			hasSameFilter := slices.ContainsFunc(receipts, func(other Receipt) bool { return other.ID == r.ID && other.Filter == filter })
+			found = append(found, earlier{e, hasSameFilter})
+		case !isDamage(err) && !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// firstDate returns the date that a log got when it first arrived.
+func firstDate(found []earlier, receipts []Receipt) time.Time {
+	if len(found) > 0 {
+		return found[0].Date
+	}
+	return slices.MinFunc(receipts, func(a, b Receipt) int { return cmp.Compare(a.Modified, b.Modified) }).fileTime()
+}
+
+// hasSamplesOf reports whether p has at least the samples of other, at every address and for every event.
+func hasSamplesOf(p, other *profile.Profile) bool {
+	type key struct {
+		event, path string
+		anchor      image.Anchor
+		offset      uint64
+	}
+	count := func(p *profile.Profile) map[key]uint64 {
+		samples := make(map[key]uint64)
+		for _, event := range p.Events {
+			for _, self := range event.Self {
+				l := &p.Locations[self.Location]
+				samples[key{event.Name, l.Func.ImagePath(), l.Anchor, l.Offset}] += self.Samples
+			}
+		}
+		return samples
+	}
+	has := count(p)
+	for at, samples := range count(other) {
+		if has[at] < samples {
+			return false
+		}
+	}
+	return true
+}
+
+// withNamesOf returns dir with the names and lines that are better in other.
+func withNamesOf(ctx context.Context, dir, other profdir.Dir) (profdir.Dir, error) {
+	_, loans, err := findLoans(other.Profile, dir.Profile)
+	if err != nil {
+		return profdir.Dir{}, err
+	}
+	return borrow(ctx, dir, loans)
+}
+
+// retract removes an entry that another has replaced. Its objects are left to prune.
+func (a *Archive) retract(ctx context.Context, e Entry) error {
+	if !e.IsPruned() {
+		if err := a.markPending(ctx, e.Files); err != nil {
+			return err
+		}
+	}
+	names := []string{prunedName(e.ID), entryName(e.ID)}
+	if err := a.lock.Remove(ctx, names...); err != nil {
+		return err
+	}
+	return a.lock.Sync(ctx, names...)
+}
