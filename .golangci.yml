@@ -26,7 +26,7 @@ linters:
           deny:
             - { pkg: github.com/mkgmon/mkgmon, desc: base imports only base }
         the model stands alone:
-          files: ["**/internal/profile/*.go", "**/internal/profile/{symtab,totals}/*.go", "!$test"]
+          files: ["**/internal/profile/*.go", "**/internal/profile/{namesake,symtab,totals}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/mkgmon/mkgmon/image

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/namesake"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
@@ -94,7 +95,7 @@ func (b *builder) addSite(function int32, line profile.Line) {
 func (b *builder) symbolAt(l *profile.Location) int32 {
 	if b.bySymbol[l.Func.ID] == 0 {
 		id := totals.IdentityAt(l)
-		b.bySymbol[l.Func.ID] = b.addFunction(l, id.Name, Definition{Origin: id.Origin, Namesake: int(id.Namesake)}) + 1
+		b.bySymbol[l.Func.ID] = b.addFunction(l, id.Name, namesake.Definition{Origin: id.Origin, Namesake: int(id.Namesake)}) + 1
 	}
 	return b.bySymbol[l.Func.ID] - 1
 }
@@ -103,13 +104,13 @@ func (b *builder) inlinedAt(l *profile.Location, line profile.Line) int32 {
 	key := inlinedFunction{l.Image, line.Inlined, line.Origin}
 	id, ok := b.inlined[key]
 	if !ok {
-		id = b.addFunction(l, line.Inlined, Definition{Origin: line.Origin})
+		id = b.addFunction(l, line.Inlined, namesake.Definition{Origin: line.Origin})
 		b.inlined[key] = id
 	}
 	return id
 }
 
-func (b *builder) addFunction(l *profile.Location, symbol string, d Definition) int32 {
+func (b *builder) addFunction(l *profile.Location, symbol string, d namesake.Definition) int32 {
 	f := function{frame: Frame{Image: l.Func.ImagePath()}, build: l.Image}
 	if l.Image != nil {
 		f.frame.Kind = l.Image.Kind
@@ -188,14 +189,14 @@ func labelNamesakes(builders []*builder) {
 		if len(group) == 1 {
 			continue
 		}
-		builds, definitions := make(map[*profile.Image]int), make([]Definition, len(group))
+		builds, definitions := make(map[*profile.Image]int), make([]namesake.Definition, len(group))
 		for i, f := range group {
 			if _, ok := builds[f.build]; !ok {
 				builds[f.build] = len(builds)
 			}
-			definitions[i] = Definition{builds[f.build], profile.Origin{File: f.frame.Source, StartLine: f.frame.StartLine}, f.namesake}
+			definitions[i] = namesake.Definition{Build: builds[f.build], Origin: profile.Origin{File: f.frame.Source, StartLine: f.frame.StartLine}, Namesake: f.namesake}
 		}
-		for i, label := range TellApart(definitions) {
+		for i, label := range namesake.TellApart(definitions) {
 			group[i].label = label
 		}
 	}

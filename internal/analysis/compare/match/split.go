@@ -3,7 +3,7 @@ package match
 import (
 	"slices"
 
-	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/profile/namesake"
 )
 
 // A member is a cell of a family that may be several functions.
@@ -74,17 +74,17 @@ func (t *Table) membersOf(doubtful []bool) [][]member {
 	return members
 }
 
-// labelNamesakes returns a label for each member, as view.TellApart does. If a
+// labelNamesakes returns a label for each member, as namesake.TellApart does. If a
 // run has only the namesakes' sum, that is all that can be followed.
 func labelNamesakes(members []member) []string {
 	labels := make([]string, len(members))
 	if slices.ContainsFunc(members, func(m member) bool { return m.dialect == folded }) {
 		return labels
 	}
-	var distinct []view.Definition
-	indexes := make(map[view.Definition]int)
-	definition := func(m member) view.Definition {
-		return view.Definition{Build: m.build, Origin: m.Origin, Namesake: int(m.namesake)}
+	var distinct []namesake.Definition
+	indexes := make(map[namesake.Definition]int)
+	definition := func(m member) namesake.Definition {
+		return namesake.Definition{Build: m.build, Origin: m.Origin, Namesake: int(m.namesake)}
 	}
 	for _, m := range members {
 		if _, ok := indexes[definition(m)]; !ok {
@@ -92,7 +92,7 @@ func labelNamesakes(members []member) []string {
 			distinct = append(distinct, definition(m))
 		}
 	}
-	distinctLabels := view.TellApart(distinct)
+	distinctLabels := namesake.TellApart(distinct)
 	for i, m := range members {
 		labels[i] = distinctLabels[indexes[definition(m)]]
 	}
