@@ -40,6 +40,8 @@ func Stubs(f *image.File) ([]Stub, error) {
 			stubs = append(stubs, armStubs(s.Addr, code)...)
 		case elf.EM_RISCV:
 			stubs = append(stubs, riscvStubs(s.Addr, code)...)
+		case elf.EM_S390:
+			stubs = append(stubs, s390Stubs(s.Addr, code)...)
 		}
 	}
 	return stubs, nil
@@ -165,7 +167,7 @@ func armStubs(addr uint64, code []byte) []Stub {
 	for at := 0; at < len(code); at += 4 {
 		if distance, size := armSlotDistance(code[at:]); size > 0 {
 			vaddr := addr + uint64(at)
-			stubs = append(stubs, Stub{Vaddr: vaddr, Size: size, Slot: uint64(uint32(vaddr) + distance)})
+			stubs = append(stubs, Stub{Vaddr: vaddr, Size: size, Frameless: size, Slot: uint64(uint32(vaddr) + distance)})
 		}
 	}
 	return stubs
@@ -206,7 +208,20 @@ func riscvStubs(addr uint64, code []byte) []Stub {
 		auipc, load := binary.LittleEndian.Uint32(code[at:]), binary.LittleEndian.Uint32(code[at+4:])
 		if auipc&0xfff == 0xe17 && load&0xfefff == 0xe2e03 {
 			vaddr, distance := addr+uint64(at), int32(auipc&^0xfff)+int32(load)>>20
-			stubs = append(stubs, Stub{Vaddr: vaddr, Size: size, Slot: vaddr + uint64(distance)})
+			stubs = append(stubs, Stub{Vaddr: vaddr, Size: size, Frameless: size, Slot: vaddr + uint64(distance)})
+		}
+	}
+	return stubs
+}
+
+// s390Stubs finds "larl %r1, slot; lg %r1, 0(%r1); br %r1". The rest of a stub is for lazy binding.
+func s390Stubs(addr uint64, code []byte) []Stub {
+	const size, loadAddress, loadAndJump = 32, "\xc0\x10", "\xe3\x10\x10\x00\x00\x04\x07\xf1"
+	var stubs []Stub
+	for at := 0; at+size <= len(code); at += size / 2 {
+		if stub := code[at:]; string(stub[:2]) == loadAddress && string(stub[6:14]) == loadAndJump {
+			vaddr, halfwords := addr+uint64(at), int64(int32(binary.BigEndian.Uint32(stub[2:])))
+			stubs = append(stubs, Stub{Vaddr: vaddr, Size: size, Frameless: size, Slot: vaddr + uint64(2*halfwords)})
 		}
 	}
 	return stubs
