@@ -45,12 +45,19 @@ func (b *chainBuffers) decode(order wire.Order, attr *perfrecord.Attr, s *perfre
 }
 
 // splitChain finds the host's kernel and user parts of a chain that starts in
-// mode. A guest's parts are left out.
+// mode. A guest's parts are left out. A marker that repeats the mode within a
+// part becomes process.Interrupted.
 func splitChain(words []uint64, mode process.Mode, e *process.Event) {
 	for len(words) > 0 {
 		n := 0
-		for n < len(words) && words[n] < perfrecord.LowestContext {
-			n++
+		for ; n < len(words); n++ {
+			if words[n] < perfrecord.LowestContext {
+				continue
+			}
+			if n == 0 || contextMode(words[n]) != mode || n+1 == len(words) || words[n+1] >= perfrecord.LowestContext {
+				break
+			}
+			words[n] = process.Interrupted
 		}
 		if n > 0 && mode == process.Kernel {
 			e.KernelChain = words[:n]
@@ -60,16 +67,18 @@ func splitChain(words []uint64, mode process.Mode, e *process.Event) {
 		if n == len(words) {
 			return
 		}
-		switch words[n] {
-		case perfrecord.ContextKernel:
-			mode = process.Kernel
-		case perfrecord.ContextUser:
-			mode = process.User
-		default:
-			mode = process.UnknownMode
-		}
-		words = words[n+1:]
+		mode, words = contextMode(words[n]), words[n+1:]
 	}
+}
+
+func contextMode(marker uint64) process.Mode {
+	switch marker {
+	case perfrecord.ContextKernel:
+		return process.Kernel
+	case perfrecord.ContextUser:
+		return process.User
+	}
+	return process.UnknownMode
 }
 
 // decodeLBRStack makes the user chain from the calls that the CPU has in progress.

@@ -58,7 +58,7 @@ type Event struct {
 
 	// KernelChain and UserChain are the recorded call chain, innermost first.
 	// Each starts at the instruction that was interrupted in that mode; the
-	// rest are return addresses. Either may be empty.
+	// rest are return addresses, or Interrupted. Either may be empty.
 	KernelChain, UserChain []uint64
 	// Calls are the recent taken branches that are, or may be, calls.
 	Calls []Branch
@@ -66,6 +66,10 @@ type Event struct {
 	// it also comes beside a UserChain, without a stack, for its link register.
 	Snapshot Snapshot
 }
+
+// Interrupted stands in a chain before the address of an instruction at which a
+// signal or an interrupt came. Only PowerPC's kernel marks those.
+const Interrupted = 1<<64 - 1
 
 // A Branch is a taken branch between two run-time addresses.
 type Branch struct{ From, To uint64 }

@@ -1,8 +1,11 @@
 package collect
 
 import (
+	"sync"
+
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/unwind"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -10,23 +13,21 @@ import (
 // appendStack appends a sample's frames, innermost first. The sampled address
 // replaces the first of the chain, which precise events leave a little further on.
 func (p *pass) appendStack(frames []frame, e *process.Event, user *addressSpace, t *counterStats) []frame {
-	f, start := &p.frameMapper, len(frames)
-	userChain, back, cause := p.userChain(e, user.space)
+	if p.unwinder == nil { // a log in pipe mode has named its machine by now
+		p.unwinder = unwind.New(p.reader.Recording(), p.table.Images(), p.unwindSources)
+	}
+	f, start, cause := &p.frameMapper, len(frames), unwind.Complete
 	switch e.Mode {
 	case process.User:
 		frames = append(frames, f.frame(user, e.PC, e.Time))
-		if len(userChain) > 1 {
-			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
-		}
+		frames, cause = p.appendUserStack(frames, e, user)
 	case process.Kernel:
-		frames = append(frames, f.frame(&p.cache.kernel, e.PC, e.Time))
+		kernel := &p.cache.kernel
+		frames = append(frames, f.frame(kernel, e.PC, e.Time))
 		if len(e.KernelChain) > 1 {
-			frames = f.appendCallers(frames, &p.cache.kernel, e.KernelChain[1:], 1, e.Time)
+			frames = f.appendCallers(frames, kernel, p.unwinder.KernelChain(e.KernelChain, kernel.space)[1:], 1, e.Time)
 		}
-		if len(userChain) > 0 {
-			frames = f.appendCallers(frames, user, userChain[:1], 0, e.Time)
-			frames = f.appendCallers(frames, user, userChain[1:], back, e.Time)
-		}
+		frames, cause = p.appendUserStack(frames, e, user)
 	case process.GuestKernel, process.GuestUser:
 		frames = append(frames, f.reason(profile.Guest))
 	case process.Hypervisor:
@@ -52,35 +53,38 @@ func (p *pass) anyFrame(user *addressSpace, pc, time uint64) frame {
 	return p.frameMapper.frame(&p.cache.kernel, pc, time)
 }
 
-// userChain returns the user part of a sample's stack, which is valid until the
-// next call, and how far a caller's address lies past its call.
-func (p *pass) userChain(e *process.Event, space *process.Space) (chain []uint64, back uint64, cause unwind.Cause) {
-	if e.Snapshot.WordSize == 0 {
-		return e.UserChain, 1, unwind.Complete
+// appendUserStack appends the user frames other than a sampled one.
+func (p *pass) appendUserStack(frames []frame, e *process.Event, user *addressSpace) ([]frame, unwind.Cause) {
+	var pcs []uint64
+	var cause unwind.Cause
+	var back uint64 // how far a caller's address lies past its call
+	switch {
+	case e.Snapshot.WordSize != 0 && (len(e.UserChain) == 0 || len(e.UserChain) == 1 && len(e.Snapshot.Stack) > 0):
+		pcs, cause = p.unwinder.Unwind(user.space, &e.Snapshot, e.Time)
+	case len(e.UserChain) > 0:
+		pcs, cause = p.unwinder.UserChain(e.UserChain, user.space, &e.Snapshot, e.Time)
+		back = 1
 	}
-	return p.chainFromRegisters(e, space)
-}
-
-func (p *pass) chainFromRegisters(e *process.Event, space *process.Space) (chain []uint64, back uint64, cause unwind.Cause) {
-	if p.unwinder == nil {
-		p.unwinder = unwind.New(p.reader.Recording().Arch, p.table.Images(), p.unwindSources)
+	if len(pcs) > 0 && e.Mode == process.Kernel {
+		frames = p.frameMapper.appendCallers(frames, user, pcs[:1], 0, e.Time)
 	}
-	if len(e.UserChain) == 0 || len(e.UserChain) == 1 && len(e.Snapshot.Stack) > 0 {
-		p.pcs, cause = p.unwinder.Unwind(p.pcs[:0], space, &e.Snapshot, e.Time)
-		return p.pcs, 0, cause
+	if len(pcs) > 1 {
+		frames = p.frameMapper.appendCallers(frames, user, pcs[1:], back, e.Time)
 	}
-	caller, skipped := p.unwinder.LeafCaller(e.UserChain, space, &e.Snapshot, e.Time)
-	if !skipped {
-		return e.UserChain, 1, unwind.Complete
-	}
-	p.pcs = append(p.pcs[:0], e.UserChain[0], caller)
-	p.pcs = append(p.pcs, e.UserChain[1:]...)
-	return p.pcs, 1, unwind.Complete
+	return frames, cause
 }
 
 func (p *pass) unwindSources(id image.ID) unwind.Sources {
 	found := p.resolver.Find(p.ctx, p.request(id))
 	sources := unwind.Sources{Code: found.Image, Debug: found.DWARF}
+	sources.Functions = sync.OnceValue(func() *symtab.Table {
+		named, err := p.resolver.Name(p.ctx, p.request(id), false)
+		if err != nil {
+			return nil // naming the image after the pass fails too
+		}
+		table, _ := named.Image.Table()
+		return table
+	})
 	if found.JIT != "" {
 		sources.JIT = p.resolver.JITLayout(found.JIT)
 		sources.Timed = sources.JIT.Timed && p.reader.Recording().Monotonic

@@ -112,6 +112,7 @@ func (f *frameMapper) locate(space *process.Space, pc, time uint64, unmapped fra
 type addressSpace struct {
 	space    *process.Space
 	unmapped frame
+	textAddr uint64 // where Linux's code starts, in the kernel's space; else 0
 	window
 }
 
@@ -135,13 +136,27 @@ func (f *frameMapper) appendCallers(frames []frame, v *addressSpace, callers []u
 		if i == len(callers) {
 			break
 		}
+		frames[n] = f.callerFrame(v, callers[i]-back, time)
 		// A broken chain goes on for a hundred frames that say nothing.
-		frames[n] = f.frame(v, callers[i]-back, time)
 		if frames[n] != v.unmapped || frames[n-1] != v.unmapped {
 			n++
 		}
 	}
 	return frames[:n]
+}
+
+// callerFrame also finds the kernel's code past _etext, where perf's mapping may end.
+// That is start-up code, which is never sampled but stays in the idle thread's stack.
+func (f *frameMapper) callerFrame(v *addressSpace, pc, time uint64) frame {
+	found := f.frame(v, pc, time)
+	if found != v.unmapped || v.textAddr == 0 || pc-v.textAddr >= symbol.MaxKernelOffset {
+		return found
+	}
+	text := f.frame(v, v.textAddr, time)
+	if anchor := f.zones[text>>offsetBits].anchor; anchor != image.KernelText && anchor != image.KernelStext {
+		return found
+	}
+	return text + pc - v.textAddr
 }
 
 // translate stores the frames of the first callers, for as long as they are in

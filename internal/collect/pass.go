@@ -40,7 +40,6 @@ type pass struct {
 	weight   profile.WeightSum
 
 	cache      threadCache
-	pcs        []uint64
 	cpuMissing bool
 	sawKernel  bool
 	preloading sync.WaitGroup
@@ -140,6 +139,7 @@ func (p *pass) count(e *process.Event) error {
 	}
 	t.keep(e.Period)
 	if e.Mode == process.Kernel && !p.sawKernel {
+		p.cache.kernel.textAddr = p.reader.Recording().KernelRefAddr
 		p.preloadKernel(e.PC)
 	}
 	for _, call := range e.Calls {

@@ -9,10 +9,11 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 )
 
-// frames is an .eh_frame or .debug_frame section with an index of its entries.
+// A cfiSection is an .eh_frame or .debug_frame section with an index of its entries.
 // Only the entries of sampled code are ever decoded further, which is what a
 // general DWARF library cannot offer.
-type frames struct {
+type cfiSection struct {
+	format
 	data  []byte
 	addr  uint64 // of the section, which pointers can be relative to
 	isEH  bool
@@ -20,14 +21,24 @@ type frames struct {
 	cies  map[uint64]*cie // by offset; nil for a malformed one
 }
 
+// A format is how an architecture stores its numbers.
+type format struct {
+	order    wire.Order
+	wordSize uint64
+}
+
+// wordMask has the bits of an address.
+func (f format) wordMask() uint64 { return math.MaxUint64 >> (64 - 8*f.wordSize) }
+
 // A span is the code that the entry at an offset describes.
 type span struct {
 	start        uint64
 	size, offset uint32
 }
 
-// A cie is what many entries have in common.
+// A cie is a common information entry, which many functions share.
 type cie struct {
+	order         wire.Order
 	codeAlign     uint64
 	dataAlign     int64
 	returnColumn  uint64
@@ -37,16 +48,16 @@ type cie struct {
 	initial       []byte
 }
 
-// An fde describes one function.
+// An fde is a frame description entry, which describes one function.
 type fde struct {
 	*cie
 	start, size  uint64
 	instructions []byte
 }
 
-// newFrames indexes the entries up to any that is malformed.
-func newFrames(data []byte, addr uint64, isEH bool) *frames {
-	f := &frames{data: data, addr: addr, isEH: isEH, cies: make(map[uint64]*cie)}
+// newCFISection indexes the entries up to any that is malformed.
+func newCFISection(data []byte, addr uint64, isEH bool, format format) *cfiSection {
+	f := &cfiSection{format: format, data: data, addr: addr, isEH: isEH, cies: make(map[uint64]*cie)}
 	for offset := uint64(0); offset < uint64(len(data)); {
 		_, _, _, next := f.entryAt(offset)
 		if next == 0 {
@@ -62,7 +73,7 @@ func newFrames(data []byte, addr uint64, isEH bool) *frames {
 	return f
 }
 
-func (f *frames) find(vaddr uint64) (fde, bool) {
+func (f *cfiSection) find(vaddr uint64) (fde, bool) {
 	i := sort.Search(len(f.index), func(i int) bool { return f.index[i].start > vaddr }) - 1
 	if i < 0 || vaddr-f.index[i].start >= uint64(f.index[i].size) {
 		return fde{}, false
@@ -72,8 +83,8 @@ func (f *frames) find(vaddr uint64) (fde, bool) {
 
 // entryAt returns the rest of an entry, the offset of its CIE, and that of the
 // next entry, which is 0 if this one is malformed.
-func (f *frames) entryAt(offset uint64) (body wire.Cursor, cieOffset uint64, isCIE bool, next uint64) {
-	c := wire.Cursor{Rest: f.data[min(offset, uint64(len(f.data))):]}
+func (f *cfiSection) entryAt(offset uint64) (body wire.Cursor, cieOffset uint64, isCIE bool, next uint64) {
+	c := wire.Cursor{Rest: f.data[min(offset, uint64(len(f.data))):], Order: f.order}
 	length, idSize := c.Uint(4), uint64(4)
 	if length == math.MaxUint32 {
 		length = c.Uint(8)
@@ -82,7 +93,7 @@ func (f *frames) entryAt(offset uint64) (body wire.Cursor, cieOffset uint64, isC
 		}
 	}
 	idAt := uint64(len(f.data) - len(c.Rest))
-	body = wire.Cursor{Rest: c.Take(length)}
+	body = wire.Cursor{Rest: c.Take(length), Order: f.order}
 	if c.Bad {
 		return wire.Cursor{Bad: true}, 0, false, 0
 	}
@@ -93,7 +104,7 @@ func (f *frames) entryAt(offset uint64) (body wire.Cursor, cieOffset uint64, isC
 	return body, id, id == math.MaxUint64>>(64-8*idSize), idAt + length
 }
 
-func (f *frames) fdeAt(offset uint64) (fde, bool) {
+func (f *cfiSection) fdeAt(offset uint64) (fde, bool) {
 	c, cieOffset, isCIE, end := f.entryAt(offset)
 	if isCIE || c.Bad {
 		return fde{}, false
@@ -107,8 +118,8 @@ func (f *frames) fdeAt(offset uint64) (fde, bool) {
 		return fde{}, false
 	}
 	e := fde{cie: common}
-	e.start = readPointer(&c, common.encoding, f.addr+end-uint64(len(c.Rest)))
-	e.size = readPointer(&c, common.encoding&pointerFormat, 0)
+	e.start = f.readPointer(&c, common.encoding, f.addr+end-uint64(len(c.Rest)))
+	e.size = f.readPointer(&c, common.encoding&pointerFormat, 0)
 	if common.augmented {
 		c.Block()
 	}
@@ -116,17 +127,17 @@ func (f *frames) fdeAt(offset uint64) (fde, bool) {
 	return e, !c.Bad
 }
 
-func (f *frames) cieAt(offset uint64) *cie {
+func (f *cfiSection) cieAt(offset uint64) *cie {
 	c, _, isCIE, _ := f.entryAt(offset)
 	version, augmentation := c.Uint(1), c.CString()
 	if version >= 4 {
 		c.Take(2) // the sizes of an address and a segment
 	}
-	common := &cie{codeAlign: c.ULEB(), dataAlign: c.SLEB(), augmented: len(augmentation) > 0}
+	common := &cie{order: f.order, codeAlign: c.ULEB(), dataAlign: c.SLEB(), augmented: len(augmentation) > 0}
 	if version == 1 {
-		common.returnColumn = c.Uint(1)
+		common.returnColumn = slotOf(c.Uint(1))
 	} else {
-		common.returnColumn = c.ULEB()
+		common.returnColumn = slotOf(c.ULEB())
 	}
 	var extra wire.Cursor
 	for i, letter := range augmentation {
@@ -138,7 +149,7 @@ func (f *frames) cieAt(offset uint64) *cie {
 		case letter == 'R':
 			common.encoding = extra.Uint(1)
 		case letter == 'P':
-			readPointer(&extra, extra.Uint(1)&pointerFormat, 0)
+			f.readPointer(&extra, extra.Uint(1)&pointerFormat, 0)
 		case letter == 'L':
 			extra.Take(1)
 		case letter == 'S':
@@ -160,11 +171,11 @@ const (
 )
 
 // readPointer reads an address that itself stands at the address here.
-func readPointer(c *wire.Cursor, encoding, here uint64) (value uint64) {
+func (f format) readPointer(c *wire.Cursor, encoding, here uint64) (value uint64) {
 	const native, leb = 0, 1
 	switch size, signed := encoding&pointerFormat&^pointerSigned, encoding&pointerSigned != 0; {
 	case size == native:
-		value = c.Uint(8)
+		value = c.Uint(f.wordSize)
 	case size == leb && signed:
 		value = uint64(c.SLEB())
 	case size == leb:
@@ -177,7 +188,7 @@ func readPointer(c *wire.Cursor, encoding, here uint64) (value uint64) {
 		value = c.Uint(1 << (size - 1))
 	}
 	if encoding&^pointerFormat == pointerRelative {
-		return value + here
+		return (value + here) & f.wordMask()
 	}
 	c.Bad = c.Bad || encoding&^pointerFormat != 0
 	return value
@@ -200,9 +211,9 @@ type interpreter struct {
 	vaddr      uint64
 }
 
-// rowAt overwrites r, and uses the room of its rules again.
+// rowAt overwrites r, and reuses the memory of its rules.
 func (e fde) rowAt(vaddr uint64, r *row) {
-	in := interpreter{cie: e.cie, vaddr: e.start}
+	in := interpreter{Cursor: wire.Cursor{Order: e.order}, cie: e.cie, vaddr: e.start}
 	in.run(e.initial, vaddr)
 	in.initial = in.ruleSet
 	in.run(e.instructions, vaddr)
@@ -233,14 +244,15 @@ func (in *interpreter) run(instructions []byte, target uint64) {
 }
 
 func (in *interpreter) set(register uint64, r rule) {
-	if register < maxRegisters {
-		in.registers[register] = r
+	if slot := slotOf(register); slot < maxRegisters {
+		in.registers[slot] = r
 	}
 }
 
 func (in *interpreter) restore(register uint64) {
-	in.set(register, in.initial.registers[register%maxRegisters])
+	in.set(register, in.initial.registers[slotOf(register)%maxRegisters])
 }
+
 func (in *interpreter) unsignedOffset() int64 { return int64(in.ULEB()) * in.dataAlign }
 func (in *interpreter) signedOffset() int64   { return in.SLEB() * in.dataAlign }
 
@@ -258,7 +270,7 @@ func (in *interpreter) extended(op uint64) {
 	case 0x08: // same_value
 		in.set(in.ULEB(), rule{})
 	case 0x09: // register
-		in.set(in.ULEB(), rule{how: inRegister, operand: int64(in.ULEB())})
+		in.set(in.ULEB(), rule{how: inRegister, operand: int64(slotOf(in.ULEB()))})
 	case 0x0a: // remember_state
 		in.remembered = append(in.remembered, in.ruleSet)
 		in.Bad = len(in.remembered) > maxRememberedStates
@@ -292,6 +304,8 @@ func (in *interpreter) extended(op uint64) {
 		in.set(in.ULEB(), rule{how: isValue, expression: in.Block()})
 	case 0x2e: // GNU_args_size
 		in.ULEB()
+	case 0x2f: // GNU_negative_offset_extended
+		in.set(in.ULEB(), rule{how: savedAtCFA, operand: -in.unsignedOffset()})
 	default:
 		in.Bad = true
 	}

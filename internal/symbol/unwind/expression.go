@@ -10,7 +10,7 @@ const maxOperands = 16
 func (t *thread) evaluate(expression []byte, first ...uint64) (uint64, Cause) {
 	var space [maxOperands]uint64
 	stack := append(space[:0], first...)
-	c := wire.Cursor{Rest: expression}
+	c := wire.Cursor{Rest: expression, Order: t.order}
 	for len(c.Rest) > 0 && len(stack) < maxOperands {
 		op := c.Uint(1)
 		if value, ok := t.operand(op, &c); ok {

@@ -6,10 +6,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 )
 
-// maxRegisters covers the integer registers of both machines. Rules for others
-// are read and dropped.
-const maxRegisters = 32
-
 // A how says where a register of the caller is.
 type how uint8
 
@@ -30,7 +26,8 @@ type rule struct {
 	expression []byte
 }
 
-// A cfaRule gives the canonical frame address: the caller's stack pointer.
+// A cfaRule gives the canonical frame address (CFA), which on most architectures
+// is the caller's stack pointer.
 type cfaRule struct {
 	register   uint64
 	offset     int64
@@ -46,6 +43,28 @@ type row struct {
 	malformed     bool
 	// innermostOnly marks a row that was inferred, and holds only where the code was interrupted.
 	innermostOnly bool
+}
+
+// returnRegister returns the register that has the return address, unless that is
+// in memory or unknown.
+func (r *row) returnRegister() (uint64, bool) {
+	i := slices.IndexFunc(r.rules, func(rule rule) bool { return rule.register == r.returnColumn })
+	if i < 0 {
+		return uint64(r.returnColumn), true
+	}
+	return uint64(r.rules[i].operand), r.rules[i].how == inRegister
+}
+
+// describesCall reports whether r is the usable row of a function that was called. r may be nil.
+func (r *row) describesCall() bool { return r != nil && !r.malformed && !r.isSignalFrame }
+
+// savedAt returns the offset from the CFA at which a register is saved.
+func (r *row) savedAt(register uint8) (int64, bool) {
+	i := slices.IndexFunc(r.rules, func(rule rule) bool { return rule.register == register && rule.how == savedAtCFA })
+	if i < 0 {
+		return 0, false
+	}
+	return r.rules[i].operand, true
 }
 
 // A rowSet keeps one copy of each row. A hundred thousand call sites have only

@@ -8,67 +8,126 @@ import (
 	"sort"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/gopclntab"
 	"github.com/mkgmon/mkgmon/internal/symbol/jit"
 )
 
-const (
-	maxCachedRows = 1 << 17
-	addressBytes  = 32
-	rowBytes      = 512
-	spanBytes     = 16
-)
+const maxCachedRows = 1 << 17
 
 // A table has the unwind data of one image, and the rows worked out so far.
 type table struct {
+	arch     *arch // nil for generated code
 	layout   symtab.Table
-	sections []*frames
-	stubs    stubs
-	goTable  *gopclntab.Table // of a Go binary without .debug_frame
-	jit      *jitTable        // of generated code
-	rows     map[uint64]*row  // by link-time address; nil where there is no data
+	sections []*cfiSection
+	// stubs are the PLT's, to which many linkers give no unwind data. They are in order.
+	stubs       []elflayout.Stub
+	trampolines []trampoline
+	goTable     *gopclntab.Table // of a Go binary without .debug_frame
+	exidx       exidx
+	armCode     *armCode
+	entryPoint  uint64
+	file        *image.File // which armCode reads as it goes; else nil
+	jit         *jitTable
+
+	rows     map[uint64]*row // by link-time address; nil where there is no data
 	distinct rowSet
 	scratch  row
 }
 
+// A trampoline is the code to which a signal handler returns.
+type trampoline struct {
+	vaddr uint64
+	row   *row
+}
+
 // readTable leaves out a section that cannot be read: stacks then end there, and
 // are counted.
-func readTable(sources Sources) (*table, error) {
+func readTable(kind image.Kind, sources Sources) (*table, error) {
 	t := &table{rows: make(map[uint64]*row)}
 	if sources.JIT != nil {
 		t.jit = &jitTable{layout: sources.JIT, timed: sources.Timed, rows: make(map[jitAddress]*row)}
 	}
-	imagePath, debugPath := sources.Code, sources.Debug
-	for _, path := range []string{imagePath, debugPath} {
-		if path == "" {
-			continue
-		}
-		f, err := image.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		if path == imagePath {
-			t.layout = symtab.Table{Segments: elflayout.Segments(f.ELF), Anchors: elflayout.Anchors(f.ELF)}
-			t.stubs = stubsOf(f)
-			if debugPath == "" && gopclntab.In(f.ELF) {
-				t.goTable, _ = gopclntab.Read(f) // without it, frame pointers alone are followed
-			}
-			t.addSection(f, f.ELF.Section(".eh_frame"), true)
-		}
-		t.addSection(f, elflayout.DebugSection(f.ELF, "frame"), false)
-		if err := f.Close(); err != nil || debugPath == imagePath {
-			return t, err
-		}
+	if sources.Code == "" {
+		return t, nil
 	}
-	return t, nil
+	f, err := image.Open(sources.Code)
+	if err != nil {
+		return nil, err
+	}
+	t.readImage(f, kind, sources.Debug != "")
+	if sources.Debug != "" && sources.Debug != sources.Code {
+		t.readDebugFile(sources.Debug)
+	}
+	if t.armCode != nil {
+		t.file = f
+		return t, nil
+	}
+	return t, f.Close()
+}
+
+func (t *table) readImage(f *image.File, kind image.Kind, hasDWARF bool) {
+	if t.arch = archOfFile(f.ELF); t.arch == nil {
+		return
+	}
+	t.layout = symtab.Table{Segments: elflayout.Segments(f.ELF), Anchors: elflayout.Anchors(f.ELF)}
+	t.stubs, _ = elflayout.Stubs(f) // naming the image reports a PLT that cannot be read
+	slices.SortFunc(t.stubs, func(a, b elflayout.Stub) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
+	if !hasDWARF && gopclntab.In(f.ELF) {
+		t.goTable, _ = gopclntab.Read(f) // without it, frame pointers alone are followed
+	}
+	t.addSection(f, f.ELF.Section(".eh_frame"), true)
+	t.addSection(f, elflayout.DebugSection(f.ELF, "frame"), false)
+	if kind == image.VDSO {
+		t.findTrampolines(f)
+	}
+	if t.arch == &arm && !elflayout.IsDebugOnly(f.ELF) {
+		t.exidx.index, t.exidx.indexAddr = armSection(f, ".ARM.exidx")
+		t.exidx.extab, t.exidx.extabAddr = armSection(f, ".ARM.extab")
+		t.armCode = &armCode{file: f, loads: elflayout.Loads(f.ELF, elf.PF_X), sets: elflayout.ReadInstructionSets(f, "linux")}
+		t.entryPoint = f.ELF.Entry &^ 1
+	}
+}
+
+func (t *table) readDebugFile(path string) {
+	f, err := image.Open(path)
+	if err != nil {
+		return // naming the image reports it
+	}
+	defer f.Close()
+	t.addSection(f, elflayout.DebugSection(f.ELF, "frame"), false)
+	if t.armCode != nil && f.ELF.SectionByType(elf.SHT_SYMTAB) != nil {
+		t.armCode.sets = elflayout.ReadInstructionSets(f, "linux")
+	}
 }
 
 func (t *table) addSection(f *image.File, s *elf.Section, isEH bool) {
-	data, _ := elflayout.Data(f, s)
-	if len(data) > 0 {
-		t.sections = append(t.sections, newFrames(data, s.Addr, isEH))
+	format := format{wire.OrderOf(f.ELF.ByteOrder), 8}
+	if f.ELF.Class == elf.ELFCLASS32 {
+		format.wordSize = 4
+	}
+	if data, _ := elflayout.Data(f, s); len(data) > 0 {
+		t.sections = append(t.sections, newCFISection(data, s.Addr, isEH, format))
+	}
+}
+
+func armSection(f *image.File, name string) (data []byte, addr uint32) {
+	s := f.ELF.Section(name)
+	if data, _ = elflayout.Data(f, s); len(data) == 0 {
+		return nil, 0
+	}
+	return data, uint32(s.Addr)
+}
+
+func (t *table) findTrampolines(vdso *image.File) {
+	symbols, _ := elflayout.ReadSymbols(vdso, elf.SHT_DYNSYM)
+	for i := range symbols.Len() {
+		s := symbols.At(i)
+		if r := t.arch.signalFrames[symbols.Name(s)]; r != nil {
+			t.trampolines = append(t.trampolines, trampoline{s.Value, r})
+		}
 	}
 }
 
@@ -82,92 +141,63 @@ func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
 	if seen {
 		return r
 	}
-	r = t.stubs.rowAt(vaddr)
-	if t.goTable != nil && t.goTable.IsFrameless(vaddr) {
-		r = t.framelessGoRow(vaddr)
-	}
-	for _, section := range t.sections {
-		described := t.rowIn(section, vaddr)
-		if described != nil {
-			r = described
-			break
-		}
-	}
 	if len(t.rows) >= maxCachedRows {
 		clear(t.rows)
 		t.distinct = rowSet{}
+	}
+	if r = t.findRow(vaddr); r != nil {
+		r = t.distinct.share(r)
 	}
 	t.rows[vaddr] = r
 	return r
 }
 
-// framelessGoRow serves code whose frame pointer is still its caller's. Such code
-// can be a caller itself, since the runtime preempts it by faking a call.
-func (t *table) framelessGoRow(vaddr uint64) *row {
-	if t.stubs.machine != elf.EM_X86_64 || !t.goTable.IsCompiled(vaddr) {
-		return onEntry[t.stubs.machine]
+// findRow tries the sources from the most exact down. Its result is valid until the next call.
+func (t *table) findRow(vaddr uint64) *row {
+	for _, s := range t.trampolines {
+		// A return address is looked up a byte early, and the system call is at most 4 bytes in.
+		if s.vaddr-1 <= vaddr && vaddr <= s.vaddr+4 {
+			return s.row
+		}
 	}
-	preemptible := *onEntry[elf.EM_X86_64]
-	preemptible.innermostOnly = false
-	return t.distinct.share(&preemptible)
-}
-
-func (t *table) rowIn(section *frames, vaddr uint64) *row {
-	e, ok := section.find(vaddr)
-	if !ok {
-		return nil
-	}
-	e.rowAt(vaddr, &t.scratch)
-	return t.distinct.share(&t.scratch)
-}
-
-// Size implements image.Resource.
-func (t *table) Size() int64 {
-	size := len(t.rows)*addressBytes + t.distinct.count*rowBytes
 	for _, section := range t.sections {
-		size += len(section.data) + len(section.index)*spanBytes
+		if e, ok := section.find(vaddr); ok {
+			e.rowAt(vaddr, &t.scratch)
+			return &t.scratch
+		}
 	}
-	if t.goTable != nil {
-		size += t.goTable.Size()
+	switch {
+	case t.isInStub(vaddr):
+		return &t.arch.entry
+	case t.goTable != nil && t.goTable.IsFrameless(vaddr):
+		// The frame pointer is still the caller's. On x86-64 such code can be a caller
+		// itself, since the runtime preempts it by faking a call.
+		r := t.arch.entry
+		r.innermostOnly = t.arch != &amd64 || !t.goTable.IsCompiled(vaddr)
+		return &r
+	case t.armCode != nil:
+		return t.armRow(vaddr)
 	}
-	if t.jit != nil {
-		size += len(t.jit.rows) * addressBytes
-	}
-	return int64(size)
+	return nil
 }
 
-// Close implements image.Resource.
-func (*table) Close() error { return nil }
-
-// stubs are an image's PLT stubs, which lld, mold, and any linker on AArch64, give
-// no unwind data. A stub makes no frame, so the caller is where the call left it.
-type stubs struct {
-	machine elf.Machine
-	list    []elflayout.Stub // by address
+// isInStub reports false in the lazy binding code, which pushes.
+func (t *table) isInStub(vaddr uint64) bool {
+	i := sort.Search(len(t.stubs), func(i int) bool { return t.stubs[i].Vaddr > vaddr }) - 1
+	return i >= 0 && vaddr-t.stubs[i].Vaddr < min(t.stubs[i].Frameless, t.stubs[i].Size)
 }
 
-// onEntry is the row of code that has made no frame.
-var onEntry = map[elf.Machine]*row{
-	elf.EM_X86_64: {
-		cfa: cfaRule{register: uint64(amd64.sp), offset: 8}, returnColumn: amd64.pc, innermostOnly: true,
-		rules: []rule{{how: savedAtCFA, register: amd64.pc, operand: -8}},
-	},
-	elf.EM_AARCH64: {cfa: cfaRule{register: uint64(arm64.sp)}, returnColumn: arm64LinkRegister, innermostOnly: true},
-}
-
-func stubsOf(f *image.File) stubs {
-	list, _ := elflayout.Stubs(f) // naming the image reports a PLT that cannot be read
-	slices.SortFunc(list, func(a, b elflayout.Stub) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
-	return stubs{f.ELF.Machine, list}
-}
-
-// rowAt returns nil outside a stub, and in the lazy binding code, which pushes.
-func (s stubs) rowAt(vaddr uint64) *row {
-	i := sort.Search(len(s.list), func(i int) bool { return s.list[i].Vaddr > vaddr }) - 1
-	if i < 0 || vaddr-s.list[i].Vaddr >= min(s.list[i].Frameless, s.list[i].Size) {
-		return nil
+// armRow tells interrupted code by its even address: a caller's is the last byte of its call.
+func (t *table) armRow(vaddr uint64) *row {
+	const startSize = 48 // the C libraries' _start has made its call by then
+	body := t.exidx.rowAt(vaddr)
+	switch {
+	case vaddr%2 == 0 && (body == nil || !body.isSignalFrame):
+		return t.armCode.interruptedRow(vaddr, t.exidx.rowAt)
+	case body == nil && t.entryPoint != 0 && vaddr-t.entryPoint < startSize:
+		return &row{cfa: arm.entry.cfa, returnColumn: armLR, rules: []rule{{how: undefined, register: armLR}}}
 	}
-	return onEntry[s.machine]
+	return body
 }
 
 // A jitTable has the rows of a process's generated code, each piece of which may
@@ -185,7 +215,7 @@ type jitAddress struct {
 }
 
 // jitRowAt returns nil if the code that was at pc has no table.
-func (t *table) jitRowAt(pc, time uint64) *row {
+func (t *table) jitRowAt(pc, time uint64, format format) *row {
 	if !t.jit.timed {
 		time = math.MaxUint64 // as for names, the last wins
 	}
@@ -202,7 +232,37 @@ func (t *table) jitRowAt(pc, time uint64) *row {
 		clear(t.jit.rows)
 		t.distinct = rowSet{}
 	}
-	r = t.rowIn(newFrames(code.Frames, code.FramesAddr(), true), pc)
+	if e, ok := newCFISection(code.Frames, code.FramesAddr(), true, format).find(pc); ok {
+		e.rowAt(pc, &t.scratch)
+		r = t.distinct.share(&t.scratch)
+	}
 	t.jit.rows[at] = r
 	return r
+}
+
+// Size implements image.Resource.
+func (t *table) Size() int64 {
+	const addressBytes, rowBytes, spanBytes = 32, 512, 16
+	size := len(t.rows)*addressBytes + t.distinct.count*rowBytes + len(t.exidx.index) + len(t.exidx.extab)
+	for _, section := range t.sections {
+		size += len(section.data) + len(section.index)*spanBytes
+	}
+	if t.goTable != nil {
+		size += t.goTable.Size()
+	}
+	if t.armCode != nil {
+		size += len(t.armCode.sets) * spanBytes
+	}
+	if t.jit != nil {
+		size += len(t.jit.rows) * addressBytes
+	}
+	return int64(size)
+}
+
+// Close implements image.Resource.
+func (t *table) Close() error {
+	if t.file == nil {
+		return nil
+	}
+	return t.file.Close()
 }

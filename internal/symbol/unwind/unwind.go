@@ -1,9 +1,10 @@
 // Package unwind makes call stacks from the registers and stack bytes that perf
-// record --call-graph dwarf copies, on x86-64 and AArch64.
+// record --call-graph dwarf copies, and corrects the chains that kernels record.
 package unwind
 
 import (
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/jit"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -16,14 +17,15 @@ type Cause string
 
 // The causes.
 const (
-	Complete     Cause = ""
-	CopyTooSmall Cause = "stack_copy_too_small"
-	NotCopied    Cause = "stack_not_copied" // the kernel met a page that was not in memory
-	NoImage      Cause = "image_not_found"
-	NoData       Cause = "no_unwind_data"
-	BadData      Cause = "bad_unwind_data"
-	TooDeep      Cause = "depth_limit"
-	Unsupported  Cause = "unsupported_architecture"
+	Complete       Cause = ""
+	CopyTooSmall   Cause = "stack_copy_too_small"
+	NotCopied      Cause = "stack_not_copied" // the kernel met a page that was not in memory
+	NoImage        Cause = "image_not_found"
+	NoData         Cause = "no_unwind_data"
+	BadData        Cause = "bad_unwind_data"
+	NoFramePointer Cause = "no_frame_pointer" // in a recorded chain of 32-bit ARM
+	TooDeep        Cause = "depth_limit"
+	Unsupported    Cause = "unsupported_architecture"
 )
 
 // The bounds of the cache of tables.
@@ -42,11 +44,16 @@ type Sources struct {
 	// that its times compare with those of the samples.
 	JIT   *jit.Layout
 	Timed bool
+	// Functions returns the image's functions, or nil. It is called often, but only
+	// for the chains of architectures that record a stale link register.
+	Functions func() *symtab.Table
 }
 
 // An Unwinder unwinds the samples of one log. It is not safe for concurrent use.
 type Unwinder struct {
-	arch   string
+	wide, narrow     *arch // of 64-bit and 32-bit threads
+	isNamed, isLinux bool
+
 	images *image.Set
 	find   func(image.ID) Sources
 	found  map[image.ID]Sources
@@ -54,79 +61,126 @@ type Unwinder struct {
 	// held has the tables in recent use, so that a frame does not take a lock.
 	held    map[image.ID]*table
 	release []func()
-	thread  thread
+
+	// These are the current sample's.
+	space  *process.Space
+	time   uint64
+	thread thread
+	pcs    []uint64
 }
 
-// New returns an Unwinder for a machine, named as uname does. It calls find at
-// most once for each image.
-func New(arch string, images *image.Set, find func(image.ID) Sources) *Unwinder {
-	return &Unwinder{
-		arch: arch, images: images, find: find, found: make(map[image.ID]Sources),
+// New returns an Unwinder for a recording's machine. It calls find at most once for each image.
+func New(recording *process.Recording, images *image.Set, find func(image.ID) Sources) *Unwinder {
+	u := &Unwinder{
+		isNamed: recording.Arch != "", isLinux: recording.System == "linux",
+		images: images, find: find, found: make(map[image.ID]Sources),
 		cache: image.NewCache[image.ID, *table](maxTables, maxTableBytes), held: make(map[image.ID]*table),
 	}
+	u.wide, u.narrow = archsNamed(recording.Arch)
+	return u
 }
 
-// Unwind appends an address for each frame to pcs, innermost first. A caller's
-// address lies within its call.
-func (u *Unwinder) Unwind(pcs []uint64, space *process.Space, snapshot *process.Snapshot, time uint64) ([]uint64, Cause) {
-	t := &u.thread
-	m := machineOf(u.arch, snapshot)
-	if m == nil || !t.start(m, snapshot) {
-		return pcs, Unsupported
+// Unwind returns an address for each frame, innermost first. A caller's address lies
+// within its call. The result is valid until the next call.
+func (u *Unwinder) Unwind(space *process.Space, snapshot *process.Snapshot, time uint64) ([]uint64, Cause) {
+	u.space, u.time, u.pcs = space, time, u.pcs[:0]
+	if a := u.archOf(snapshot); a == nil || !u.thread.start(a, snapshot) {
+		return nil, Unsupported
 	}
+	cause := u.appendFrames()
+	return u.pcs, cause
+}
+
+func (u *Unwinder) appendFrames() Cause {
+	t := &u.thread
 	interrupted, blame := true, NoImage
-	for depth := 0; t.at != 0; depth++ {
+	for t.at != 0 {
 		pc := t.at
 		if !interrupted {
 			pc--
 		}
-		region := space.Find(pc)
+		region := u.space.Find(pc)
 		switch {
-		case depth == MaxDepth:
-			return pcs, TooDeep
-		case depth > 0 && (region == nil || u.images.Identity(region.Image).Kind == image.Memory):
-			return pcs, blame // it is no code, so it is no frame
+		case len(u.pcs) == MaxDepth:
+			return TooDeep
+		case len(u.pcs) > 0 && !u.holdsCode(region):
+			return blame // it is no code, so it is no frame
 		case region == nil:
-			return append(pcs, pc), NoImage
+			u.pcs = append(u.pcs, pc)
+			return NoImage
 		}
-		r, cause := u.rowAt(region, pc, time)
+		r, cause := u.rowAt(region, pc)
 		if r != nil && r.innermostOnly && !interrupted {
 			r = nil
 		}
-		interrupted = r != nil && r.isSignalFrame
-		if interrupted {
+		isSignalFrame := r != nil && r.isSignalFrame
+		if isSignalFrame {
 			pc = t.at // nothing called the code that returns from a signal
 		}
-		pcs = append(pcs, pc)
+		u.pcs = append(u.pcs, pc)
 		switch {
-		case cause != Complete:
 		case r != nil:
 			cause, blame = t.follow(r), BadData
+		case cause != Complete && (t.arch != &arm64 || u.images.Identity(region.Image).Kind != image.VDSO):
+			// Of missing files, only AArch64's vdso is known to have had no unwind data.
+		case interrupted && t.arch != &arm && u.linkIsLive(pc):
+			cause, blame = t.followLink(t.link()), NoData
 		default:
 			cause, blame = t.followFramePointer(), NoData
 		}
 		if cause != Complete {
-			return pcs, cause
+			return cause
 		}
+		interrupted = isSignalFrame
 	}
-	return pcs, Complete
+	return Complete
 }
 
-func (u *Unwinder) rowAt(region *process.Region, pc, time uint64) (*row, Cause) {
-	t, ok := u.held[region.Image]
-	if !ok {
-		t = u.hold(region.Image)
+func (u *Unwinder) holdsCode(region *process.Region) bool {
+	return region != nil && u.images.Identity(region.Image).Kind != image.Memory
+}
+
+func (u *Unwinder) isCode(pc uint64) bool { return u.holdsCode(u.space.Find(pc)) }
+
+// rowOf returns nil if nothing describes the instruction.
+func (u *Unwinder) rowOf(pc uint64) *row {
+	region := u.space.Find(pc)
+	if region == nil {
+		return nil
 	}
-	if t == nil {
+	r, _ := u.rowAt(region, pc)
+	return r
+}
+
+func (u *Unwinder) rowAt(region *process.Region, pc uint64) (*row, Cause) {
+	switch t := u.tableOf(region.Image); {
+	case t == nil:
 		return nil, NoImage
+	case t.jit != nil:
+		return t.jitRowAt(pc, u.time, u.thread.format), Complete
+	default:
+		return t.rowAt(region.Anchor, pc-region.Bias), Complete
 	}
-	if t.jit != nil {
-		return t.jitRowAt(pc, time), Complete
-	}
-	return t.rowAt(region.Anchor, pc-region.Bias), Complete
 }
 
-// hold returns nil for an image whose file is missing or not the recorded one.
+// tableAt returns a nil table if pc is in no image that was found.
+func (u *Unwinder) tableAt(pc uint64) (*table, *process.Region) {
+	region := u.space.Find(pc)
+	if region == nil {
+		return nil, nil
+	}
+	return u.tableOf(region.Image), region
+}
+
+// tableOf returns nil for an image whose file is missing or not the recorded one.
+// A table is valid until the next call.
+func (u *Unwinder) tableOf(id image.ID) *table {
+	if t, ok := u.held[id]; ok {
+		return t
+	}
+	return u.hold(id)
+}
+
 func (u *Unwinder) hold(id image.ID) *table {
 	if len(u.held) == maxHeldTables {
 		for _, release := range u.release {
@@ -136,17 +190,22 @@ func (u *Unwinder) hold(id image.ID) *table {
 		u.release = u.release[:0]
 	}
 	u.held[id] = nil
+	sources, kind := u.sourcesOf(id), u.images.Identity(id).Kind
+	if sources.Code == "" && kind != image.JIT { // runtimes keep frame pointers
+		return nil
+	}
+	t, release, err := u.cache.Get(id, func() (*table, error) { return readTable(kind, sources) })
+	if err == nil {
+		u.held[id], u.release = t, append(u.release, release)
+	}
+	return t
+}
+
+func (u *Unwinder) sourcesOf(id image.ID) Sources {
 	sources, ok := u.found[id]
 	if !ok {
 		sources = u.find(id)
 		u.found[id] = sources
 	}
-	if sources.Code == "" && u.images.Identity(id).Kind != image.JIT { // runtimes keep frame pointers
-		return nil
-	}
-	t, release, err := u.cache.Get(id, func() (*table, error) { return readTable(sources) })
-	if err == nil {
-		u.held[id], u.release = t, append(u.release, release)
-	}
-	return t
+	return sources
 }

@@ -1,79 +1,176 @@
 package unwind
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/jit"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 	"github.com/mkgmon/mkgmon/process"
 )
 
-// mapped returns an unwinder for a process that has one image all over, at its link-time addresses.
-func mapped(arch string, kind image.Kind, sources Sources) (*Unwinder, *process.Space) {
-	table := process.NewTable()
-	table.Apply(&process.Event{Kind: process.Map, Mode: process.User, PID: 7, Mapping: process.Mapping{
-		Len: 1 << 30, Anchor: image.AddressZero, Image: image.Identity{Kind: kind, Path: "/app"},
+// Each image takes imageSize bytes of a workbench's address space, from 0 up.
+const (
+	imageSize   = 1 << 29
+	secondImage = imageSize
+	stackAddr   = 0x70000000
+)
+
+// A workbench is an Unwinder and the one process that it unwinds.
+type workbench struct {
+	*Unwinder
+	t       *testing.T
+	table   *process.Table
+	space   *process.Space
+	sources []Sources // by image
+}
+
+func newWorkbench(t *testing.T, uname string) *workbench {
+	w := &workbench{t: t, table: process.NewTable()}
+	w.Unwinder = New(&process.Recording{System: "linux", Arch: uname}, w.table.Images(), func(id image.ID) Sources { return w.sources[id] })
+	return w
+}
+
+func (w *workbench) mapImage(kind image.Kind, start uint64, sources Sources, functions ...symtab.Func) {
+	sources.Functions = func() *symtab.Table { return &symtab.Table{Funcs: functions} }
+	w.sources = append(w.sources, sources)
+	w.table.Apply(&process.Event{Kind: process.Map, Mode: process.User, PID: 7, Mapping: process.Mapping{
+		Start: start, Len: imageSize, Anchor: image.AddressZero, Image: image.Identity{Kind: kind, Path: fmt.Sprint(start)},
 	}})
-	space, _ := table.Thread(7, 7)
-	return New(arch, table.Images(), func(image.ID) Sources { return sources }), space
+	w.space, _ = w.table.Thread(7, 7)
 }
 
-// link builds a library from assembly, and returns it with its symbols.
-func link(t *testing.T, arch, linker, source string) (string, map[string]uint64) {
-	dir := t.TempDir()
-	testenv.WriteFile(t, dir, "a.s", []byte(source))
-	testenv.Run(t, dir, "clang", "--target="+arch+"-linux", "-c", "a.s")
-	words := strings.Fields(linker + " -shared -o lib a.o")
-	testenv.Run(t, dir, words[0], words[1:]...)
-	return filepath.Join(dir, "lib"), symbolsOf(t, filepath.Join(dir, "lib"))
-}
-
-func symbolsOf(t *testing.T, file string) map[string]uint64 {
-	f, err := elf.Open(file)
-	testenv.Check(t, err)
+// mapFile returns the run-time addresses of the file's symbols. One without a size reaches the next.
+func (w *workbench) mapFile(kind image.Kind, start uint64, path string) map[string]uint64 {
+	f, err := elf.Open(path)
+	testenv.Check(w.t, err)
 	defer f.Close()
 	symbols, err := f.Symbols()
-	testenv.Check(t, err)
+	testenv.Check(w.t, err)
 	at := make(map[string]uint64)
+	var functions []symtab.Func
 	for _, s := range symbols {
-		at[s.Name] = s.Value
+		if f.Machine == elf.EM_ARM {
+			s.Value &^= 1
+		}
+		at[s.Name] = start + s.Value
+		if int(s.Section) < len(f.Sections) && elflayout.IsCode(f.Sections[s.Section]) && s.Name != "" && !strings.ContainsAny(s.Name[:1], "$.") {
+			functions = append(functions, symtab.Func{Vaddr: s.Value, Size: cmp.Or(s.Size, 0x100), Name: s.Name})
+		}
 	}
+	slices.SortFunc(functions, func(a, b symtab.Func) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
+	for i := 1; i < len(functions); i++ {
+		functions[i-1].Size = min(functions[i-1].Size, functions[i].Vaddr-functions[i-1].Vaddr)
+	}
+	w.mapImage(kind, start, Sources{Code: path}, functions...)
 	return at
 }
 
-func TestTheLinkRegisterIsTheCallerOnlyWhileItIsLive(t *testing.T) {
-	lib, at := link(t, "aarch64", "ld.lld", `
-		leaf: .cfi_startproc; ret; .cfi_endproc
-		framed: .cfi_startproc; stp x29, x30, [sp, -16]!; .cfi_offset 30, -8
-		body: bl foreign; ldp x29, x30, [sp], 16; .cfi_restore 30
-		epilogue: ret; .cfi_endproc
-		moved: .cfi_startproc; .cfi_register 30, 9; ret; .cfi_endproc
-		outermost: .cfi_startproc; .cfi_undefined 30; ret; .cfi_endproc
-		undescribed: ret`)
-	u, space := mapped("aarch64", image.Binary, Sources{Code: lib})
-	const caller, further, signature = 0x5000, 0x6000, 0x3a << 48
-	callerOf := func(pc, next, linkRegister uint64) uint64 {
-		snapshot := process.Snapshot{WordSize: 8, RegMask: 1 << 30, Regs: []uint64{linkRegister}}
-		if found, ok := u.LeafCaller([]uint64{pc, next}, space, &snapshot, 0); ok {
-			return found
+// link builds a library from assembly.
+func link(t *testing.T, target, linker, source string) string {
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir, "a.s", []byte(source))
+	testenv.Run(t, dir, "clang", "--target="+target+"-linux-gnueabi", "-c", "a.s")
+	words := strings.Fields(linker + " -shared -o lib a.o")
+	testenv.Run(t, dir, words[0], words[1:]...)
+	return filepath.Join(dir, "lib")
+}
+
+func (w *workbench) assemble(kind image.Kind, start uint64, target, source string) map[string]uint64 {
+	return w.mapFile(kind, start, link(w.t, target, "ld.lld", source))
+}
+
+// names returns the function of each address, or "?". All but the first are lowered by back.
+func (w *workbench) names(pcs []uint64, back uint64) []string {
+	names := slices.Repeat([]string{"?"}, len(pcs))
+	for i, pc := range pcs {
+		pc -= back * uint64(min(i, 1))
+		if region := w.space.Find(pc); region != nil {
+			table := w.sources[region.Image].Functions()
+			if found, ok := table.Find(pc - region.Start); ok {
+				names[i] = table.Funcs[found].Name
+			}
 		}
-		return 0
 	}
-	for name, want := range map[string]uint64{
-		"leaf": caller, "framed": caller, "epilogue": caller, "body": 0, "moved": 0, "outermost": 0, "undescribed": 0,
+	return names
+}
+
+func arm64At(pc, fp, link uint64, stack ...uint64) *process.Snapshot {
+	memory, _ := binary.Append(nil, binary.LittleEndian, stack)
+	return &process.Snapshot{WordSize: 8, RegMask: 0xf << 29, Regs: []uint64{fp, link, stackAddr, pc}, Stack: memory}
+}
+
+func TestAStackEndsWithItsCause(t *testing.T) {
+	w := newWorkbench(t, "x86_64")
+	at := w.assemble(image.Binary, 0, "x86_64", `
+		called: .cfi_startproc; nop; nop; .cfi_endproc
+		outermost: .cfi_startproc; .cfi_undefined 16; nop; nop; .cfi_endproc
+		damaged: .cfi_startproc; .cfi_escape 0x1c; nop; nop; .cfi_endproc
+		undescribed: nop; nop`)
+	w.mapImage(image.Binary, secondImage, Sources{})
+	w.mapImage(image.Memory, 2*imageSize, Sources{})
+	called := at["called"] + 1
+	clipped, wildFP := amd64At(called, called+1), amd64At(at["undescribed"])
+	clipped.Clipped, wildFP.Regs[0] = true, 3
+	for name, c := range map[string]struct {
+		snapshot *process.Snapshot
+		frames   int
+		cause    Cause
+	}{
+		"at the outermost frame":       {amd64At(called, at["outermost"]+1, called), 2, Complete},
+		"at the end of a full copy":    {clipped, 2, CopyTooSmall},
+		"at the end of a partial copy": {amd64At(called, called+1), 2, NotCopied},
+		"in a missing file":            {amd64At(called, secondImage+8, called), 2, NoImage},
+		"in no mapping":                {amd64At(1 << 40), 1, NoImage},
+		"before data":                  {amd64At(called, 2*imageSize+8), 1, BadData},
+		"in a damaged table":           {amd64At(at["damaged"], called), 1, BadData},
+		"without a frame pointer":      {wildFP, 1, NoData},
+		"too deep":                     {amd64At(called, slices.Repeat([]uint64{called}, 2*MaxDepth)...), MaxDepth, TooDeep},
+		"without a stack pointer":      {&process.Snapshot{WordSize: 8, RegMask: 1 << 8, Regs: []uint64{called}}, 0, Unsupported},
 	} {
-		testenv.Equal(t, name, callerOf(at[name], further, caller), want)
+		pcs, cause := w.Unwind(w.space, c.snapshot, 0)
+		testenv.Equal(t, name, fmt.Sprint(len(pcs), cause), fmt.Sprint(c.frames, c.cause))
 	}
-	testenv.Equal(t, "in a stub", callerOf(stubsIn(t, lib)[0].Vaddr+4, further, caller), caller)
-	testenv.Equal(t, "signed", callerOf(at["leaf"], further, caller|signature), caller)
-	testenv.Equal(t, "already in the chain", callerOf(at["leaf"], caller, caller), 0)
-	testenv.Equal(t, "in no code", callerOf(at["leaf"], further, 1<<40), 0)
+}
+
+func TestOnlyAReturnAddressIsMovedIntoItsCall(t *testing.T) {
+	w := newWorkbench(t, "x86_64")
+	at := w.assemble(image.Binary, 0, "x86_64", `
+		handler: .cfi_startproc; ret; .cfi_endproc
+		.cfi_startproc; .cfi_signal_frame; nop; restorer: syscall; .cfi_endproc
+		interrupted: .cfi_startproc; ret; .cfi_endproc
+		caller: .cfi_startproc; .cfi_undefined 16; call handler; .cfi_endproc; next: nop`)
+	pcs, _ := w.Unwind(w.space, amd64At(at["handler"], at["restorer"], at["interrupted"], at["next"]), 0)
+	testenv.Equal(t, "stack", pcs, []uint64{at["handler"], at["restorer"], at["interrupted"], at["next"] - 1})
+}
+
+// Its frame has 64 bytes, with the frame record at the bottom.
+const arm64Wrapper = `wrapper: .cfi_startproc; .cfi_def_cfa_offset 64; .cfi_offset 29, -64; .cfi_offset 30, -56; nop; returned: nop; .cfi_endproc
+	main: .cfi_startproc; .cfi_undefined 30; nop; .cfi_endproc`
+
+func TestTheARM64VDSOLeadsToItsCallerWithoutUnwindData(t *testing.T) {
+	w := newWorkbench(t, "aarch64")
+	at := w.assemble(image.Binary, 0, "aarch64", arm64Wrapper)
+	w.mapImage(image.VDSO, secondImage, Sources{})
+	const pc, wrapperFP = secondImage + 0x100, stackAddr + 32
+	for name, s := range map[string]*process.Snapshot{
+		"with locals":             arm64At(pc, wrapperFP, at["returned"], 0, 0, 0, 0, 0, at["main"]+4),
+		"with a frame record":     arm64At(pc, stackAddr, at["returned"], wrapperFP, at["returned"], 0, 0, 0, at["main"]+4),
+		"after a call of its own": arm64At(pc, stackAddr, pc, wrapperFP, at["returned"], 0, 0, 0, at["main"]+4),
+	} {
+		pcs, cause := w.Unwind(w.space, s, 0)
+		testenv.Equal(t, name, w.names(pcs, 0), []string{"?", "wrapper", "main"})
+		testenv.Equal(t, name, cause, Complete)
+	}
 }
 
 func stubsIn(t *testing.T, lib string) []elflayout.Stub {
@@ -91,16 +188,16 @@ func stubsIn(t *testing.T, lib string) []elflayout.Stub {
 // amd64At returns the state of a thread that has no frame pointer, with some words on its stack.
 func amd64At(pc uint64, stack ...uint64) *process.Snapshot {
 	memory, _ := binary.Append(nil, binary.LittleEndian, stack)
-	return &process.Snapshot{WordSize: 8, RegMask: 1<<6 | 1<<7 | 1<<8, Regs: []uint64{0, 0x7000, pc}, Stack: memory}
+	return &process.Snapshot{WordSize: 8, RegMask: 1<<6 | 1<<7 | 1<<8, Regs: []uint64{0, stackAddr, pc}, Stack: memory}
 }
 
 func TestAStubOfAnyLinkerLeadsToItsCaller(t *testing.T) {
 	for linker, jumpAt := range map[string]uint64{"ld.bfd": 0, "ld.gold": 0, "ld.lld": 0, "ld.lld -z force-ibt": 4, "ld.mold": 10} {
-		lib, at := link(t, "x86_64", linker, "call foreign@PLT\n returned: ret")
-		u, space := mapped("x86_64", image.Binary, Sources{Code: lib})
+		w, lib := newWorkbench(t, "x86_64"), link(t, "x86_64", linker, "call foreign@PLT\n returned: ret")
+		at := w.mapFile(image.Binary, 0, lib)
 		for _, offset := range []uint64{0, jumpAt} {
 			pc := stubsIn(t, lib)[0].Vaddr + offset
-			pcs, _ := u.Unwind(nil, space, amd64At(pc, at["returned"]), 0)
+			pcs, _ := w.Unwind(w.space, amd64At(pc, at["returned"]), 0)
 			testenv.Equal(t, linker, pcs, []uint64{pc, at["returned"] - 1})
 		}
 	}
@@ -110,10 +207,10 @@ func TestAPreemptedGoLeafKeepsItsCaller(t *testing.T) {
 	dir := t.TempDir()
 	testenv.WriteFile(t, dir, "a.go", []byte("package main\n//go:noinline\nfunc leaf(x int) int { return x * x }\nfunc main() { println(leaf(2)) }"))
 	testenv.Run(t, dir, "env", "GOOS=linux", "GOARCH=amd64", "go", "build", "-ldflags=-w", "-o", "app", "a.go")
-	at := symbolsOf(t, filepath.Join(dir, "app"))
-	u, space := mapped("x86_64", image.Binary, Sources{Code: filepath.Join(dir, "app")})
+	w := newWorkbench(t, "x86_64")
+	at := w.mapFile(image.Binary, 0, filepath.Join(dir, "app"))
 	want := []uint64{at["runtime.asyncPreempt.abi0"], at["main.leaf"], at["main.main"] + 20}
-	pcs, _ := u.Unwind(nil, space, amd64At(want[0], want[1]+1, want[2]+1), 0)
+	pcs, _ := w.Unwind(w.space, amd64At(want[0], want[1]+1, want[2]+1), 0)
 	testenv.Equal(t, "stack", pcs, want)
 }
 
@@ -135,8 +232,9 @@ func TestGeneratedCodeIsUnwoundByTheTableOfItsTime(t *testing.T) {
 		timed      bool
 		time, want uint64
 	}{{true, 15, 0x5000}, {true, 25, 0x6000}, {false, 15, 0x6000}} {
-		u, space := mapped("x86_64", image.JIT, Sources{JIT: layout, Timed: c.timed})
-		pcs, cause := u.Unwind(nil, space, amd64At(0x1004, 0x5000, 0x6000), c.time)
+		w := newWorkbench(t, "x86_64")
+		w.mapImage(image.JIT, 0, Sources{JIT: layout, Timed: c.timed})
+		pcs, cause := w.Unwind(w.space, amd64At(0x1004, 0x5000, 0x6000), c.time)
 		testenv.Equal(t, "stack", pcs, []uint64{0x1004, c.want - 1})
 		testenv.Equal(t, "cause", cause, Complete)
 	}
