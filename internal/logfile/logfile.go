@@ -117,7 +117,7 @@ func (l *Log) openDirectory(ctx context.Context, dir string) error {
 		return err
 	}
 	for i, path := range threadFiles(dir) {
-		if filepath.Base(path) != "data."+strconv.Itoa(i) {
+		if l.Damage == nil && filepath.Base(path) != "data."+strconv.Itoa(i) { // all after a gap are out of step
 			l.Damage = fmt.Errorf("the file data.%d is missing from the directory", i)
 		}
 		file, err := l.openFile(path)
