@@ -31,10 +31,6 @@ const marker = "MKGMON_BESIDE_MINIO"
 // Tool returns the path of a script that starts a server, or why it cannot be used.
 // The script is named from the top of the source tree.
 func Tool(script string, programs ...string) (string, error) {
-	path := filepath.Join(testenv.Root(), script)
-	if _, err := os.Stat(path); err != nil {
-		return "", errors.New("needs " + script)
-	}
 	for _, program := range append(programs, "unshare", "ip") {
 		if _, err := exec.LookPath(program); err != nil {
 			return "", errors.New("needs " + program)
@@ -43,7 +39,7 @@ func Tool(script string, programs ...string) (string, error) {
 	if exec.Command("unshare", "--map-root-user", "--net", "true").Run() != nil {
 		return "", errors.New("needs permission to make a network namespace")
 	}
-	return path, nil
+	return filepath.Join(testenv.Root(), script), nil
 }
 
 // WithMinIO returns the path of with-minio, or why it cannot be used.
