@@ -1,6 +1,8 @@
 package folder
 
 import (
+	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -56,4 +58,30 @@ func TestALinkLeadsNoChangeOutside(t *testing.T) {
 		t.Error("a change succeeded")
 	}
 	testenv.Equal(t, "files outside", testenv.Tree(t, outside), map[string]string{"kept": ""})
+}
+
+func TestOnlySharedLocksGoTogether(t *testing.T) {
+	modes := []backend.Mode{backend.ReadOnly, backend.Shared, backend.Exclusive}
+	for _, held := range modes {
+		dir := t.TempDir()
+		take(t, dir, backend.Shared).Unlock() // a reader makes no lock file
+		take(t, dir, held)
+		for _, wanted := range modes {
+			if held != backend.Exclusive && wanted != backend.Exclusive {
+				take(t, dir, wanted).Unlock()
+				continue
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), 2*lockRetry)
+			if _, err := (&Folder{Dir: dir}).Lock(ctx, wanted, func() {}); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("mode %d beside mode %d gave %v", wanted, held, err)
+			}
+			cancel()
+		}
+	}
+}
+
+func TestAReaderNeedsNoLockFileAndMakesNone(t *testing.T) {
+	dir := t.TempDir()
+	take(t, dir, backend.ReadOnly)
+	testenv.Equal(t, "files", testenv.Tree(t, dir), nil)
 }

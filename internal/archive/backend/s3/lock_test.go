@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -246,4 +247,71 @@ func TestAWaitingExclusiveLockHoldsNewJobsBack(t *testing.T) {
 	testenv.Equal(t, "a new job is blocked", isBlocked(t, p.Backend(t), backend.Shared), true)
 	running.Unlock()
 	prune.Wait()
+}
+
+func TestOnlySharedLocksGoTogether(t *testing.T) {
+	t.Parallel()
+	b := s3test.New(t).Backend(t)
+	shared := lock(t, b, backend.Shared)
+	lock(t, b, backend.ReadOnly).Unlock()
+	testenv.Equal(t, "blocked by a shared lock", isBlocked(t, b, backend.Exclusive), true)
+	shared.Unlock()
+	lock(t, b, backend.Exclusive)
+	for _, mode := range []backend.Mode{backend.ReadOnly, backend.Shared, backend.Exclusive} {
+		testenv.Equal(t, fmt.Sprint("mode ", mode, " is blocked"), isBlocked(t, b, mode), true)
+	}
+}
+
+func TestARefreshedLockOutlastsTheTimeItIsTrustedFor(t *testing.T) {
+	t.Parallel()
+	p := s3test.New(t)
+	p.Config.Timing.Refresh, p.Config.Timing.Trust = 100*time.Millisecond, 3*time.Second
+	l := lock(t, p.Backend(t), backend.Shared)
+	time.Sleep(p.Config.Timing.Trust)
+	testenv.Check(t, l.Confirm(t.Context()))
+}
+
+func TestARemovedLockEndsItsRequestsAndDoesNotComeBack(t *testing.T) {
+	t.Parallel()
+	p := s3test.New(t)
+	slow, arrived, _ := holdUp(t, p, deletesAFile)
+	slow.Config.Timing.Refresh = 300 * time.Millisecond
+	l, rival := lock(t, slow.Backend(t), backend.Shared), p.Backend(t)
+	robbed := names(t, rival, "locks")
+	result := make(chan error)
+	go func() { result <- l.Remove(t.Context(), "a/file") }()
+	<-arrived
+	thief := lock(t, rival, backend.Shared)
+	testenv.Check(t, thief.Remove(t.Context(), robbed...))
+	thief.Unlock()
+	wantError(t, "Remove", <-result, backend.ErrLockLost)
+	testenv.Equal(t, "locks", names(t, rival, "locks"), nil)
+}
+
+func TestAWaitingExclusiveLockLetsOthersInAfterAWhile(t *testing.T) {
+	t.Parallel()
+	p := s3test.New(t)
+	p.Config.Timing.Refresh = 50 * time.Millisecond
+	lock(t, p.Backend(t), backend.Shared)
+	ctx, giveUp := context.WithTimeout(t.Context(), 30*time.Second)
+	defer giveUp()
+	var steppedBack atomic.Bool
+	prune := p.Through(t, func(r *http.Request) s3test.Fault {
+		if r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/exclusive-") && ctx.Err() == nil {
+			steppedBack.Store(true)
+			giveUp()
+		}
+		return s3test.Pass
+	})
+	prune.Config.Timing.Stale = 3 * time.Second
+	_, err := prune.Backend(t).Lock(ctx, backend.Exclusive, nil)
+	wantError(t, "Lock", err, context.Canceled)
+	testenv.Equal(t, "it stepped back", steppedBack.Load(), true)
+}
+
+func TestAServerThatDoesNotListANewFileCannotBeLocked(t *testing.T) {
+	t.Parallel()
+	b := fake(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<ListBucketResult/>") }).Backend(t)
+	_, err := b.Lock(t.Context(), backend.ReadOnly, nil)
+	testenv.Contains(t, fmt.Sprint(err), "cannot be locked")
 }
