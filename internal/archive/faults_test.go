@@ -181,8 +181,8 @@ func robbedAt(t *testing.T, prefix s3test.Prefix, dir string) place {
 			once.Do(func() {
 				impatient := prefix
 				impatient.Config.Timing.Stale = time.Nanosecond
-				if _, err := inBucket(t, impatient).prune(99, false); err != nil {
-					t.Error(err)
+				if plan, err := inBucket(t, impatient).prune(99, false); err != nil || dir == entriesDir && plan.Freed == 0 {
+					t.Errorf("the prune freed %d bytes, with the error %v", plan.Freed, err)
 				}
 			})
 		}
@@ -199,10 +199,16 @@ func TestAnAddThatHasLostItsLockLeavesNoEntryWithoutObjects(t *testing.T) {
 		t.Errorf("the add gave %v", err)
 	}
 	p.wantDays(1)
+}
 
-	// An entry that was on its way cannot be held back, so its objects are stored again.
-	testenv.Check(t, addJob(3)(robbedAt(t, prefix, entriesDir)))
-	p.wantDays(1, 3)
+// Such an entry cannot be held back.
+func TestAnEntryThatArrivesAfterItsLockIsLostGetsItsObjectsAgain(t *testing.T) {
+	t.Parallel()
+	prefix := s3test.New(t)
+	p := inBucket(t, prefix)
+	p.addDays(1)
+	testenv.Check(t, addJob(2)(robbedAt(t, prefix, entriesDir)))
+	p.wantDays(1, 2)
 }
 
 func TestAnOutageIsNotTakenForDamage(t *testing.T) {

@@ -16,11 +16,13 @@ type Selection struct {
 	// Since and Before bound the date, unless they are zero. Before is exclusive.
 	Since, Before time.Time
 	Labels        Labels
+	// ExactLabels leaves out the entries that have further labels, so that one series remains.
+	ExactLabels bool
 	// Commit is a whole commit, or the start of a hash.
 	Commit string
 }
 
-// IsEmpty reports that every entry is picked.
+// IsEmpty reports that nothing is asked for. ExactLabels alone does not count.
 func (s Selection) IsEmpty() bool {
 	return len(s.IDs) == 0 && s.Since.IsZero() && s.Before.IsZero() && len(s.Labels) == 0 && s.Commit == ""
 }
@@ -90,6 +92,9 @@ func withCommit(entries []Entry, commit string) ([]Entry, error) {
 }
 
 func (s Selection) picks(e Entry) bool {
+	if s.ExactLabels && len(e.Labels) != len(s.Labels) {
+		return false
+	}
 	for key, value := range s.Labels {
 		if has, ok := e.Labels[key]; !ok || has != value {
 			return false

@@ -93,7 +93,12 @@ func selectionFlags() []param {
 		textFlag("until", "", "entries up to and including `DATE`"),
 		textFlag("commit", "", "entries of the commit `REV`, or the start of its hash"),
 		listFlag("label", "entries that have the label `KEY=VALUE`; repeatable"),
+		exactLabelsFlag(),
 	)
+}
+
+func exactLabelsFlag() param {
+	return boolFlag("exact-labels", "only entries with no other labels than those of --label: one series")
 }
 
 // span returns the zero Span for a flag that was not given.
@@ -111,7 +116,7 @@ func (v *values) span(flag string) dates.Span {
 func (v *values) labels() archive.Labels { return v.pairs("label", "KEY=VALUE", strings.Cut) }
 
 func (v *values) selection() archive.Selection {
-	s := archive.Selection{Labels: v.labels(), Since: v.span("since").Start, Before: v.span("until").End}
+	s := archive.Selection{Labels: v.labels(), ExactLabels: v.Bool("exact-labels"), Since: v.span("since").Start, Before: v.span("until").End}
 	for _, id := range v.StringSlice("id") {
 		s.IDs = append(s.IDs, strings.ToLower(strings.TrimSpace(id)))
 	}

@@ -20,6 +20,7 @@ func pruneCommand() *command {
 		textFlag("keep-repeats", "1", "keep up to `N` runs of the same events and programs of each day that is kept"),
 		textFlag("keep-trend", "1000", "keep what trend needs of removed entries for the last `N` days that have any"),
 		listFlag("label", "prune only entries that have the label `KEY=VALUE`; repeatable"),
+		exactLabelsFlag(),
 		listFlag("ignore-label", "put entries that differ only in the label `KEY` in one series; repeatable"),
 		boolFlag("drop-orphans", "also remove the objects of entries that are missing; no copy may be under way"),
 		dryRunFlag(),
@@ -41,7 +42,7 @@ type pruneOptions struct {
 }
 
 func (v *values) pruneOptions() pruneOptions {
-	return pruneOptions{archive.Selection{Labels: v.labels()}, v.policy(), v.removal(), v.Bool("drop-orphans")}
+	return pruneOptions{archive.Selection{Labels: v.labels(), ExactLabels: v.Bool("exact-labels")}, v.policy(), v.removal(), v.Bool("drop-orphans")}
 }
 
 func runPrune(ctx context.Context, env *environment, a *archive.Archive, o pruneOptions) error {
