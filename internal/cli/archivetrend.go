@@ -58,7 +58,7 @@ func (v *values) trendOptions() trendOptions {
 }
 
 func runTrend(ctx context.Context, env *environment, a *archive.Archive, o trendOptions) error {
-	entries, err := selectedEntries(ctx, env, a, o.selection)
+	entries, err := trendEntries(ctx, env, a, o)
 	if err != nil {
 		return err
 	}
@@ -89,6 +89,20 @@ func runTrend(ctx context.Context, env *environment, a *archive.Archive, o trend
 		report: func() verdict.Report { return show.Report(t, o.filter) },
 		page:   func(w io.Writer) error { return show.WriteHTML(w, o.title, t, o.filter, allAdvised(t.Warnings)) },
 	}.finish(ctx, env, o.output)
+}
+
+// trendEntries returns the selected entries, with the pruned ones. A gate fails if an unreadable one may be among them.
+func trendEntries(ctx context.Context, env *environment, a *archive.Archive, o trendOptions) ([]archive.Entry, error) {
+	all, damaged, err := a.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNoneIsHidden(env.console, damaged, !o.compare.Gate.IsSet || len(o.selection.IDs) > 0); err != nil {
+		return nil, fmt.Errorf("the gate cannot judge: %w", err)
+	}
+	entries, err := o.selection.From(all)
+	warnOfFuture(env.console, entries...)
+	return entries, err
 }
 
 func explainEmptyTrend(con *console, entries int, o compare.Options) error {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -82,7 +83,7 @@ func runDiff(ctx context.Context, env *environment, o diffOptions) error {
 	for i, operands := range o.sides {
 		sides[i].Name = strings.Join(operands, ", ")
 		for _, operand := range operands {
-			runs, err := loadRuns(ctx, env, operand, o)
+			runs, err := loadRuns(ctx, env, operand, o, len(sides[i].Runs) == 0)
 			if err != nil {
 				return err
 			}
@@ -102,25 +103,43 @@ func runDiff(ctx context.Context, env *environment, o diffOptions) error {
 	}.finish(ctx, env, o.output)
 }
 
-// loadRuns returns the selected samples of each run that an operand names.
-func loadRuns(ctx context.Context, env *environment, operand string, o diffOptions) ([]compare.Run, error) {
+// loadRuns returns the selected samples of each run that an operand names. A side's
+// first profile stays in memory, and so does a stream's. The others are read again if their stacks are needed.
+func loadRuns(ctx context.Context, env *environment, operand string, o diffOptions, startsSide bool) ([]compare.Run, error) {
 	named, err := runs(ctx, env, operand, o.input)
 	if err != nil {
 		return nil, err
 	}
 	runs := make([]compare.Run, len(named))
 	for i, each := range named {
-		dir, err := each.load()
+		open := func() (*profile.Profile, error) {
+			dir, err := each.load()
+			if err != nil {
+				return nil, err
+			}
+			return selectFrom(ctx, each.name, dir.Profile, o.selection)
+		}
+		p, err := open()
 		if err != nil {
 			return nil, err
 		}
-		selected, err := selectFrom(ctx, each.name, dir.Profile, o.selection)
-		if err != nil {
-			return nil, err
+		runs[i] = compare.NewRun(each.name, p, o.compare.View)
+		runs[i].Entry = each.entry.ID
+		if (i > 0 || !startsSide) && !isReadOnce(operand) {
+			runs[i].Open = func() (*profile.Profile, error) {
+				defer func(was bool) { env.quiet = was }(env.quiet)
+				env.quiet = true // its warnings were given
+				return open()
+			}
 		}
-		runs[i] = compare.NewRun(each.name, selected, o.compare.View)
 	}
 	return runs, nil
+}
+
+// isReadOnce reports whether an operand can be read only once.
+func isReadOnce(operand string) bool {
+	info, err := os.Stat(operand)
+	return operand == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 func writeDiffGraph(w io.Writer, d *compare.Diff, s profile.Selection) error {

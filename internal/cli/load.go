@@ -127,8 +127,9 @@ func splitURL(operand string) reference {
 
 // A run is one profile of those that an operand names.
 type run struct {
-	name string
-	load func() (profdir.Dir, error)
+	name  string
+	entry archive.Entry // or zero
+	load  func() (profdir.Dir, error)
 }
 
 // runs returns one run for a log or a profile, and one for each entry of a reference.
@@ -136,7 +137,7 @@ func runs(ctx context.Context, env *environment, operand string, options collect
 	if ref, ok := parseReference(operand); ok {
 		return runsOf(ctx, env, ref)
 	}
-	return []run{{operand, func() (profdir.Dir, error) { return env.load(ctx, operand, options) }}}, nil
+	return []run{{name: operand, load: func() (profdir.Dir, error) { return env.load(ctx, operand, options) }}}, nil
 }
 
 // runsOf holds no lock when it returns, since the command may go on to wait for
@@ -165,7 +166,7 @@ func runsOf(ctx context.Context, env *environment, ref reference) ([]run, error)
 		if !e.Complete {
 			env.warnf("%s is from an incomplete log, so its costs are understated", name)
 		}
-		runs = append(runs, run{name, func() (profdir.Dir, error) { return profileOf(ctx, a, e) }})
+		runs = append(runs, run{name, e, func() (profdir.Dir, error) { return profileOf(ctx, a, e) }})
 	}
 	return runs, nil
 }

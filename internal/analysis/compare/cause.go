@@ -97,15 +97,19 @@ func (g *callGraph) node(f match.Function) *node {
 }
 
 func (g *callGraph) add(side int, part Part) error {
-	nodes := make([]*node, len(part.View.Frames))
-	for id, f := range part.View.Frames {
+	v, event, err := part.Open()
+	if err != nil {
+		return err
+	}
+	nodes := make([]*node, len(v.Frames))
+	for id, f := range v.Frames {
 		nodes[id] = g.node(match.Function{Image: f.Image, Name: f.Function})
 	}
-	return part.View.EachChain(part.Event, func(s profile.Stack, frames []view.FrameID) {
+	return v.EachChain(event, func(s profile.Stack, frames []view.FrameID) {
 		weight := float64(s.Weight) * part.Scale
 		g.total[side] += weight
 		g.stacks++
-		if len(frames) > 1 && part.View.Profile.Locations[s.Frames[0]].Reason == profile.Truncated {
+		if len(frames) > 1 && v.Profile.Locations[s.Frames[0]].Reason == profile.Truncated {
 			frames = frames[1:]
 		}
 		g.hasCallers[side] = g.hasCallers[side] || len(frames) > 1

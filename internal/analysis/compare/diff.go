@@ -2,39 +2,13 @@ package compare
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
-
-// A Run is one recording of a program.
-type Run struct {
-	Name   string
-	Totals totals.Totals
-	// Profile may be nil, and a regression then has no cause.
-	Profile *profile.Profile
-}
-
-// NewRun returns the run of a profile.
-func NewRun(name string, p *profile.Profile, options view.Options) Run {
-	if options.Inline {
-		return Run{name, totals.OfInlined(p), p}
-	}
-	return Run{name, totals.Of(p), p}
-}
-
-func (r Run) isIncomplete() bool {
-	return r.Profile != nil && slices.ContainsFunc(r.Profile.Logs, func(l profile.Log) bool { return !l.Complete })
-}
-
-// A Side is the old runs or the new: one or more, of one version of a program.
-type Side struct {
-	Name string
-	Runs []Run
-}
 
 // A Diff compares two sides.
 type Diff struct {
@@ -46,24 +20,30 @@ type Diff struct {
 
 	runs  []Run // the old ones first
 	table *match.Table
-	views []*view.View // by run, as they are needed
 }
 
 // Sides compares the new side with the old. With normalize, every run is scaled
 // to the old side's mean total.
 func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
-	d := &Diff{Names: [2]string{sides[0].Name, sides[1].Name}, runs: slices.Concat(sides[0].Runs, sides[1].Runs)}
+	d := &Diff{Names: [2]string{sides[0].Name, sides[1].Name}}
+	for _, unfit := range leaveOutUnfit(&sides) {
+		if !unfit.IsLeftOut && options.Gate.IsSet {
+			return nil, unfit
+		}
+		d.Warnings = append(d.Warnings, unfit)
+	}
+	d.runs = slices.Concat(sides[0].Runs, sides[1].Runs)
+	var cpus []string
 	matcher := match.New(options.View)
 	for _, run := range d.runs {
 		matcher.Add(run.Totals.Only(options.Events))
+		cpus = append(cpus, run.Totals.CPUs...)
 	}
-	d.table, d.views = matcher.Table(), make([]*view.View, len(d.runs))
+	d.table = matcher.Table()
 	d.Verdict.Gate = options.Gate
-	d.Warnings = slices.Concat(d.table.Warnings, options.Unmatched(d.table), mixedCPUs(d.runs))
-	for _, run := range sides[1].Runs {
-		if run.isIncomplete() {
-			d.Warnings = append(d.Warnings, IncompleteRun{run.Name})
-		}
+	d.Warnings = slices.Concat(d.Warnings, d.table.Warnings, options.Unmatched(d.table), mixedCPUs(cpus))
+	if options.Gate.IsSet && len(d.runs) == 2 && reflect.DeepEqual(d.runs[0].Totals, d.runs[1].Totals) {
+		d.Warnings = append(d.Warnings, SameSamples{d.Names})
 	}
 
 	ignored := options.Ignored(d.table)
@@ -129,7 +109,7 @@ func (d *Diff) add(e *EventDiff) error {
 	if len(regressions) == 0 && e.doubtful != nil && d.Verdict.Gate.IsSet {
 		d.Warnings = append(d.Warnings, *e.doubtful)
 	}
-	if len(regressions) == 0 || slices.ContainsFunc(d.runs, func(run Run) bool { return run.Profile == nil }) {
+	if len(regressions) == 0 || slices.ContainsFunc(d.runs, func(run Run) bool { return run.Open == nil }) {
 		return nil
 	}
 	parts := d.Parts(e)
@@ -155,23 +135,35 @@ func noCommonEvent(sides [2]Side) error {
 	return err
 }
 
-// A Part is one run's stacks in a comparison. Its frames are named as the changes are.
+// A Part is one run's stacks in a comparison.
 type Part struct {
-	View  *view.View
-	Event *profile.Event
+	Logs []profile.Log
 	// Scale makes its weights, summed with those of its side's other parts, the changes' Old or New.
 	Scale float64
+	// Open reads the stacks, so that one run's are in memory at a time. The view names frames as the changes are named.
+	Open func() (*view.View, *profile.Event, error)
 }
 
-// Parts returns the old runs of an event, and the new. They must have profiles.
+// NewPart returns the part of one of a table's runs, which has the index i there.
+func NewPart(table *match.Table, event *match.Event, i int, run Run, scale float64) Part {
+	return Part{run.Logs, scale, func() (*view.View, *profile.Event, error) {
+		p, err := run.Open()
+		if err != nil {
+			return nil, nil, err
+		}
+		stacks := event.EventIn(i, p)
+		if stacks == nil {
+			return nil, nil, fmt.Errorf("%s has totals of %s, but no samples", run.Name, event.Name)
+		}
+		return table.View(i, p), stacks, nil
+	}}
+}
+
+// Parts returns the old runs of an event, and the new. They must have an Open.
 func (d *Diff) Parts(e *EventDiff) (parts [2][]Part) {
 	for i, side := range e.sides {
 		for _, run := range side.runs {
-			p := d.runs[run.Index].Profile
-			if d.views[run.Index] == nil {
-				d.views[run.Index] = d.table.View(run.Index, p)
-			}
-			parts[i] = append(parts[i], Part{d.views[run.Index], e.event.EventIn(run.Index, p), run.scale / float64(len(side.runs))})
+			parts[i] = append(parts[i], NewPart(d.table, e.event, run.Index, d.runs[run.Index], run.scale/float64(len(side.runs))))
 		}
 	}
 	return parts

@@ -111,12 +111,40 @@ func TestIgnoringEveryFunctionIsNoPass(t *testing.T) {
 	testenv.Equal(t, "error", err, error(AllIgnored{"cycles"}))
 }
 
-func TestAnIncompleteRunAndAMistypedEventAreWarnedOf(t *testing.T) {
-	sides := [2]Side{app.side(t, "cycles"), app.side(t, "cycles")}
-	sides[1].Runs[0].Profile.Logs[0].Complete = false
-	d, err := Sides(sides, Options{Events: []string{"cycles", "typo"}}, false)
-	testenv.Check(t, err)
-	testenv.Equal(t, "warnings", d.Warnings, []error{UnmatchedEvent{"typo"}, IncompleteRun{"run"}})
+func TestAnUnfitRunIsLeftOutOrFailsTheGate(t *testing.T) {
+	entry := func(id string, s stacks) Run {
+		run := s.side(t, "cycles").Runs[0]
+		run.Name, run.Entry = id, id
+		return run
+	}
+	good, bad, cut := entry("good", app), entry("bad", app.with(stacks{"a": 6000})), entry("cut", app.times(10))
+	cut.Logs[0].Complete = false
+	const isCut, isTwice = "is from an incomplete log", "is on both sides"
+	for name, c := range map[string]struct {
+		before, after []Run
+		want          UnfitRun
+	}{
+		"a cut repeat":       {[]Run{good}, []Run{bad, cut}, UnfitRun{"cut", isCut, true}},
+		"a cut old repeat":   {[]Run{cut, good}, []Run{bad}, UnfitRun{"cut", isCut, true}},
+		"only a cut run":     {[]Run{good}, []Run{cut}, UnfitRun{"cut", isCut, false}},
+		"only a cut old run": {[]Run{cut}, []Run{bad}, UnfitRun{"cut", isCut, false}},
+		"sides that overlap": {[]Run{good, bad}, []Run{bad}, UnfitRun{"bad", isTwice, true}},
+		"one entry":          {[]Run{bad}, []Run{bad}, UnfitRun{"bad", isTwice, false}},
+	} {
+		d, err := Sides([2]Side{{Runs: c.before}, {Runs: c.after}}, Options{Gate: Gate{IsSet: true}}, false)
+		if !c.want.IsLeftOut {
+			testenv.Equal(t, name, err, error(c.want))
+			continue
+		}
+		testenv.Check(t, err)
+		testenv.Equal(t, name, d.Warnings, []error{c.want})
+		testenv.Equal(t, name+" trips", d.Verdict.Tripped(), true)
+	}
+}
+
+func TestAMistypedEventAndACopyAreWarnedOf(t *testing.T) {
+	d := diffOf(t, app, app, Options{Events: []string{"cycles", "typo"}, Gate: Gate{IsSet: true}})
+	testenv.Equal(t, "warnings", d.Warnings, []error{UnmatchedEvent{"typo"}, SameSamples{}})
 }
 
 func TestInstructionsDoNotDependOnTheMachine(t *testing.T) {

@@ -60,11 +60,24 @@ func (w NamelessRun) Error() string {
 		view.Percent(w.Nameless.Weight, w.Total.Weight), w.Event, w.Run)
 }
 
-// An IncompleteRun warns of a new run whose log was cut short or damaged.
-type IncompleteRun struct{ Run string }
+// An UnfitRun is one that cannot be judged. Unless it is left out, it is an error under a gate.
+type UnfitRun struct {
+	Run, Why  string
+	IsLeftOut bool
+}
 
-func (w IncompleteRun) Error() string {
-	return "THIS COMPARISON IS UNRELIABLE: a regression may lie in what is missing from " + w.Run
+func (w UnfitRun) Error() string {
+	if w.IsLeftOut {
+		return fmt.Sprintf("%s %s, so it is left out, and its side's other runs are compared", w.Run, w.Why)
+	}
+	return fmt.Sprintf("this comparison cannot be judged: %s %s, and no other run can take its place", w.Run, w.Why)
+}
+
+// SameSamples warns of a recording that is compared with itself, or with a copy.
+type SameSamples struct{ Sides [2]string }
+
+func (w SameSamples) Error() string {
+	return fmt.Sprintf("%s and %s have the very same counts, as if they were one recording", w.Sides[0], w.Sides[1])
 }
 
 // A DoubtfulRise warns of a rise that only the noise between runs keeps from tripping a gate.
@@ -109,11 +122,7 @@ func (w MixedCPUs) Error() string {
 	return "the runs are from different processors, on which unchanged code may cost more or less: " + strings.Join(w.Models, ", ")
 }
 
-func mixedCPUs(runs []Run) []error {
-	var models []string
-	for _, run := range runs {
-		models = append(models, run.Totals.CPUs...)
-	}
+func mixedCPUs(models []string) []error {
 	slices.Sort(models)
 	models = slices.Compact(models)
 	if len(models) < 2 {

@@ -5,12 +5,12 @@ package trend
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -35,7 +35,9 @@ func Read(ctx context.Context, source Source, all []archive.Series, options comp
 	var tables []*match.Table
 	for _, series := range all {
 		matcher := match.New(options.View)
-		err := source.EachTotals(ctx, series.Entries, func(_ int, stored totals.Totals) error {
+		cpus := make([][]string, len(series.Entries))
+		err := source.EachTotals(ctx, series.Entries, func(i int, stored totals.Totals) error {
+			cpus[i] = stored.CPUs
 			matcher.Add(stored.Only(options.Events))
 			return nil
 		})
@@ -45,6 +47,7 @@ func Read(ctx context.Context, source Source, all []archive.Series, options comp
 		table := matcher.Table()
 		tables = append(tables, table)
 		t.warnOfMatching(table.Warnings)
+		t.warnOfProcessors(series, cpus)
 		ignored := options.Ignored(table)
 		for _, event := range table.Events {
 			s := newSection(series, event, table.Functions, ignored, options)
@@ -70,6 +73,21 @@ func (t *Trend) warnOfMatching(warnings []error) {
 	t.Warnings = append(t.Warnings, warnings...)
 }
 
+// warnOfProcessors tells of the latest change of processor in a series.
+func (t *Trend) warnOfProcessors(series archive.Series, cpus [][]string) {
+	var later int
+	for i, models := range slices.Backward(cpus) {
+		if len(models) == 0 {
+			continue
+		}
+		if later > 0 && !slices.Equal(models, cpus[later]) {
+			t.Warnings = append(t.Warnings, NewProcessor{series.Entries[later], models, cpus[later]})
+			return
+		}
+		later = i
+	}
+}
+
 func (t *Trend) add(s *Section) {
 	t.Sections = append(t.Sections, s)
 	t.Warnings = append(t.Warnings, s.warnings...)
@@ -79,15 +97,29 @@ func (t *Trend) add(s *Section) {
 	}
 }
 
-// findCauses compares, for each regression, the stacks of the last good entry
-// with those of the entry at its largest step since.
+// entriesAround returns an entry from before a series' rise, and one from its largest
+// step since. They are the nearest that prune has left their stacks.
+func (s *Section) entriesAround(f *Fit) (pair [2]int, ok bool) {
+	largest := slices.MaxFunc(f.Changes[f.Baseline:], func(a, b Change) int { return cmp.Compare(a.New-a.Old, b.New-b.Old) })
+	good := slices.Concat(s.Nights[f.Levels[f.Baseline].From:]...)
+	bad := slices.DeleteFunc(slices.Clone(good), func(i int) bool { return i < largest.Entry || s.Entries[i].IsPruned() })
+	good = slices.DeleteFunc(good, func(i int) bool { return i > f.Changes[f.Baseline].Previous || s.Entries[i].IsPruned() })
+	if len(good) == 0 || len(bad) == 0 {
+		return pair, false
+	}
+	return [2]int{good[len(good)-1], bad[0]}, true
+}
+
+// findCauses compares, for each regression, the stacks of the entries around it.
 func (s *Section) findCauses(ctx context.Context, source Source, table *match.Table, event *match.Event) error {
 	var pairs [][2]int
 	byPair := make(map[[2]int][]*compare.Rise)
 	for _, f := range s.All() {
 		if r := f.Rise(); r != nil && r.Outcome == compare.Regression {
-			largest := slices.MaxFunc(f.Fit.Changes[f.Fit.Baseline:], func(a, b Change) int { return cmp.Compare(a.New-a.Old, b.New-b.Old) })
-			pair := [2]int{f.Fit.Changes[f.Fit.Baseline].Previous, largest.Entry}
+			pair, ok := s.entriesAround(f.Fit)
+			if !ok {
+				continue
+			}
 			if byPair[pair] == nil {
 				pairs = append(pairs, pair)
 			}
@@ -97,15 +129,11 @@ func (s *Section) findCauses(ctx context.Context, source Source, table *match.Ta
 	for _, pair := range pairs {
 		var parts [2][]compare.Part
 		for side, entry := range pair {
-			dir, err := source.Profile(ctx, s.Entries[entry])
-			if err != nil {
-				return err
-			}
-			stacks := event.EventIn(entry, dir.Profile)
-			if stacks == nil {
-				return fmt.Errorf("entry %s has totals of the event, but no samples", s.Entries[entry].ID)
-			}
-			parts[side] = []compare.Part{{View: table.View(entry, dir.Profile), Event: stacks, Scale: 1 / s.Factors[entry]}}
+			run := compare.Run{Name: "entry " + s.Entries[entry].ID, Open: func() (*profile.Profile, error) {
+				dir, err := source.Profile(ctx, s.Entries[entry])
+				return dir.Profile, err
+			}}
+			parts[side] = []compare.Part{compare.NewPart(table, event, entry, run, 1/s.Factors[entry])}
 		}
 		if err := compare.FindCauses(byPair[pair], parts); err != nil {
 			return err

@@ -130,6 +130,14 @@ func TestNeitherACutLogNorAWrongDateEndsARegression(t *testing.T) {
 	testenv.Equal(t, "warnings", h.read(compare.Options{}).Warnings, []error{Incomplete{"cpu-clock", 1}})
 }
 
+func TestAChangeOfProcessorIsTold(t *testing.T) {
+	h := nightly(t, 1, 1, 1, 1, 1, 1, 1)
+	for i, model := range []string{"Xeon", "Xeon", "", "EPYC", "", "EPYC"} {
+		h.profiles[i].Logs[0].CPU = model
+	}
+	testenv.Contains(t, fmt.Sprint(h.read(compare.Options{}).Warnings), "changed on 2024-03-04 from Xeon to EPYC")
+}
+
 func TestASlowerMachineIsAWarningUnlessItIsQuiet(t *testing.T) {
 	h := &history{T: t}
 	for day := range 10 {

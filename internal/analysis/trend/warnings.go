@@ -2,8 +2,11 @@ package trend
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/dates"
 )
 
 func formatNights(n int) string { return view.Plural(uint64(n), "night") }
@@ -37,6 +40,21 @@ type Nameless struct {
 
 func (w Nameless) Error() string {
 	return fmt.Sprintf("%s: on %s, much of the cost has no function names", w.Section, formatNights(w.Nights))
+}
+
+// A NewProcessor warns of the first entry from another kind of processor.
+type NewProcessor struct {
+	Entry    archive.Entry
+	From, To []string
+}
+
+func (w NewProcessor) Error() string {
+	series := ""
+	if len(w.Entry.Labels) > 0 {
+		series = " of " + w.Entry.Labels.String()
+	}
+	return fmt.Sprintf("the processor%s changed on %s from %s to %s, on which unchanged code may cost more or less",
+		series, dates.Format(w.Entry.Date), strings.Join(w.From, " and "), strings.Join(w.To, " and "))
 }
 
 // A MoreGuesses stands for the older warnings about matching.

@@ -66,7 +66,7 @@ func (d Difference) warningsOfLogs(parts [2][]compare.Part) []string {
 	for side, runs := range parts {
 		var logs []profile.Log
 		for _, run := range runs {
-			logs = append(logs, run.View.Profile.Logs...)
+			logs = append(logs, run.Logs...)
 		}
 		warnings = append(warnings, warningsOf(d.Names[side], logs)...)
 	}
@@ -109,16 +109,26 @@ func addSide(trie *view.Trie, parts []compare.Part, frames *frameTable) (side, e
 	const fraction = 1 << 8
 	s := side{scale: parts[0].Scale / fraction}
 	var path []view.FrameID
+	sums := make(map[int32]profile.Cost) // by node, since repeats have mostly the same stacks
 	for _, part := range parts {
-		functions, factor := frames.of(part.View), part.Scale/s.scale
-		err := part.View.EachChain(part.Event, func(stack profile.Stack, chain []view.FrameID) {
+		v, event, err := part.Open()
+		if err != nil {
+			return side{}, err
+		}
+		functions, factor := frames.of(v), part.Scale/s.scale
+		err = v.EachChain(event, func(stack profile.Stack, chain []view.FrameID) {
 			path = functions.translate(path[:0], chain)
-			stack.Weight = uint64(math.Round(float64(stack.Weight) * factor))
-			s.stacks.add(trie.Insert(path), stack.Cost)
+			node := trie.Insert(path)
+			sum := sums[node]
+			sum.Add(profile.Cost{Samples: stack.Samples, Weight: uint64(math.Round(float64(stack.Weight) * factor))})
+			sums[node] = sum
 		})
 		if err != nil {
 			return side{}, err
 		}
+	}
+	for node, sum := range sums { // the list's order does not reach the page
+		s.stacks.add(node, sum)
 	}
 	return s, nil
 }
