@@ -84,9 +84,11 @@ func (v *values) shard() ingest.Shard {
 // describeOptions returns texts that differ if the options choose other samples, or treat them differently.
 func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings string) {
 	f, l := o.Filter, o.Locate
-	return fmt.Sprintf("%q %q %v %v %v %s", f.Events, f.Comms, f.PIDs, f.TIDs, f.CPUs, f.Time),
-		fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,
-			l.Sysroot, l.Search, l.Kernel, l.Kallsyms, l.JITMaps, l.Debuginfod != nil)
+	if len(f.Events) > 0 || !selectionOf(f).IsAll() {
+		filter = fmt.Sprintf("%q %q %v %v %v %s", f.Events, f.Comms, f.PIDs, f.TIDs, f.CPUs, f.Time)
+	}
+	return filter, fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,
+		l.Sysroot, l.Search, l.Kernel, l.Kallsyms, l.JITMaps, l.Debuginfod != nil)
 }
 
 // convertInboxLog loads a log as add does, with the files beside it. It keeps the

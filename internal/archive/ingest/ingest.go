@@ -23,8 +23,8 @@ type Options struct {
 	Jobs   int
 	// Again converts known logs too, for binaries that have arrived since.
 	Again bool
-	// Filter describes the options by which Convert chooses samples, and Settings
-	// its others. A log is converted again if either has changed.
+	// Filter describes the options by which Convert chooses samples, if it has any,
+	// and Settings its others. A log is converted again if either has changed.
 	Filter, Settings string
 	// Settle is how long a log must have stayed the same. Abandon is how long one
 	// that ends early must have, before it is taken to be all that there is.

@@ -255,6 +255,8 @@ func TestARemovedLogStaysRemovedHoweverItIsSent(t *testing.T) {
 	s.Again, s.Settings = true, "other"
 	s.write("a/copy.data", "log.")
 	s.want("a/copy.data", "known", 0)
+	s.Filter = "o"
+	s.want("a/copy.data", "known", 0)
 	testenv.Equal(t, "entries", s.entries(), nil)
 }
 

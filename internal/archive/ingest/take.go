@@ -23,6 +23,9 @@ func hashOf(digits int, text string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:digits]
 }
 
+// noFilter is a receipt's Filter if all samples were taken.
+var noFilter = hashOf(8, "")
+
 func (r *Run) placeOf(l Log) string {
 	return hashOf(32, fmt.Sprintf("%q %q", l.name, r.labelsOf(l).String()))
 }
@@ -70,7 +73,8 @@ func (r *Run) isKnown(wanted archive.Receipt, earlier []archive.Receipt, result 
 	for _, e := range earlier {
 		status := r.receipts.status(e.ID)
 		isStored := status == archive.Stored && !r.Again && e.Filter == wanted.Filter && e.Options == wanted.Options
-		isGone := !hasEntry && (status == archive.Pruned || status == archive.Removed) && (e.Filter == wanted.Filter || e.Filter == "")
+		hadTheSamples := e.Filter == wanted.Filter || e.Filter == noFilter || e.Filter == ""
+		isGone := !hasEntry && hadTheSamples && (status == archive.Pruned || status == archive.Removed)
 		if isStored || isGone {
 			result.ID, result.Status = e.ID, status
 			return true
@@ -136,7 +140,16 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 		}
 		result.Status = archive.Stored
 	}
-	receipt.ID = result.ID
-	r.receipts.add(receipt, result.Status, result.Superseded)
-	return a.PutReceipt(ctx, receipt)
+	// A start of the log may lie in the inbox under another name, and is not to become an entry again.
+	starts := slices.DeleteFunc(earlier, func(e archive.Receipt) bool {
+		return e.Log == receipt.Log || e.Size >= receipt.Size || !slices.Contains(result.Superseded, e.ID)
+	})
+	for _, e := range append(starts, receipt) {
+		e.ID = result.ID
+		r.receipts.add(e, result.Status, result.Superseded)
+		if err := a.PutReceipt(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
