@@ -114,6 +114,16 @@ func TestFormat1IsCheckedAgainstItself(t *testing.T) {
 	}
 }
 
+// Format 1 has no checksum, so nothing else would stop these.
+func TestAManifestCannotNameAFileOutsideItsProfile(t *testing.T) {
+	const sym = "symbols/demo.sym"
+	sound := sourcesOf(t, fixture(t, 1))
+	for _, name := range []string{"../demo.sym", "/tmp/demo.sym", "symbols/../../demo.sym", "."} {
+		_, err := sound.with(name, sound[sym]).with(ManifestName, strings.ReplaceAll(sound[ManifestName], sym, name)).load()
+		testenv.Contains(t, fmt.Sprint(name, err), "outside the profile")
+	}
+}
+
 func TestFormat1IsCheckedAgainstItsGmonFiles(t *testing.T) {
 	const sym, gmon = "symbols/demo.sym", "cpu-clock_u/demo.gmon"
 	dir := t.TempDir()

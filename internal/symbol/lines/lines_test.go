@@ -66,8 +66,8 @@ func TestEachInlinedFunctionIsAtTheLineOfItsCall(t *testing.T) {
 
 // The linker leaves the description of dropped code at address 0, from where it can reach over real code.
 func TestCodeThatTheLinkerDroppedDescribesNothing(t *testing.T) {
-	d := elftest.New(t, map[string]string{"a.c": `void dropped(void) { __asm__(".zero 20000"); }
-		void _start(void) {}`}, "gcc")
+	d := elftest.New(t, map[string]string{"a.c": `void dropped(void) { __asm__(".zero 5000"); __asm__(".zero 100"); }
+		void _start(void) { __asm__(".zero 2000"); }`}, "gcc")
 	d.Run("gcc -g -ffunction-sections -fno-toplevel-reorder -pie -nostdlib -Wl,--gc-sections -o app a.c")
 	testenv.Equal(t, "positions", stacksIn(t, d.Open("app"), "_start"), []string{"_start a.c:2/2"})
 }
