@@ -2,14 +2,19 @@ package archive
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
+	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
 // A Night is a profile, and what the user says of it.
@@ -113,4 +118,133 @@ func (a *Archive) tryAdd(ctx context.Context, fresh candidate, ids []string) (Ad
 	}
 	e, err := a.store(ctx, fresh, "")
 	return Addition{Entry: e, IsNew: true}, err
+}
+
+// A candidate is an entry that is yet to be stored, with the objects that it needs.
+type candidate struct {
+	Entry
+	dir      profdir.Dir
+	contents map[object]blob.Blob
+	packer   *packer
+}
+
+func newCandidate(e Entry, dir profdir.Dir) (candidate, error) {
+	c := candidate{Entry: e, dir: dir, contents: make(map[object]blob.Blob), packer: new(packer)}
+	sources, err := dir.Sources()
+	if err != nil {
+		return c, err
+	}
+	files := make([]storedFile, len(sources))
+	for i, source := range sources {
+		files[i].Name = source.Name
+		files[i].object, err = c.include(source.Data)
+		if err != nil {
+			return c, err
+		}
+	}
+	list, err := json.Marshal(files)
+	if err != nil {
+		return c, err
+	}
+	c.Files, err = c.include(blob.Bytes(list))
+	if err != nil {
+		return c, err
+	}
+	c.Totals, err = c.include(blob.Bytes(totals.Of(dir.Profile).Encode()))
+	return c, err
+}
+
+func (c candidate) include(data blob.Blob) (object, error) {
+	o, err := describe(data)
+	c.contents[o] = data
+	return o, err
+}
+
+// upload returns a function that stores one of the candidate's objects.
+func (a *Archive) upload(ctx context.Context, c candidate) func(object) error {
+	return func(o object) error {
+		packed, err := c.packer.pack(o, c.contents[o])
+		if err != nil {
+			return err
+		}
+		return a.lock.Put(ctx, o.name(), packed)
+	}
+}
+
+// store writes a candidate in place of the given version of its entry, or "" for none.
+func (a *Archive) store(ctx context.Context, c candidate, version string) (Entry, error) {
+	text, err := c.encode()
+	if err != nil {
+		return Entry{}, err
+	}
+	objects := slices.Collect(maps.Keys(c.contents))
+	return c.Entry, a.publish(ctx, c.Entry, version, text, func(a *Archive) error {
+		return a.ensure(ctx, objects, a.upload(ctx, c))
+	})
+}
+
+// ensure calls put for each object that the archive lacks.
+func (a *Archive) ensure(ctx context.Context, objects []object, put func(object) error) error {
+	names := make([]string, len(objects))
+	err := parallel.For(ctx, a.width(), len(objects), func(i int) error {
+		names[i] = objects[i].name()
+		has, err := a.has(ctx, objects[i])
+		if has || err != nil {
+			return err
+		}
+		return put(objects[i])
+	})
+	if err != nil {
+		return err
+	}
+	return a.lock.Sync(ctx, names...) // also those that were there: their writer may have been killed before it did
+}
+
+// publish is the one way in which an entry's file is written: after putObjects
+// has stored all that it needs, and under a lock that has been held throughout.
+func (a *Archive) publish(ctx context.Context, e Entry, version string, text []byte, putObjects func(*Archive) error) error {
+	if err := a.markPending(ctx, e.Files); err != nil {
+		return err
+	}
+	if err := putObjects(a); err != nil {
+		return err
+	}
+	if err := a.writeFormat(ctx); err != nil {
+		return err
+	}
+	if err := a.lock.Confirm(ctx); err != nil {
+		return err
+	}
+	err := a.lock.Swap(ctx, entryName(e.ID), version, text)
+	if errors.Is(a.lock.Confirm(ctx), backend.ErrLockLost) && !errors.Is(err, backend.ErrChanged) {
+		err = a.secure(ctx, e, putObjects)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.lock.Sync(ctx, entryName(e.ID)); err != nil {
+		return err
+	}
+	_ = a.lock.Remove(ctx, pendingName(e.Files.Hash)) // the entry is stored, and prune clears a mark that stays
+	return nil
+}
+
+// secure is for an entry that was on its way when the lock was lost. It may have
+// arrived after a prune took its objects, so they are stored again under a new lock.
+func (a *Archive) secure(ctx context.Context, e Entry, putObjects func(*Archive) error) error {
+	a.Close()
+	again, err := a.Reopen(ctx, Adding)
+	if err != nil {
+		return err
+	}
+	defer again.Close()
+	stored, err := again.file(ctx, entryName(e.ID)).ReadAll(maxSmallFile)
+	if isOutage(err) {
+		return err
+	}
+	arrived, _ := decodeEntry(e.name(), stored) // the zero Entry if there is none
+	if arrived.Checksum != e.Checksum {
+		return &backend.OutageError{Err: backend.ErrLockLost}
+	}
+	return putObjects(again)
 }

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
@@ -180,4 +181,15 @@ func (a *Archive) writeFormat(ctx context.Context) error {
 	}
 	a.format.Store(FormatVersion)
 	return nil
+}
+
+// remoteRequests is how many round trips are under way at once.
+const remoteRequests = 64
+
+// width is how many files it pays to read at once.
+func (a *Archive) width() int {
+	if a.files.Remote() {
+		return remoteRequests
+	}
+	return runtime.GOMAXPROCS(0)
 }

@@ -1,10 +1,18 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
+	"sync"
 
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
+	"github.com/mkgmon/mkgmon/internal/gprof/companion"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
 // reconcile is Add for a night that is stored already, in the given version.
@@ -76,4 +84,190 @@ func (a *Archive) replace(ctx context.Context, e Entry, version string, best pro
 		}
 	}
 	return a.store(ctx, next, version)
+}
+
+// A Respect is one in which two copies of a night can differ.
+type Respect string
+
+// The respects, as a sentence names them.
+const (
+	Names    Respect = "names"
+	Lines    Respect = "lines"
+	Stacks   Respect = "stacks"
+	Timeline Respect = "a timeline"
+	Commit   Respect = "the commit"
+)
+
+// firstFormatWithTimeline is a version of the profile's format.
+const firstFormatWithTimeline = 2
+
+// A joining is the best of two copies, and how that differs from the stored one.
+type joining struct {
+	profdir.Dir
+	gained, forgone []Respect
+}
+
+// join takes the stacks and the timeline from one copy, since a timeline counts
+// on its own stacks, and then each image's names and lines from either.
+func join(ctx context.Context, stored, fresh profdir.Dir) (joining, error) {
+	ahead, behind, err := compareSamples(stored, fresh)
+	if err != nil {
+		return joining{}, err
+	}
+	toStored, toFresh, err := findLoans(stored.Profile, fresh.Profile)
+	if err != nil {
+		return joining{}, err
+	}
+	j := joining{Dir: stored}
+	if slices.ContainsFunc(toStored, func(l loan) bool { return l.names }) {
+		j.gained = append(j.gained, Names)
+	}
+	if slices.ContainsFunc(toStored, func(l loan) bool { return l.lines }) {
+		j.gained = append(j.gained, Lines)
+	}
+	// A job that retries after an upgrade is to change nothing, though it now brings a timeline.
+	isUpgradeOnly := stored.Format() < firstFormatWithTimeline && len(j.gained) == 0 && !slices.Contains(ahead, Stacks)
+	switch {
+	case isUpgradeOnly:
+	case behind:
+		j.forgone = ahead
+		j.Dir, err = borrow(ctx, stored, toStored)
+	case len(j.gained)+len(ahead) > 0:
+		j.gained = append(j.gained, ahead...)
+		j.Dir, err = borrow(ctx, fresh, toFresh)
+	}
+	return j, err
+}
+
+// compareSamples says in what the fresh copy knows more of the samples, and
+// whether there is anything in which it knows less.
+func compareSamples(stored, fresh profdir.Dir) (ahead []Respect, behind bool, err error) {
+	storedFrames, err := countFrames(stored.Profile)
+	if err != nil {
+		return nil, false, err
+	}
+	freshFrames, err := countFrames(fresh.Profile)
+	if err != nil {
+		return nil, false, err
+	}
+	storedTimeline, freshTimeline := stored.Profile.Timeline != nil, fresh.Profile.Timeline != nil
+	if freshFrames > storedFrames {
+		ahead = append(ahead, Stacks)
+	}
+	if freshTimeline && !storedTimeline {
+		ahead = append(ahead, Timeline)
+	}
+	return ahead, freshFrames < storedFrames || storedTimeline && !freshTimeline, nil
+}
+
+// countFrames measures how much the samples' stacks and branches tell.
+func countFrames(p *profile.Profile) (frames uint64, err error) {
+	for _, e := range p.Events {
+		err := e.EachStack(func(s profile.Stack) {
+			depth := uint64(len(s.Frames))
+			if p.Locations[s.Frames[0]].Reason == profile.Truncated {
+				depth--
+			}
+			frames += depth * s.Samples
+		})
+		if err != nil {
+			return 0, err
+		}
+		for _, branch := range e.Branches {
+			frames += branch.Samples
+		}
+	}
+	return frames, nil
+}
+
+// A PoorerCopyError says that a damaged entry was left as it is, since it still
+// has names that the new copy lacks.
+type PoorerCopyError struct{ ID string }
+
+func (e *PoorerCopyError) Error() string {
+	return fmt.Sprintf("entry %s is damaged, and mending it from this copy would lose function names that it still has", e.ID)
+}
+
+// mend reads an entry's objects, and writes again the damaged ones that the new
+// copy has too. It returns the others.
+func (a *Archive) mend(ctx context.Context, e Entry, fresh candidate) (lost []object, mended bool, err error) {
+	var mu sync.Mutex
+	damaged := make(map[object]bool) // true if it was written again
+	mendOne := func(o object) error {
+		if err := a.check(ctx, o); !isDamage(err) {
+			return err
+		}
+		_, canMend := fresh.contents[o]
+		mu.Lock()
+		damaged[o] = canMend
+		mu.Unlock()
+		if !canMend {
+			return nil
+		}
+		if err := a.upload(ctx, fresh)(o); err != nil {
+			return err
+		}
+		return a.lock.Sync(ctx, o.name())
+	}
+	if err := mendOne(e.Files); err != nil {
+		return nil, false, err
+	}
+	objects, err := a.objectsOf(ctx, e)
+	if err != nil && !isDamage(err) {
+		return nil, false, err
+	}
+	others := objects[1:]
+	if err := parallel.For(ctx, a.width(), len(others), func(i int) error { return mendOne(others[i]) }); err != nil {
+		return nil, false, err
+	}
+	mended = slices.Contains(slices.Collect(maps.Values(damaged)), true)
+	maps.DeleteFunc(damaged, func(_ object, isWritten bool) bool { return isWritten })
+	lost = slices.SortedFunc(maps.Keys(damaged), func(a, b object) int { return cmp.Compare(a.Hash, b.Hash) })
+	return lost, mended, nil
+}
+
+// salvage returns the new copy, with the function tables that are left of an
+// entry which can no longer be read as a profile.
+func (a *Archive) salvage(ctx context.Context, old Entry, lost []object, fresh profdir.Dir) (profdir.Dir, error) {
+	files, err := a.filesOf(ctx, old)
+	if err != nil && !isDamage(err) {
+		return profdir.Dir{}, err
+	}
+	tables := make(map[string]storedFile)
+	for _, f := range files {
+		if !slices.Contains(lost, f.object) {
+			tables[f.Name] = f
+		}
+	}
+	var loans []loan
+	for i, described := range fresh.Manifest().Images {
+		if f, ok := tables[described.Symbols]; ok {
+			loans = append(loans, tableLoan(fresh.Profile.Images[i], companion.Open(f.unpack(a.packed(ctx, f.object)))))
+		}
+	}
+	best, err := withTables(ctx, fresh, loans)
+	if err != nil || slices.Contains(lost, old.Totals) {
+		return best, err
+	}
+	stored, err := a.totalsOf(ctx, old)
+	if err == nil && losesNames(stored, totals.Of(best.Profile)) {
+		err = &PoorerCopyError{old.ID}
+	}
+	return best, err
+}
+
+// losesNames reports an image in which next leaves more samples nameless.
+func losesNames(stored, next totals.Totals) bool {
+	lost := make(map[string]int64)
+	count := func(t totals.Totals, sign int64) {
+		for _, e := range t.Events {
+			for _, img := range e.Images {
+				_, nameless := img.Sum()
+				lost[img.Path] += sign * int64(nameless.Samples)
+			}
+		}
+	}
+	count(next, 1)
+	count(stored, -1)
+	return slices.ContainsFunc(slices.Collect(maps.Values(lost)), func(n int64) bool { return n > 0 })
 }

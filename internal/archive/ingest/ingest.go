@@ -4,12 +4,17 @@ package ingest
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
+	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
 // HostLabel is the label that gets the name of a log's folder.
@@ -117,4 +122,146 @@ func (r *Run) Into(ctx context.Context, a *archive.Archive) ([]Result, error) {
 		return nil, err
 	}
 	return results, context.Cause(ctx)
+}
+
+func (r *Run) labelsOf(l Log) archive.Labels {
+	labels := archive.Labels{HostLabel: l.host()}
+	maps.Copy(labels, r.Labels)
+	return labels
+}
+
+// hashOf returns the start of a text's SHA-256, in so many hex digits.
+func hashOf(digits int, text string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:digits]
+}
+
+// noFilter is a receipt's Filter if all samples were taken.
+var noFilter = hashOf(8, "")
+
+func (r *Run) placeOf(l Log) string {
+	return hashOf(32, fmt.Sprintf("%q %q", l.name, r.labelsOf(l).String()))
+}
+
+// take does the least that tells whether a log is known: it looks at its size and
+// time, then at its bytes, and only then converts it.
+func (r *Run) take(ctx context.Context, s state, result *Result) error {
+	l := result.Log
+	if l.err != nil {
+		return l.err
+	}
+	receipt := archive.Receipt{Place: r.placeOf(l), Size: s.size, Modified: s.modified, Filter: hashOf(8, r.Filter), Options: hashOf(8, r.Settings)}
+	here := r.receipts.at(receipt.Place)
+	untouched := slices.DeleteFunc(slices.Clone(here), func(e archive.Receipt) bool { return e.Size != s.size || e.Modified != s.modified })
+	if r.isKnown(receipt, untouched, result) {
+		return nil
+	}
+
+	if err := r.settle(ctx, l, s); err != nil {
+		return err
+	}
+	content, starts, err := fingerprint(l, s, here)
+	if err != nil {
+		return err
+	}
+	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s", r.labelsOf(l).String(), plainHash(l, content, r.Limits)))
+	defer r.receipts.lock(receipt.Log)() // or two copies of a log would both be new
+	same := slices.Concat(r.receipts.of(receipt.Log), slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))
+	if r.isKnown(receipt, same, result) {
+		return r.store(ctx, nil, receipt, nil, result)
+	}
+	night, err := r.convert(ctx, l, s)
+	if err != nil {
+		return err
+	}
+	return r.store(ctx, &night, receipt, slices.Concat(same, starts), result)
+}
+
+// isKnown reports whether a log's receipts show that the archive has what this
+// run would store, or that the user had it pruned or removed. It notes the entry in result.
+func (r *Run) isKnown(wanted archive.Receipt, earlier []archive.Receipt, result *Result) bool {
+	hasEntry := slices.ContainsFunc(earlier, func(e archive.Receipt) bool {
+		return e.Filter == wanted.Filter && r.receipts.status(e.ID) == archive.Stored
+	})
+	for _, e := range earlier {
+		status := r.receipts.status(e.ID)
+		isStored := status == archive.Stored && !r.Again && e.Filter == wanted.Filter && e.Options == wanted.Options
+		hadTheSamples := e.Filter == wanted.Filter || e.Filter == noFilter || e.Filter == ""
+		isGone := !hasEntry && hadTheSamples && (status == archive.Pruned || status == archive.Removed)
+		if isStored || isGone {
+			result.ID, result.Status = e.ID, status
+			return true
+		}
+	}
+	return false
+}
+
+// settle waits until a fresh log has been watched for long enough. All have been
+// since the scan, so the waits do not add up.
+func (r *Run) settle(ctx context.Context, l Log, s state) error {
+	select {
+	case <-time.After(r.Settle - max(since(s.modified), time.Since(r.scanned))):
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	return checkUnchanged(l, s)
+}
+
+func checkUnchanged(l Log, s state) error {
+	now, err := stateOf(l)
+	if err != nil {
+		return err
+	}
+	if !now.isSameAs(s) {
+		return &UnfinishedError{"it changed during this run"}
+	}
+	files, err := filesOf(l)
+	if slices.ContainsFunc(files, isOpenForWriting) {
+		return &UnfinishedError{"another program has it open for writing"}
+	}
+	return err
+}
+
+func (r *Run) convert(ctx context.Context, l Log, s state) (archive.Night, error) {
+	night, err := r.Convert(ctx, l)
+	if err := checkUnchanged(l, s); err != nil {
+		return night, err
+	}
+	if err != nil {
+		return night, err
+	}
+	endsEarly := slices.ContainsFunc(night.Profile.Logs, func(l profile.Log) bool { return !l.Complete })
+	if endsEarly && since(s.changed) < r.Abandon {
+		return night, &UnfinishedError{"it ends early"}
+	}
+	night.Labels = r.labelsOf(l)
+	return night, nil
+}
+
+// store adds a night, unless that is nil, and then the receipt. The receipt comes
+// last, so that a killed run leaves the log to the next.
+func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.Receipt, earlier []archive.Receipt, result *Result) error {
+	a, err := r.archive.Reopen(ctx, archive.Adding)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	if night != nil {
+		result.Addition, err = a.AddResent(ctx, *night, earlier, receipt.Filter)
+		if err != nil {
+			return err
+		}
+		result.Status = archive.Stored
+	}
+	// A start of the log may lie in the inbox under another name, and is not to become an entry again.
+	starts := slices.DeleteFunc(earlier, func(e archive.Receipt) bool {
+		return e.Log == receipt.Log || e.Size >= receipt.Size || !slices.Contains(result.Superseded, e.ID)
+	})
+	for _, e := range append(starts, receipt) {
+		e.ID = result.ID
+		r.receipts.add(e, result.Status, result.Superseded)
+		if err := a.PutReceipt(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
