@@ -58,7 +58,7 @@ type Addition struct {
 	Superseded []string
 }
 
-// maxRounds bounds how often an add starts over because a rival was quicker.
+// maxRounds bounds how often an add starts over because another job wrote the entry first.
 const maxRounds = 100
 
 // Add stores a night. The same samples with the same date and labels are one
@@ -66,7 +66,7 @@ const maxRounds = 100
 // entry is there, it ends up with the better of the two copies in every respect.
 func (a *Archive) Add(ctx context.Context, n Night) (Addition, error) {
 	e := n.entry()
-	own, twin, err := identify(e, n.Dir)
+	own, alternate, err := identify(e, n.Dir)
 	if err != nil {
 		return Addition{}, err
 	}
@@ -75,7 +75,7 @@ func (a *Archive) Add(ctx context.Context, n Night) (Addition, error) {
 	if err != nil {
 		return Addition{}, err
 	}
-	return a.add(ctx, fresh, own, twin)
+	return a.add(ctx, fresh, own, alternate)
 }
 
 // add looks for the night under each of the IDs.
@@ -186,7 +186,7 @@ func (a *Archive) store(ctx context.Context, c candidate, version string) (Entry
 // ensure calls put for each object that the archive lacks.
 func (a *Archive) ensure(ctx context.Context, objects []object, put func(object) error) error {
 	names := make([]string, len(objects))
-	err := parallel.For(ctx, a.width(), len(objects), func(i int) error {
+	err := parallel.For(ctx, a.concurrency(), len(objects), func(i int) error {
 		names[i] = objects[i].name()
 		has, err := a.has(ctx, objects[i])
 		if has || err != nil {
@@ -217,7 +217,7 @@ func (a *Archive) publish(ctx context.Context, e Entry, version string, text []b
 	}
 	err := a.lock.Swap(ctx, entryName(e.ID), version, text)
 	if errors.Is(a.lock.Confirm(ctx), backend.ErrLockLost) && !errors.Is(err, backend.ErrChanged) {
-		err = a.secure(ctx, e, putObjects)
+		err = a.restoreObjects(ctx, e, putObjects)
 	}
 	if err != nil {
 		return err
@@ -229,9 +229,9 @@ func (a *Archive) publish(ctx context.Context, e Entry, version string, text []b
 	return nil
 }
 
-// secure is for an entry that was on its way when the lock was lost. It may have
+// restoreObjects is for an entry that was on its way when the lock was lost. It may have
 // arrived after a prune took its objects, so they are stored again under a new lock.
-func (a *Archive) secure(ctx context.Context, e Entry, putObjects func(*Archive) error) error {
+func (a *Archive) restoreObjects(ctx context.Context, e Entry, putObjects func(*Archive) error) error {
 	a.Close()
 	again, err := a.Reopen(ctx, Adding)
 	if err != nil {

@@ -55,7 +55,7 @@ func TestAddingAgainKeepsTheBetterInEveryRespect(t *testing.T) {
 	}
 }
 
-func TestRivalCopiesOfANightAllCount(t *testing.T) {
+func TestConcurrentCopiesOfANightAllCount(t *testing.T) {
 	onBoth(t, func(p place) {
 		var group errgroup.Group
 		for _, q := range []quality{hasStacks, hasStacks | hasTimeline, everything &^ hasTimeline, hasStacks} {
@@ -75,10 +75,10 @@ func TestRivalCopiesOfANightAllCount(t *testing.T) {
 func without(t *testing.T, n Night, path string) Night {
 	for _, img := range n.Profile.Images {
 		if img.Path == path {
-			l := tableLoan(img, symtab.Nameless().Load)
+			l := tableUpgrade(img, symtab.Nameless().Load)
 			l.from.Status = profile.Missing
 			var err error
-			n.Dir, err = borrow(t.Context(), n.Dir, []loan{l})
+			n.Dir, err = applyUpgrades(t.Context(), n.Dir, []upgrade{l})
 			testenv.Check(t, err)
 		}
 	}
@@ -158,13 +158,13 @@ func plain(t *testing.T, p place, name string) string {
 	return string(data)
 }
 
-func TestADamagedEntryIsMended(t *testing.T) {
+func TestADamagedEntryIsRepaired(t *testing.T) {
 	onBoth(t, func(p place) {
 		e := p.addDays(1)[0]
 		p.write(entryName(e.ID), "{")
-		testenv.Equal(p, "mended", p.add(night(p, 1)).Mended, true)
+		testenv.Equal(p, "repaired", p.add(night(p, 1)).Mended, true)
 		p.write(e.Totals.name(), "damaged")
-		testenv.Equal(p, "mended", p.add(night(p, 1)).Mended, true)
+		testenv.Equal(p, "repaired", p.add(night(p, 1)).Mended, true)
 		p.wantDays(1)
 	})
 }

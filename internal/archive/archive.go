@@ -186,8 +186,8 @@ func (a *Archive) writeFormat(ctx context.Context) error {
 // remoteRequests is how many round trips are under way at once.
 const remoteRequests = 64
 
-// width is how many files it pays to read at once.
-func (a *Archive) width() int {
+// concurrency is how many files it pays to read at once.
+func (a *Archive) concurrency() int {
 	if a.files.Remote() {
 		return remoteRequests
 	}

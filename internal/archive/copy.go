@@ -145,7 +145,7 @@ func (c *copier) lacking(ctx context.Context, objects []object) (lacking []objec
 func (c *copier) copy(ctx context.Context, e Entry) (bool, error) {
 	objects, err := c.from.objectsOf(ctx, e)
 	if err != nil {
-		return false, blame(e, err)
+		return false, entryError(e, err)
 	}
 	old, isKnown := c.theirs[e.ID]
 	isKnown = isKnown && (e.IsPruned() || !old.IsPruned())
@@ -179,7 +179,7 @@ func (c *copier) copyPruned(ctx context.Context, e Entry) error {
 	if err := c.moveAll(ctx, c.to, e, []object{e.Totals}); err != nil {
 		return err
 	}
-	return c.to.writeRemains(ctx, Plan{pruned: []Entry{e}})
+	return c.to.writeHistory(ctx, Plan{pruned: []Entry{e}})
 }
 
 // addTo leaves the target with the better of its own copy of a night and this one.
@@ -190,7 +190,7 @@ func (c *copier) addTo(ctx context.Context, e Entry) (bool, error) {
 	}
 	fresh, err := newCandidate(e, dir)
 	if err != nil {
-		return false, blame(e, err)
+		return false, entryError(e, err)
 	}
 	done, err := c.to.add(ctx, fresh, e.ID)
 	return done.IsNew || done.Mended || len(done.Gained) > 0, err
@@ -226,7 +226,7 @@ func (c *copier) move(ctx context.Context, to *Archive, e Entry, o object) error
 		err = o.unpack(packed).Copy(io.Discard)
 	}
 	if err != nil {
-		return blame(e, err)
+		return entryError(e, err)
 	}
 	return to.lock.Put(ctx, o.name(), packed)
 }

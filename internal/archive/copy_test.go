@@ -25,7 +25,7 @@ func TestACopyHasTheSameBytesInEveryDirection(t *testing.T) {
 	}
 }
 
-func TestCopySpreadsNoDamageAndMendsTheTarget(t *testing.T) {
+func TestCopySpreadsNoDamageAndRepairsTheTarget(t *testing.T) {
 	onBoth(t, func(to place) {
 		from := inFolder(to.T)
 		entries := from.addDays(1, 2, 3)
@@ -40,7 +40,7 @@ func TestCopySpreadsNoDamageAndMendsTheTarget(t *testing.T) {
 	})
 }
 
-func TestCopyMendsAnObjectThatWasCutShort(t *testing.T) {
+func TestCopyRepairsAnObjectThatWasCutShort(t *testing.T) {
 	onBoth(t, func(to place) {
 		from := inFolder(to.T)
 		cut := from.addDays(1, 2)[0].Totals.name()

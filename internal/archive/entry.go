@@ -158,7 +158,7 @@ func (a *Archive) History(ctx context.Context) ([]Entry, []Damage, error) {
 func (a *Archive) readEntries(ctx context.Context, files map[string]backend.File) ([]Entry, []Damage, error) {
 	ids := slices.Sorted(maps.Keys(files))
 	read := make([]Damage, len(ids))
-	err := parallel.For(ctx, a.width(), len(ids), func(i int) error {
+	err := parallel.For(ctx, a.concurrency(), len(ids), func(i int) error {
 		e, err := a.readEntry(ctx, files[ids[i]])
 		if isOutage(err) {
 			return err

@@ -29,8 +29,8 @@ type EntryError struct {
 func (e *EntryError) Error() string { return fmt.Sprintf("entry %s: %v", e.ID, e.Err) }
 func (e *EntryError) Unwrap() error { return e.Err }
 
-// blame puts a failure down to an entry, unless it says nothing about that entry.
-func blame(e Entry, err error) error {
+// entryError wraps a failure in an EntryError, unless it is an outage.
+func entryError(e Entry, err error) error {
 	if err == nil || isOutage(err) {
 		return err
 	}
@@ -38,7 +38,7 @@ func blame(e Entry, err error) error {
 }
 
 // A damageError says that a stored file is missing, or is not what was written.
-// Nothing else, such as a file that may not be read, is ever overwritten to mend it.
+// Nothing else, such as a file that may not be read, is ever overwritten to repair it.
 type damageError struct{ name, what string }
 
 func (e *damageError) Error() string { return e.name + " is " + e.what }

@@ -19,7 +19,7 @@ import (
 // depends on the binaries or on a format: no names, no build IDs, no unwound
 // callers, no timeline. The text that is hashed must never change, or nights
 // that are stored would be added a second time.
-func identify(e Entry, dir profdir.Dir) (own, twin string, err error) {
+func identify(e Entry, dir profdir.Dir) (id, alternate string, err error) {
 	p, o := dir.Profile, dir.Options
 	noLines := slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return l.NoLines })
 	start := func(noLines bool) hash.Hash {
@@ -27,22 +27,22 @@ func identify(e Entry, dir profdir.Dir) (own, twin string, err error) {
 		fmt.Fprintln(h, e.Date.Unix(), e.Labels.key(), e.Complete, noLines, o.CountSamples, o.BSD, o.WideCounters)
 		return h
 	}
-	ownHash, twinHash := start(noLines), start(!noLines)
+	idHash, alternateHash := start(noLines), start(!noLines)
 	for _, event := range p.Events {
-		if err := spellEvent(io.MultiWriter(ownHash, twinHash), p, event); err != nil {
+		if err := hashEvent(io.MultiWriter(idHash, alternateHash), p, event); err != nil {
 			return "", "", err
 		}
 	}
-	return fmt.Sprintf("%.8x", ownHash.Sum(nil)), fmt.Sprintf("%.8x", twinHash.Sum(nil)), nil
+	return fmt.Sprintf("%.8x", idHash.Sum(nil)), fmt.Sprintf("%.8x", alternateHash.Sum(nil)), nil
 }
 
-func spellEvent(w io.Writer, p *profile.Profile, event *profile.Event) error {
+func hashEvent(w io.Writer, p *profile.Profile, event *profile.Event) error {
 	sampled := make([]string, len(event.Self))
 	for i, self := range event.Self {
 		l := &p.Locations[self.Location]
-		sampled[i] = fmt.Sprintf("%q %s %d %d %s", l.Func.ImagePath(), l.Reason, l.Anchor, l.Offset, spellCost(self.Cost))
+		sampled[i] = fmt.Sprintf("%q %s %d %d %s", l.Func.ImagePath(), l.Reason, l.Anchor, l.Offset, formatCost(self.Cost))
 		if l.Image != nil && l.Image.NamesOnly { // whose names are what the input decides
-			sampled[i] = fmt.Sprintf("%q %q %s", l.Image.Path, l.Func.Name, spellCost(self.Cost))
+			sampled[i] = fmt.Sprintf("%q %q %s", l.Image.Path, l.Func.Name, formatCost(self.Cost))
 		}
 	}
 	slices.Sort(sampled)
@@ -50,7 +50,7 @@ func spellEvent(w io.Writer, p *profile.Profile, event *profile.Event) error {
 	if err := event.EachStack(func(s profile.Stack) { byComm[comms[s.Comm]] += s.Samples }); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(w, event.Name, event.Unit, spellCost(event.Filtered), sampled, byComm)
+	_, err := fmt.Fprintln(w, event.Name, event.Unit, formatCost(event.Filtered), sampled, byComm)
 	return err
 }
 
@@ -68,4 +68,4 @@ func hashedComms(p *profile.Profile) []string {
 	return comms
 }
 
-func spellCost(c profile.Cost) string { return fmt.Sprintf("{%d %d}", c.Samples, c.Weight) }
+func formatCost(c profile.Cost) string { return fmt.Sprintf("{%d %d}", c.Samples, c.Weight) }

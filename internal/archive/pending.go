@@ -22,7 +22,7 @@ import (
 func pendingName(hash string) string { return pendingDir + "/" + hash }
 
 func (a *Archive) markPending(ctx context.Context, lists ...object) error {
-	return parallel.For(ctx, a.width(), len(lists), func(i int) error {
+	return parallel.For(ctx, a.concurrency(), len(lists), func(i int) error {
 		return a.lock.Put(ctx, pendingName(lists[i].Hash), blob.Bytes(nil))
 	})
 }
@@ -43,7 +43,7 @@ func (a *Archive) pendingLists(ctx context.Context) (map[string]bool, error) {
 // found, and the files that they name.
 func (a *Archive) orphanFiles(ctx context.Context, hashes []string) (orphans int, named []storedFile, err error) {
 	var mu sync.Mutex
-	err = parallel.For(ctx, a.width(), len(hashes), func(i int) error {
+	err = parallel.For(ctx, a.concurrency(), len(hashes), func(i int) error {
 		files, err := a.readAsList(ctx, hashes[i])
 		if len(files) > 0 {
 			mu.Lock()

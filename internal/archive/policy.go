@@ -22,9 +22,9 @@ type Policy struct {
 
 // An expiry is what a policy takes from an archive.
 type expiry struct {
-	// going has entries, and the pruned ones whose totals have become too old.
-	going []Entry
-	// pruned has those of the going entries whose totals stay, as they are to be stored.
+	// removed has entries, and the pruned ones whose totals have become too old.
+	removed []Entry
+	// pruned has those of the removed entries whose totals stay, as they are to be stored.
 	pruned []Entry
 }
 
@@ -66,7 +66,7 @@ func (a *Archive) expire(ctx context.Context, p Policy, history []Entry, now tim
 		if kept[e.ID] || e.IsPruned() && inTrend[e.ID] {
 			continue
 		}
-		x.going = append(x.going, e)
+		x.removed = append(x.removed, e)
 		if inTrend[e.ID] && runs[e.ID].hasTotals {
 			e.Files = object{}
 			x.pruned = append(x.pruned, e)

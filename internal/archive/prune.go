@@ -31,10 +31,10 @@ func (e *NotWholeError) Error() string {
 type Plan struct {
 	// Going has the entries that are removed, and the pruned ones that leave the history.
 	Going []Entry
-	// pruned has what is to be left of entries for trends.
+	// pruned has the pruned form of the removed entries whose totals stay.
 	pruned []Entry
-	// tombstones are written, and the others removed. notes are marks and receipts.
-	tombstones, history, entries, objects, notes []string
+	// tombstones are written, and the others removed. markers are pending marks and receipts.
+	tombstones, history, entries, objects, markers []string
 	// lists are the lists of files that lose their last entry.
 	lists []object
 	// Freed is the bytes of the objects.
@@ -48,42 +48,42 @@ type Plan struct {
 //
 // It fails unless the archive looks whole: a damaged entry must not outlive
 // sound ones, and a half-made copy must keep its objects. With dropOrphans, the
-// user vouches that no entry is still to come.
+// user confirms that no entry is still to come.
 func (a *Archive) PlanPrune(ctx context.Context, p Policy, history []Entry, now time.Time, dropOrphans bool) (Plan, error) {
 	expired, err := a.expire(ctx, p, history, now)
 	if err != nil {
 		return Plan{}, err
 	}
-	c, err := a.takeCensus(ctx, expired.going, expired.pruned)
+	inv, err := a.takeInventory(ctx, expired.removed, expired.pruned)
 	if err != nil {
 		return Plan{}, err
 	}
-	if err := a.checkWhole(ctx, c); err != nil {
+	if err := a.checkWhole(ctx, inv); err != nil {
 		return Plan{}, err
 	}
 	marked, err := a.pendingLists(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
-	strays, orphans := c.strays(), 0
+	unreferenced, orphans := inv.unreferenced(), 0
 	switch {
 	case dropOrphans:
-	case len(c.going)+len(c.staying) > 0:
-		orphans, err = a.spareOrphans(ctx, c, strays, marked)
+	case len(inv.removed)+len(inv.kept) > 0:
+		orphans, err = a.keepOrphans(ctx, inv, unreferenced, marked)
 	case len(marked) > 0: // the first add was killed, or so it seems
 		return Plan{}, nil
-	case len(strays) > 0:
+	case len(unreferenced) > 0:
 		err = &NotWholeError{}
 	}
 	if err != nil {
 		return Plan{}, err
 	}
 	if orphans > 0 {
-		strays, marked = nil, nil
+		unreferenced, marked = nil, nil
 	}
-	plan, err := a.plan(ctx, c, slices.AppendSeq(strays, maps.Keys(c.released)), false)
+	plan, err := a.plan(ctx, inv, slices.AppendSeq(unreferenced, maps.Keys(inv.released)), false)
 	for hash := range marked {
-		plan.notes = append(plan.notes, pendingName(hash))
+		plan.markers = append(plan.markers, pendingName(hash))
 	}
 	plan.Orphans = orphans
 	return plan, err
@@ -91,29 +91,29 @@ func (a *Archive) PlanPrune(ctx context.Context, p Policy, history []Entry, now 
 
 // checkWhole also reads the objects of a folder, if entries are to go. Those of a
 // bucket are only looked for, or each prune would download the archive.
-func (a *Archive) checkWhole(ctx context.Context, c *census) error {
-	if c.damage != nil {
-		return &NotWholeError{c.damage.ID, c.damage.Cause}
+func (a *Archive) checkWhole(ctx context.Context, inv *inventory) error {
+	if inv.damage != nil {
+		return &NotWholeError{inv.damage.ID, inv.damage.Cause}
 	}
-	if len(c.going) == 0 || a.files.Remote() {
+	if len(inv.removed) == 0 || a.files.Remote() {
 		return nil
 	}
 	var checked parallel.Once[object]
-	return parallel.For(ctx, a.width(), len(c.staying), func(i int) error {
-		if err := a.checkEntry(ctx, c.staying[i], &checked); err != nil {
-			return &NotWholeError{c.staying[i].ID, err}
+	return parallel.For(ctx, a.concurrency(), len(inv.kept), func(i int) error {
+		if err := a.checkEntry(ctx, inv.kept[i], &checked); err != nil {
+			return &NotWholeError{inv.kept[i].ID, err}
 		}
 		return nil
 	})
 }
 
-// spareOrphans counts the orphans among the strays, and notes what they need.
-func (a *Archive) spareOrphans(ctx context.Context, c *census, strays []string, marked map[string]bool) (int, error) {
+// keepOrphans counts the orphans among the unreferenced objects, and notes what they need.
+func (a *Archive) keepOrphans(ctx context.Context, inv *inventory, unreferenced []string, marked map[string]bool) (int, error) {
 	const maxPackedList = 16 << 20
-	suspects := slices.DeleteFunc(slices.Clone(strays), func(hash string) bool { return marked[hash] || c.stored[hash] > maxPackedList })
+	suspects := slices.DeleteFunc(slices.Clone(unreferenced), func(hash string) bool { return marked[hash] || inv.stored[hash] > maxPackedList })
 	orphans, files, err := a.orphanFiles(ctx, suspects)
 	for _, f := range files {
-		c.needed[f.Hash] = true
+		inv.needed[f.Hash] = true
 	}
 	return orphans, err
 }
@@ -121,78 +121,78 @@ func (a *Archive) spareOrphans(ctx context.Context, c *census, strays []string, 
 // PlanRemoval plans the removal of entries, sound, damaged or pruned, and of the objects that
 // only they need. While another entry is damaged, all objects are left to prune.
 func (a *Archive) PlanRemoval(ctx context.Context, entries []Entry) (Plan, error) {
-	c, err := a.takeCensus(ctx, entries, nil)
+	inv, err := a.takeInventory(ctx, entries, nil)
 	if err != nil {
 		return Plan{}, err
 	}
-	if c.damage != nil {
-		return a.plan(ctx, c, nil, true)
+	if inv.damage != nil {
+		return a.plan(ctx, inv, nil, true)
 	}
 	marked, err := a.pendingLists(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
-	if _, err := a.spareOrphans(ctx, c, c.strays(), marked); err != nil {
+	if _, err := a.keepOrphans(ctx, inv, inv.unreferenced(), marked); err != nil {
 		return Plan{}, err
 	}
-	return a.plan(ctx, c, slices.Collect(maps.Keys(c.released)), true)
+	return a.plan(ctx, inv, slices.Collect(maps.Keys(inv.released)), true)
 }
 
-// plan removes those of the objects that are not needed. With isFinal, the going
-// entries' logs are not to be ingested again.
-func (a *Archive) plan(ctx context.Context, c *census, hashes []string, isFinal bool) (Plan, error) {
-	plan := Plan{Going: c.going, pruned: c.pruned}
-	removed := make(map[string]bool)
+// plan removes those of the objects that are not needed. Tombstones, if asked for, keep
+// the removed entries' logs from being ingested again.
+func (a *Archive) plan(ctx context.Context, inv *inventory, hashes []string, withTombstones bool) (Plan, error) {
+	plan := Plan{Going: inv.removed, pruned: inv.pruned}
+	isFreed := make(map[string]bool)
 	for _, hash := range slices.Sorted(slices.Values(hashes)) {
-		if size, ok := c.stored[hash]; ok && !c.needed[hash] {
-			plan.objects, removed[hash] = append(plan.objects, objectName(hash)), true
+		if size, ok := inv.stored[hash]; ok && !inv.needed[hash] {
+			plan.objects, isFreed[hash] = append(plan.objects, objectName(hash)), true
 			plan.Freed += size
 		}
 	}
 	lists := make(map[object]bool)
-	for _, e := range c.going {
+	for _, e := range inv.removed {
 		if !e.IsPruned() {
 			plan.entries = append(plan.entries, entryName(e.ID))
 		}
-		if _, isStored := c.stored[e.Files.Hash]; isStored && !c.needed[e.Files.Hash] {
+		if _, isStored := inv.stored[e.Files.Hash]; isStored && !inv.needed[e.Files.Hash] {
 			lists[e.Files] = true
 		}
-		if removed[e.Files.Hash] {
-			plan.notes = append(plan.notes, pendingName(e.Files.Hash))
+		if isFreed[e.Files.Hash] {
+			plan.markers = append(plan.markers, pendingName(e.Files.Hash))
 		}
 	}
 	plan.lists = slices.Collect(maps.Keys(lists))
-	remains := make(map[string]string) // the file that each ID is left with
-	for _, e := range slices.Concat(c.staying, c.pruned) {
-		remains[e.ID] = e.name()
+	keptFiles := make(map[string]string) // by ID
+	for _, e := range slices.Concat(inv.kept, inv.pruned) {
+		keptFiles[e.ID] = e.name()
 	}
 	history, err := a.entryFiles(ctx, historyDir)
 	if err != nil {
 		return Plan{}, err
 	}
 	for id, file := range history {
-		if remains[id] != file.Name && !c.unreadable[id] {
+		if keptFiles[id] != file.Name && !inv.unreadable[id] {
 			plan.history = append(plan.history, file.Name)
 		}
 	}
-	return plan, a.planReceipts(ctx, &plan, remains, isFinal)
+	return plan, a.planReceipts(ctx, &plan, keptFiles, withTombstones)
 }
 
 // planReceipts keeps a receipt for as long as its entry, its totals or its tombstone.
-func (a *Archive) planReceipts(ctx context.Context, plan *Plan, remains map[string]string, isFinal bool) error {
+func (a *Archive) planReceipts(ctx context.Context, plan *Plan, keptFiles map[string]string, withTombstones bool) error {
 	receipts, err := a.allReceipts(ctx)
 	if err != nil {
 		return err
 	}
-	buried, err := a.tombstones(ctx)
-	going := idsOf(plan.Going)
+	hasTombstone, err := a.tombstones(ctx)
+	removed := idsOf(plan.Going)
 	for _, r := range receipts {
 		switch {
-		case remains[r.ID] != "" || buried[r.ID]:
-		case isFinal && going[r.ID]:
-			plan.tombstones, buried[r.ID] = append(plan.tombstones, tombstoneName(r.ID)), true
+		case keptFiles[r.ID] != "" || hasTombstone[r.ID]:
+		case withTombstones && removed[r.ID]:
+			plan.tombstones, hasTombstone[r.ID] = append(plan.tombstones, tombstoneName(r.ID)), true
 		default:
-			plan.notes = append(plan.notes, r.name())
+			plan.markers = append(plan.markers, r.name())
 		}
 	}
 	return err
@@ -206,19 +206,19 @@ func idsOf(entries []Entry) map[string]bool {
 	return ids
 }
 
-// Carry writes what is to be left of entries, then removes them, and then their
+// Carry writes the pruned entries and tombstones, then removes the entries, and then their
 // objects. The archive must have been open for Pruning since the plan was made.
 func (a *Archive) Carry(ctx context.Context, plan Plan) error {
 	// A full disk must not stop the command that frees space, so what does not fit is written last.
 	if err := a.markPending(ctx, plan.lists...); err != nil && !isDiskFull(err) {
 		return err
 	}
-	unwritten := a.writeRemains(ctx, plan)
+	unwritten := a.writeHistory(ctx, plan)
 	if unwritten != nil && !isDiskFull(unwritten) {
 		return unwritten
 	}
 	// The folders are synced even if no entry goes: a killed prune's removals may not be on disk yet.
-	for _, names := range [][]string{plan.history, plan.entries, plan.objects, plan.notes} {
+	for _, names := range [][]string{plan.history, plan.entries, plan.objects, plan.markers} {
 		if err := a.lock.Confirm(ctx); err != nil {
 			return err
 		}
@@ -230,7 +230,7 @@ func (a *Archive) Carry(ctx context.Context, plan Plan) error {
 		}
 	}
 	if unwritten != nil {
-		return a.writeRemains(ctx, plan)
+		return a.writeHistory(ctx, plan)
 	}
 	return nil
 }
@@ -239,8 +239,8 @@ func isDiskFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
-// writeRemains writes a plan's pruned entries and tombstones.
-func (a *Archive) writeRemains(ctx context.Context, plan Plan) error {
+// writeHistory writes a plan's pruned entries and tombstones.
+func (a *Archive) writeHistory(ctx context.Context, plan Plan) error {
 	if len(plan.pruned)+len(plan.tombstones) == 0 {
 		return nil
 	}
@@ -253,7 +253,7 @@ func (a *Archive) writeRemains(ctx context.Context, plan Plan) error {
 	if err := a.lock.Confirm(ctx); err != nil {
 		return err
 	}
-	if err := parallel.For(ctx, a.width(), len(plan.pruned), func(i int) error { return a.putPruned(ctx, plan.pruned[i]) }); err != nil {
+	if err := parallel.For(ctx, a.concurrency(), len(plan.pruned), func(i int) error { return a.putPruned(ctx, plan.pruned[i]) }); err != nil {
 		return err
 	}
 	return a.lock.Sync(ctx, prunedName(""), tombstoneName(""))
@@ -267,9 +267,9 @@ func (a *Archive) putPruned(ctx context.Context, e Entry) error {
 	return a.lock.Put(ctx, e.name(), blob.Bytes(text))
 }
 
-// A census is what an archive holds, and what it would need without some entries.
-type census struct {
-	going, pruned, staying []Entry
+// An inventory is what an archive holds, and what it would need without some entries.
+type inventory struct {
+	removed, pruned, kept []Entry
 	// stored has the size of each object that is there, by hash.
 	stored map[string]int64
 	// needed has the objects of the entries that stay, and released those of the others.
@@ -280,74 +280,74 @@ type census struct {
 	damage *Damage
 }
 
-// takeCensus takes the entries that go, and what is to be left of those that are pruned.
-func (a *Archive) takeCensus(ctx context.Context, going, pruned []Entry) (*census, error) {
+// takeInventory is given the entries to remove, and the pruned form of those whose totals stay.
+func (a *Archive) takeInventory(ctx context.Context, removed, pruned []Entry) (*inventory, error) {
 	entries, damaged, err := a.History(ctx)
 	if err != nil {
 		return nil, err
 	}
-	goes := idsOf(going)
-	c := &census{going: going, pruned: pruned, needed: make(map[string]bool), released: make(map[string]bool), unreadable: make(map[string]bool)}
-	c.staying = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return goes[e.ID] })
+	goes := idsOf(removed)
+	inv := &inventory{removed: removed, pruned: pruned, needed: make(map[string]bool), released: make(map[string]bool), unreadable: make(map[string]bool)}
+	inv.kept = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return goes[e.ID] })
 	for _, d := range damaged {
 		if !goes[d.ID] {
-			c.staying = append(c.staying, d.Entry)
-			c.unreadable[d.ID] = true
-			c.note(d)
+			inv.kept = append(inv.kept, d.Entry)
+			inv.unreadable[d.ID] = true
+			inv.note(d)
 		}
 	}
 	for _, e := range pruned {
-		c.needed[e.Totals.Hash] = true
+		inv.needed[e.Totals.Hash] = true
 	}
-	c.stored, err = a.storedObjects(ctx)
+	inv.stored, err = a.storedObjects(ctx)
 	if err != nil {
 		return nil, err
 	}
 
 	var mu sync.Mutex
-	err = parallel.For(ctx, a.width(), len(entries), func(i int) error {
-		objects, err := a.objectsAmong(ctx, entries[i], c.stored)
+	err = parallel.For(ctx, a.concurrency(), len(entries), func(i int) error {
+		objects, err := a.objectsAmong(ctx, entries[i], inv.stored)
 		if isOutage(err) {
 			return err
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		if goes[entries[i].ID] {
-			c.release(objects)
+			inv.release(objects)
 		} else {
-			c.need(entries[i], objects, err)
+			inv.need(entries[i], objects, err)
 		}
 		return nil
 	})
-	return c, err
+	return inv, err
 }
 
-func (c *census) release(objects []object) {
+func (inv *inventory) release(objects []object) {
 	for _, o := range objects {
-		c.released[o.Hash] = true
+		inv.released[o.Hash] = true
 	}
 }
 
-func (c *census) need(e Entry, objects []object, err error) {
+func (inv *inventory) need(e Entry, objects []object, err error) {
 	for _, o := range objects {
-		c.needed[o.Hash] = true
+		inv.needed[o.Hash] = true
 	}
 	if err != nil {
-		c.note(Damage{e, err})
+		inv.note(Damage{e, err})
 	}
 }
 
 // note keeps the damage with the lowest ID, so that every run names the same.
-func (c *census) note(d Damage) {
-	if c.damage == nil || d.ID < c.damage.ID {
-		c.damage = &d
+func (inv *inventory) note(d Damage) {
+	if inv.damage == nil || d.ID < inv.damage.ID {
+		inv.damage = &d
 	}
 }
 
-// strays returns the objects that no entry has, whether it goes or stays.
-func (c *census) strays() (hashes []string) {
-	for hash := range c.stored {
-		if !c.needed[hash] && !c.released[hash] {
+// unreferenced returns the objects that no entry has, whether it goes or stays.
+func (inv *inventory) unreferenced() (hashes []string) {
+	for hash := range inv.stored {
+		if !inv.needed[hash] && !inv.released[hash] {
 			hashes = append(hashes, hash)
 		}
 	}

@@ -27,9 +27,9 @@ func (p place) keptBy(policy Policy) (kept []string) {
 		history, _, err := a.History(p.Context())
 		testenv.Check(p, err)
 		expired, err := a.expire(p.Context(), policy, history, date(100))
-		going := idsOf(expired.going)
+		removed := idsOf(expired.removed)
 		for _, e := range history {
-			if !going[e.ID] {
+			if !removed[e.ID] {
 				kept = append(kept, e.Commit)
 			}
 		}

@@ -77,16 +77,16 @@ func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 	}
 	files, err := a.filesOf(ctx, e)
 	if err != nil {
-		return profdir.Dir{}, blame(e, err)
+		return profdir.Dir{}, entryError(e, err)
 	}
 	var spool blob.Spool
 	fetched := make([]blob.Blob, len(files))
-	err = parallel.For(ctx, a.width(), len(files), func(i int) (err error) {
+	err = parallel.For(ctx, a.concurrency(), len(files), func(i int) (err error) {
 		fetched[i], err = spool.Record(a.packed(ctx, files[i].object).Copy)
 		return err
 	})
 	if err != nil {
-		return profdir.Dir{}, blame(e, err)
+		return profdir.Dir{}, entryError(e, err)
 	}
 	byName := make(map[string]blob.Blob, len(files))
 	for i, f := range files {
@@ -98,17 +98,17 @@ func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 		}
 		return func() (io.ReadCloser, error) { return nil, fmt.Errorf("it has no file %s", name) }
 	})
-	return dir, blame(e, err)
+	return dir, entryError(e, err)
 }
 
 // totalsOf returns an entry's totals by function, without reading its stacks.
 func (a *Archive) totalsOf(ctx context.Context, e Entry) (totals.Totals, error) {
 	data, err := a.readIndex(ctx, e.Totals)
 	if err != nil {
-		return totals.Totals{}, blame(e, err)
+		return totals.Totals{}, entryError(e, err)
 	}
 	t, err := totals.Decode(data)
-	return t, blame(e, err)
+	return t, entryError(e, err)
 }
 
 // EachTotals calls visit with the totals of each entry in turn, while it fetches
@@ -122,7 +122,7 @@ func (a *Archive) EachTotals(ctx context.Context, entries []Entry, visit func(i 
 	defer cancel()
 	var ahead []chan result
 	for i := range entries {
-		for next := i + len(ahead); next < min(i+1+a.width(), len(entries)); next++ {
+		for next := i + len(ahead); next < min(i+1+a.concurrency(), len(entries)); next++ {
 			fetched := make(chan result, 1)
 			ahead = append(ahead, fetched)
 			go func() {

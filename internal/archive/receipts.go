@@ -72,7 +72,7 @@ func (a *Archive) PutReceipt(ctx context.Context, r Receipt) error {
 
 // putEmpty writes files that say everything by their names.
 func (a *Archive) putEmpty(ctx context.Context, names ...string) error {
-	return parallel.For(ctx, a.width(), len(names), func(i int) error { return a.lock.Put(ctx, names[i], blob.Bytes(nil)) })
+	return parallel.For(ctx, a.concurrency(), len(names), func(i int) error { return a.lock.Put(ctx, names[i], blob.Bytes(nil)) })
 }
 
 // A Status says what has become of the entry that a receipt names.
@@ -141,7 +141,7 @@ func (a *Archive) Receipts(ctx context.Context, places map[string]bool) ([]Recei
 		return nil, nil, err
 	}
 	ids, faults := slices.Collect(maps.Keys(toCheck)), make([]error, len(toCheck))
-	err = parallel.For(ctx, a.width(), len(ids), func(i int) error {
+	err = parallel.For(ctx, a.concurrency(), len(ids), func(i int) error {
 		e, err := a.readEntry(ctx, files[ids[i]])
 		if err == nil {
 			_, err = a.objectsAmong(ctx, e, stored)

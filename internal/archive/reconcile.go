@@ -17,11 +17,11 @@ import (
 
 // reconcile is Add for a night that is stored already, in the given version.
 func (a *Archive) reconcile(ctx context.Context, old Entry, version string, fresh candidate) (Addition, error) {
-	lost, mended, err := a.mend(ctx, old, fresh)
+	lost, repaired, err := a.repair(ctx, old, fresh)
 	if err != nil {
 		return Addition{}, err
 	}
-	done := Addition{Entry: old, Mended: mended || len(lost) > 0}
+	done := Addition{Entry: old, Mended: repaired || len(lost) > 0}
 	next := old
 	if old.Commit == "" && fresh.Commit != "" {
 		next.Commit = fresh.Commit
@@ -55,12 +55,12 @@ func (a *Archive) better(ctx context.Context, old Entry, fresh profdir.Dir, alwa
 	if err != nil {
 		return profdir.Dir{}, err
 	}
-	joined, err := join(ctx, stored, fresh)
-	done.Gained, done.Forgone = joined.gained, joined.forgone
-	if err != nil || len(joined.gained) == 0 && !always {
+	combined, err := combine(ctx, stored, fresh)
+	done.Gained, done.Forgone = combined.gained, combined.forgone
+	if err != nil || len(combined.gained) == 0 && !always {
 		return profdir.Dir{}, err
 	}
-	return joined.Dir, nil
+	return combined.Dir, nil
 }
 
 // replace writes an entry anew, with the objects of best unless that is zero.
@@ -101,42 +101,42 @@ const (
 // firstFormatWithTimeline is a version of the profile's format.
 const firstFormatWithTimeline = 2
 
-// A joining is the best of two copies, and how that differs from the stored one.
-type joining struct {
+// A bestCopy combines two copies of a night, and says how that differs from the stored one.
+type bestCopy struct {
 	profdir.Dir
 	gained, forgone []Respect
 }
 
-// join takes the stacks and the timeline from one copy, since a timeline counts
+// combine takes the stacks and the timeline from one copy, since a timeline counts
 // on its own stacks, and then each image's names and lines from either.
-func join(ctx context.Context, stored, fresh profdir.Dir) (joining, error) {
+func combine(ctx context.Context, stored, fresh profdir.Dir) (bestCopy, error) {
 	ahead, behind, err := compareSamples(stored, fresh)
 	if err != nil {
-		return joining{}, err
+		return bestCopy{}, err
 	}
-	toStored, toFresh, err := findLoans(stored.Profile, fresh.Profile)
+	toStored, toFresh, err := findUpgrades(stored.Profile, fresh.Profile)
 	if err != nil {
-		return joining{}, err
+		return bestCopy{}, err
 	}
-	j := joining{Dir: stored}
-	if slices.ContainsFunc(toStored, func(l loan) bool { return l.names }) {
-		j.gained = append(j.gained, Names)
+	best := bestCopy{Dir: stored}
+	if slices.ContainsFunc(toStored, func(u upgrade) bool { return u.names }) {
+		best.gained = append(best.gained, Names)
 	}
-	if slices.ContainsFunc(toStored, func(l loan) bool { return l.lines }) {
-		j.gained = append(j.gained, Lines)
+	if slices.ContainsFunc(toStored, func(u upgrade) bool { return u.lines }) {
+		best.gained = append(best.gained, Lines)
 	}
 	// A job that retries after an upgrade is to change nothing, though it now brings a timeline.
-	isUpgradeOnly := stored.Format() < firstFormatWithTimeline && len(j.gained) == 0 && !slices.Contains(ahead, Stacks)
+	isUpgradeOnly := stored.Format() < firstFormatWithTimeline && len(best.gained) == 0 && !slices.Contains(ahead, Stacks)
 	switch {
 	case isUpgradeOnly:
 	case behind:
-		j.forgone = ahead
-		j.Dir, err = borrow(ctx, stored, toStored)
-	case len(j.gained)+len(ahead) > 0:
-		j.gained = append(j.gained, ahead...)
-		j.Dir, err = borrow(ctx, fresh, toFresh)
+		best.forgone = ahead
+		best.Dir, err = applyUpgrades(ctx, stored, toStored)
+	case len(best.gained)+len(ahead) > 0:
+		best.gained = append(best.gained, ahead...)
+		best.Dir, err = applyUpgrades(ctx, fresh, toFresh)
 	}
-	return j, err
+	return best, err
 }
 
 // compareSamples says in what the fresh copy knows more of the samples, and
@@ -188,20 +188,20 @@ func (e *PoorerCopyError) Error() string {
 	return fmt.Sprintf("entry %s is damaged, and mending it from this copy would lose function names that it still has", e.ID)
 }
 
-// mend reads an entry's objects, and writes again the damaged ones that the new
+// repair reads an entry's objects, and writes again the damaged ones that the new
 // copy has too. It returns the others.
-func (a *Archive) mend(ctx context.Context, e Entry, fresh candidate) (lost []object, mended bool, err error) {
+func (a *Archive) repair(ctx context.Context, e Entry, fresh candidate) (lost []object, repaired bool, err error) {
 	var mu sync.Mutex
 	damaged := make(map[object]bool) // true if it was written again
-	mendOne := func(o object) error {
+	repairOne := func(o object) error {
 		if err := a.check(ctx, o); !isDamage(err) {
 			return err
 		}
-		_, canMend := fresh.contents[o]
+		_, canRepair := fresh.contents[o]
 		mu.Lock()
-		damaged[o] = canMend
+		damaged[o] = canRepair
 		mu.Unlock()
-		if !canMend {
+		if !canRepair {
 			return nil
 		}
 		if err := a.upload(ctx, fresh)(o); err != nil {
@@ -209,7 +209,7 @@ func (a *Archive) mend(ctx context.Context, e Entry, fresh candidate) (lost []ob
 		}
 		return a.lock.Sync(ctx, o.name())
 	}
-	if err := mendOne(e.Files); err != nil {
+	if err := repairOne(e.Files); err != nil {
 		return nil, false, err
 	}
 	objects, err := a.objectsOf(ctx, e)
@@ -217,13 +217,13 @@ func (a *Archive) mend(ctx context.Context, e Entry, fresh candidate) (lost []ob
 		return nil, false, err
 	}
 	others := objects[1:]
-	if err := parallel.For(ctx, a.width(), len(others), func(i int) error { return mendOne(others[i]) }); err != nil {
+	if err := parallel.For(ctx, a.concurrency(), len(others), func(i int) error { return repairOne(others[i]) }); err != nil {
 		return nil, false, err
 	}
-	mended = slices.Contains(slices.Collect(maps.Values(damaged)), true)
+	repaired = slices.Contains(slices.Collect(maps.Values(damaged)), true)
 	maps.DeleteFunc(damaged, func(_ object, isWritten bool) bool { return isWritten })
 	lost = slices.SortedFunc(maps.Keys(damaged), func(a, b object) int { return cmp.Compare(a.Hash, b.Hash) })
-	return lost, mended, nil
+	return lost, repaired, nil
 }
 
 // salvage returns the new copy, with the function tables that are left of an
@@ -239,13 +239,13 @@ func (a *Archive) salvage(ctx context.Context, old Entry, lost []object, fresh p
 			tables[f.Name] = f
 		}
 	}
-	var loans []loan
+	var upgrades []upgrade
 	for i, described := range fresh.Manifest().Images {
 		if f, ok := tables[described.Symbols]; ok {
-			loans = append(loans, tableLoan(fresh.Profile.Images[i], companion.Open(f.unpack(a.packed(ctx, f.object)))))
+			upgrades = append(upgrades, tableUpgrade(fresh.Profile.Images[i], companion.Open(f.unpack(a.packed(ctx, f.object)))))
 		}
 	}
-	best, err := withTables(ctx, fresh, loans)
+	best, err := withTables(ctx, fresh, upgrades)
 	if err != nil || slices.Contains(lost, old.Totals) {
 		return best, err
 	}

@@ -99,7 +99,7 @@ func (a *Archive) readRuns(ctx context.Context, entries []Entry) (map[string]*ru
 			r.DatedByArrival = true
 		}
 	}
-	return runs, parallel.For(ctx, a.width(), len(entries), func(i int) error {
+	return runs, parallel.For(ctx, a.concurrency(), len(entries), func(i int) error {
 		r := runs[entries[i].ID]
 		t, hasTotals, err := a.totalsOrProfile(ctx, r.Entry)
 		if err != nil {
@@ -173,7 +173,7 @@ func (a *Archive) processesOf(ctx context.Context, e Entry) (histogram, error) {
 	processes, comms := make(histogram), hashedComms(dir.Profile)
 	for _, event := range dir.Profile.Events {
 		if err := event.EachStack(func(s profile.Stack) { processes[comms[s.Comm]] += s.Samples }); err != nil {
-			return nil, blame(e, err)
+			return nil, entryError(e, err)
 		}
 	}
 	return processes, nil

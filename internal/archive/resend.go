@@ -35,13 +35,13 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 	if n.DatedByArrival {
 		n.Date = firstDate(found, receipts)
 	}
-	own, twin, err := identify(n.entry(), n.Dir)
+	own, alternate, err := identify(n.entry(), n.Dir)
 	if err != nil {
 		return Addition{}, err
 	}
 	var superseded []Entry
 	for _, old := range found {
-		if old.ID == own || old.ID == twin {
+		if old.ID == own || old.ID == alternate {
 			continue
 		}
 		isNewBetter, isOldBetter, err := a.compareResent(ctx, &n, old)
@@ -153,11 +153,11 @@ func hasSamplesOf(p, other *profile.Profile) bool {
 
 // withNamesOf returns dir with the names and lines that are better in other.
 func withNamesOf(ctx context.Context, dir, other profdir.Dir) (profdir.Dir, error) {
-	_, loans, err := findLoans(other.Profile, dir.Profile)
+	_, upgrades, err := findUpgrades(other.Profile, dir.Profile)
 	if err != nil {
 		return profdir.Dir{}, err
 	}
-	return borrow(ctx, dir, loans)
+	return applyUpgrades(ctx, dir, upgrades)
 }
 
 // retract removes an entry that another has replaced. Its objects are left to prune.

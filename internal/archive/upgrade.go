@@ -11,53 +11,53 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
-// A loan is what one copy of a night knows better than the other about an image.
-type loan struct {
+// An upgrade gives an image the better names or lines that another copy of the night has.
+type upgrade struct {
 	to   *profile.Image
-	from side
-	// names means the lender's function table, and lines its source lines.
+	from imageCopy
+	// names takes from's function table, and lines its source lines.
 	names, lines bool
-	// rival means that the borrower's names are from another build, so that its lines must go too.
-	rival bool
+	// isOtherBuild reports that to's names are from another build, so its lines are replaced too.
+	isOtherBuild bool
 }
 
-// A side is an image, and its locations, in one copy.
-type side struct {
+// An imageCopy is an image and its locations in one copy of a night.
+type imageCopy struct {
 	*profile.Image
 	locations []profile.Location
 }
 
-// A spot is a location in terms that both copies share.
-type spot struct {
+// An address identifies a location in both copies.
+type address struct {
 	anchor image.Anchor
 	offset uint64
 }
 
-func spotOf(l profile.Location) spot { return spot{l.Anchor, l.Offset} }
+func addressOf(l profile.Location) address { return address{l.Anchor, l.Offset} }
 
-func (s side) linesBySpot() map[spot][]profile.Line {
-	lines := make(map[spot][]profile.Line)
+func (s imageCopy) linesByAddress() map[address][]profile.Line {
+	lines := make(map[address][]profile.Line)
 	for _, l := range s.locations {
 		if len(l.Lines) > 0 {
-			lines[spotOf(l)] = l.Lines
+			lines[addressOf(l)] = l.Lines
 		}
 	}
 	return lines
 }
 
-// findLoans compares the images that both copies have.
-func findLoans(stored, fresh *profile.Profile) (toStored, toFresh []loan, err error) {
+// findUpgrades compares the images that both copies have.
+func findUpgrades(stored, fresh *profile.Profile) (toStored, toFresh []upgrade, err error) {
 	storedLocations, freshLocations := stored.LocationsByImage(), fresh.LocationsByImage()
 	for s, f := range counterparts(stored.Images, fresh.Images) {
-		older, newer := side{s, storedLocations[s]}, side{f, freshLocations[f]}
-		forward, back := loan{to: s, from: newer}, loan{to: f, from: older}
+		older, newer := imageCopy{s, storedLocations[s]}, imageCopy{f, freshLocations[f]}
+		forward, back := upgrade{to: s, from: newer}, upgrade{to: f, from: older}
 		if s.Status.Found() && f.Status.Found() && s.BuildID != f.BuildID {
 			// Both cannot be right. The file at a path is often a later build, so
-			// the stored names give way only to those that the log vouches for.
+			// the stored names are replaced only by those that the log's build ID verifies.
 			forward.names = f.Status == profile.Verified && s.Status != profile.Verified
-			back.names, forward.rival, back.rival = !forward.names, true, true
+			back.names, forward.isOtherBuild, back.isOtherBuild = !forward.names, true, true
 		} else {
-			lead, err := namesLead(newer, older)
+			lead, err := compareNames(newer, older)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -98,8 +98,8 @@ func counterparts(ours, theirs []*profile.Image) map[*profile.Image]*profile.Ima
 	return pairs
 }
 
-// namesLead compares the two sides' tables on the locations of both.
-func namesLead(a, b side) (profile.Lead, error) {
+// compareNames compares two copies' tables on the locations of both.
+func compareNames(a, b imageCopy) (profile.Lead, error) {
 	ours, err := a.Table()
 	if err != nil {
 		return 0, err
@@ -112,26 +112,26 @@ func namesLead(a, b side) (profile.Lead, error) {
 }
 
 // hasMoreLines reports a location of b's about which a says more.
-func hasMoreLines(a, b side) bool {
-	lines := a.linesBySpot()
-	return slices.ContainsFunc(b.locations, func(l profile.Location) bool { return len(lines[spotOf(l)]) > len(l.Lines) })
+func hasMoreLines(a, b imageCopy) bool {
+	lines := a.linesByAddress()
+	return slices.ContainsFunc(b.locations, func(l profile.Location) bool { return len(lines[addressOf(l)]) > len(l.Lines) })
 }
 
-// borrow returns dir with the names and lines that it is lent.
-func borrow(ctx context.Context, dir profdir.Dir, loans []loan) (profdir.Dir, error) {
-	if len(loans) == 0 {
+// applyUpgrades returns dir with the upgrades' names and lines.
+func applyUpgrades(ctx context.Context, dir profdir.Dir, upgrades []upgrade) (profdir.Dir, error) {
+	if len(upgrades) == 0 {
 		return dir, nil
 	}
 	p := dir.Profile
 	images, locations := slices.Clone(p.Images), slices.Clone(p.Locations)
 	byImage := (&profile.Profile{Locations: locations}).LocationsByImage()
-	for _, l := range loans {
-		img := l.image()
-		images[slices.Index(p.Images, l.to)] = img
-		lent, own := l.from.linesBySpot(), byImage[l.to]
+	for _, u := range upgrades {
+		img := u.image()
+		images[slices.Index(p.Images, u.to)] = img
+		offered, own := u.from.linesByAddress(), byImage[u.to]
 		for i := range own {
 			own[i].Image = img
-			if lines := lent[spotOf(own[i])]; l.rival || len(lines) > len(own[i].Lines) {
+			if lines := offered[addressOf(own[i])]; u.isOtherBuild || len(lines) > len(own[i].Lines) {
 				own[i].Lines = lines
 			}
 		}
@@ -140,7 +140,7 @@ func borrow(ctx context.Context, dir profdir.Dir, loans []loan) (profdir.Dir, er
 	if err != nil {
 		return profdir.Dir{}, err
 	}
-	if slices.ContainsFunc(loans, func(l loan) bool { return l.lines }) {
+	if slices.ContainsFunc(upgrades, func(u upgrade) bool { return u.lines }) {
 		renamed.Logs = slices.Clone(renamed.Logs)
 		for i := range renamed.Logs {
 			renamed.Logs[i].NoLines = false
@@ -149,19 +149,19 @@ func borrow(ctx context.Context, dir profdir.Dir, loans []loan) (profdir.Dir, er
 	return profdir.Dir{Profile: renamed, Options: dir.Options}, nil
 }
 
-// image returns the borrower's image as the loan leaves it.
-func (l loan) image() *profile.Image {
-	img := *l.to
-	if l.names {
-		img = *l.from.Image
-		img.Inferred = l.to.Inferred
+// image returns the upgraded image.
+func (u upgrade) image() *profile.Image {
+	img := *u.to
+	if u.names {
+		img = *u.from.Image
+		img.Inferred = u.to.Inferred
 	}
-	if l.rival {
+	if u.isOtherBuild {
 		return &img
 	}
 	img.Origins = make(map[uint64]profile.Origin)
-	maps.Copy(img.Origins, l.to.Origins)
-	for vaddr, origin := range l.from.Origins {
+	maps.Copy(img.Origins, u.to.Origins)
+	for vaddr, origin := range u.from.Origins {
 		if img.Origins[vaddr].StartLine == 0 {
 			img.Origins[vaddr] = origin
 		}
@@ -169,28 +169,28 @@ func (l loan) image() *profile.Image {
 	return &img
 }
 
-// tableLoan offers an image a function table of which nothing else is known.
-func tableLoan(to *profile.Image, table symtab.Loader) loan {
+// tableUpgrade offers an image a function table of which nothing else is known.
+func tableUpgrade(to *profile.Image, table symtab.Loader) upgrade {
 	from := *to
 	from.Symbols, from.Origins = table, nil
 	if !from.Status.Found() {
 		from.Status = profile.Unverified
 	}
-	return loan{to: to, from: side{Image: &from}, names: true}
+	return upgrade{to: to, from: imageCopy{Image: &from}, names: true}
 }
 
 // withTables returns dir with those of the tables that name more than its own.
-func withTables(ctx context.Context, dir profdir.Dir, offers []loan) (profdir.Dir, error) {
+func withTables(ctx context.Context, dir profdir.Dir, offers []upgrade) (profdir.Dir, error) {
 	locations := dir.Profile.LocationsByImage()
-	var taken []loan
-	for _, l := range offers {
-		lead, err := namesLead(l.from, side{l.to, locations[l.to]})
+	var taken []upgrade
+	for _, u := range offers {
+		lead, err := compareNames(u.from, imageCopy{u.to, locations[u.to]})
 		if err != nil {
 			return profdir.Dir{}, err
 		}
 		if lead == profile.MoreLocations {
-			taken = append(taken, l)
+			taken = append(taken, u)
 		}
 	}
-	return borrow(ctx, dir, taken)
+	return applyUpgrades(ctx, dir, taken)
 }

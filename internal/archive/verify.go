@@ -24,7 +24,7 @@ func (a *Archive) Verify(ctx context.Context) (Health, error) {
 	}
 	var checked parallel.Once[object]
 	causes := make([]error, len(entries))
-	err = parallel.For(ctx, a.width(), len(entries), func(i int) error {
+	err = parallel.For(ctx, a.concurrency(), len(entries), func(i int) error {
 		causes[i] = a.checkEntry(ctx, entries[i], &checked)
 		if isOutage(causes[i]) {
 			return causes[i]

@@ -110,7 +110,7 @@ func (r *Run) Into(ctx context.Context, a *archive.Archive) ([]Result, error) {
 		group.Go(func() error {
 			result := &results[i]
 			result.Log = r.logs[i]
-			result.Err = r.take(running, r.states[i], result)
+			result.Err = r.ingest(running, r.states[i], result)
 			if archive.IsUnusable(result.Err) {
 				return result.Err
 			}
@@ -142,9 +142,9 @@ func (r *Run) placeOf(l Log) string {
 	return hashOf(32, fmt.Sprintf("%q %q", l.name, r.labelsOf(l).String()))
 }
 
-// take does the least that tells whether a log is known: it looks at its size and
+// ingest does the least that tells whether a log is known: it looks at its size and
 // time, then at its bytes, and only then converts it.
-func (r *Run) take(ctx context.Context, s state, result *Result) error {
+func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 	l := result.Log
 	if l.err != nil {
 		return l.err
