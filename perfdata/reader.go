@@ -7,8 +7,15 @@
 package perfdata
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
 	"io"
+	"math"
+	"strings"
+	"time"
 
+	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/intern"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/logfile/perfrecord"
@@ -126,4 +133,127 @@ func (r *Reader) Next(e *process.Event) error {
 func (r *Reader) Close() error {
 	r.stream.Close()
 	return nil
+}
+
+// An orderer queues records by time, as perf's ordered_events does. perf drains
+// one CPU's buffer after another, so a sample often precedes its mapping.
+type orderer struct {
+	queue   *timeorder.Queue
+	header  *perfrecord.Header
+	options Options
+	// trustRounds is false where other files hold records of the same times.
+	trustRounds bool
+
+	seq    int64
+	latest uint64 // the highest time so far
+	limit  uint64 // what latest was a round ago
+}
+
+func (o *orderer) add(item *perfrecord.Item) error {
+	if item.Type == perfrecord.TypeFinishedRound && o.trustRounds {
+		// Every buffer has been drained since the last round, so nothing older can come.
+		o.queue.Release(o.limit)
+		o.limit = o.latest
+		return o.queue.Err()
+	}
+	o.seq++
+	var r timeorder.Record // a literal would be built and then copied
+	r.Data, r.Time, r.Seq, r.Tag = item.Data, item.Time, o.seq, int32(item.Attr)
+	// Without trailers only samples have times, and file order is all there is.
+	if r.Time == 0 || r.Time == math.MaxUint64 || !o.header.Attrs[item.Attr].HasTrailer() {
+		o.queue.Deliver(r)
+		return o.queue.Err()
+	}
+	o.latest = max(o.latest, r.Time)
+	r.Loose = o.options.UnorderedSamples && item.Type == perfrecord.TypeSample && o.isOrderIndependent(item)
+	o.queue.Add(item.Window, &r)
+	return o.queue.Err()
+}
+
+// isOrderIndependent reports whether a sample means the same whichever others came before it.
+// Running totals do not, nor does a sample that must find room to wait for its user chain.
+func (o *orderer) isOrderIndependent(sample *perfrecord.Item) bool {
+	if o.header.Attrs[sample.Attr].HasReadings() {
+		return false
+	}
+	if o.options.SkipChains {
+		return true
+	}
+	_, waits := deferredCookie(sample.Order, sample.Parts.Chain)
+	return !waits
+}
+
+// A description says how much of the header is in the recording, which callers
+// ask for once for each image and event.
+type description struct {
+	current  bool // but for the build IDs
+	buildIDs int
+	known    map[[2]string]bool // paths and their IDs
+}
+
+// Recording returns what the log has said about itself so far. Call it again
+// after the last event: in pipe mode, names and build IDs can come late.
+func (r *Reader) Recording() *process.Recording {
+	if !r.described.current {
+		r.describe()
+	}
+	for _, entry := range r.header.BuildIDs[r.described.buildIDs:] {
+		r.addBuildID(entry)
+	}
+	r.described.current, r.described.buildIDs = true, len(r.header.BuildIDs)
+	return &r.recording
+}
+
+func (r *Reader) describe() {
+	h, rec := r.header, &r.recording
+	rec.Arch, rec.Host, rec.Release, rec.Start = h.Arch, h.Host, h.Release, h.Start
+	rec.CPU = cmp.Or(h.CPUID, h.CPUDesc)
+	rec.TicksPerSecond = uint64(time.Second)
+	h.BindNames()
+	rec.Counters = rec.Counters[:0]
+	for _, attr := range h.Attrs {
+		rec.Counters = append(rec.Counters, process.Counter{Name: attr.Name(), Unit: unitOf(attr)})
+		rec.Monotonic = rec.Monotonic || attr.Monotonic
+		if !attr.HasTime() && !attr.IsDummy() {
+			rec.TicksPerSecond = 0
+		}
+	}
+}
+
+func unitOf(attr *perfrecord.Attr) process.Unit {
+	switch {
+	case attr.IsClock(), attr.IsOffCPU():
+		return process.Nanoseconds
+	case attr.Freq && !attr.HasPeriod():
+		return process.Samples
+	}
+	return process.Events
+}
+
+func (r *Reader) addBuildID(entry perfrecord.BuildID) {
+	path := strings.TrimSuffix(entry.Path, deletedSuffix)
+	switch mode := cpuMode(entry.Misc); {
+	case mode == process.GuestKernel || mode == process.GuestUser, len(bytes.Trim(entry.ID, "\x00")) == 0:
+		return
+	case mode == process.Kernel && isModule(path):
+		path = image.ModuleIdentity(path).Path
+	case mode == process.Kernel: // it may be named by the path of a vmlinux
+		path = image.KernelIdentity("").Path
+	}
+	if r.recording.BuildIDs == nil {
+		r.recording.BuildIDs, r.described.known = make(map[string][]string), make(map[[2]string]bool)
+	}
+	if id := hex.EncodeToString(entry.ID); !r.described.known[[2]string{path, id}] {
+		r.described.known[[2]string{path, id}] = true
+		r.recording.BuildIDs[path] = append(r.recording.BuildIDs[path], id)
+	}
+}
+
+// isModule tells modules from the kernel, and from BPF programs, whose names are bare.
+func isModule(name string) bool {
+	for _, compression := range []string{".gz", ".xz", ".zst"} {
+		name = strings.TrimSuffix(name, compression)
+	}
+	return strings.HasSuffix(name, ".ko") || strings.HasPrefix(name, "bpf_") ||
+		strings.HasPrefix(name, "[") && !strings.HasPrefix(name, kernelMapPrefix)
 }

@@ -5,12 +5,17 @@
 package stage
 
 import (
+	"bufio"
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // maxLinks is where Linux, too, takes a chain of links for a loop.
@@ -114,4 +119,89 @@ func writeError(path string, err error) error {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// File writes the regular file at path with write, in place of any that is there.
+func File(ctx context.Context, path string, write func(io.Writer) error) error {
+	return FileAfter(ctx, path, write, func() error { return nil })
+}
+
+// FileAfter is File for a command with two outputs. It calls first once the
+// file is written and synced, and gives the file its name only if that succeeds.
+func FileAfter(ctx context.Context, path string, write func(io.Writer) error, first func() error) error {
+	o, err := begin(path)
+	if err != nil {
+		return err
+	}
+	defer o.close()
+	if err := checkReplaceable(o.target); err != nil {
+		return writeError(path, err)
+	}
+	if err := o.writeFile(write); err != nil {
+		return o.withUserPath(err)
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if err := first(); err != nil {
+		return err
+	}
+	return o.publish(func() error {
+		if err := os.Rename(o.staged(), o.target); err != nil {
+			return writeError(path, err)
+		}
+		return nil
+	})
+}
+
+func (o *output) writeFile(write func(io.Writer) error) error {
+	file, err := os.OpenFile(o.staged(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Close() // the sync has reported what closing could
+	buffered := bufio.NewWriterSize(file, 64<<10)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	if err := copyAccess(o.target, o.staged()); err != nil {
+		return err
+	}
+	return Sync(file)
+}
+
+// parallelSyncs is many, since a file system commits those that wait together at once.
+const parallelSyncs = 32
+
+// syncFile is a variable so that a test can see what is synced, and when.
+var syncFile = (*os.File).Sync
+
+func syncAll(dir string, names []string) error {
+	var group errgroup.Group
+	group.SetLimit(parallelSyncs)
+	for _, name := range names {
+		group.Go(func() error { return syncPath(filepath.Join(dir, name)) })
+	}
+	return group.Wait()
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return Sync(file)
+}
+
+// Sync makes a file durable. It accepts a file system that cannot sync, as some cannot for a folder.
+func Sync(file *os.File) error {
+	err := syncFile(file)
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
 }

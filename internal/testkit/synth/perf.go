@@ -181,3 +181,137 @@ func (p *Perf) BuildID(path, id string) *Perf {
 	p.buildIDs = appendRecord(p.buildIDs, 0, User, append(body, padded(path)...))
 	return p
 }
+
+// A Sample is a SAMPLE record.
+type Sample struct {
+	Event, Mode, PID, CPU int
+	PC, Period            uint64
+	Chain                 []uint64
+	Branches              [][2]uint64
+	Regs                  []uint64
+	Stack                 []byte
+	Totals                []uint64 // by event
+	Raw                   []uint64
+}
+
+// Take adds a sample.
+func (p *Perf) Take(s Sample) *Perf {
+	body := words(make([]byte, 0, 64+8*len(s.Chain)), uint64(s.Event+1), s.PC, pair(s.PID, s.PID), p.tick(), uint64(s.CPU), s.Period)
+	if p.events[s.Event].HasTotals {
+		body = words(body, uint64(len(s.Totals)))
+		for event, total := range s.Totals {
+			body = words(body, total, uint64(event+1))
+		}
+	}
+	body = words(words(body, uint64(len(s.Chain))), s.Chain...)
+	if p.events[s.Event].HasRaw {
+		body = binary.LittleEndian.AppendUint32(body, uint32(8*len(s.Raw)+4))
+		body = append(words(body, s.Raw...), 0, 0, 0, 0)
+	}
+	if p.events[s.Event].BranchType != 0 {
+		body = words(body, uint64(len(s.Branches)))
+		for _, b := range s.Branches {
+			body = words(body, b[0], b[1], 0)
+		}
+	}
+	if p.events[s.Event].RegMask != 0 {
+		body = words(words(body, 2), s.Regs...)
+	}
+	if size := uint64(len(s.Stack)); p.events[s.Event].copiesStack() {
+		body = words(append(words(body, size), s.Stack...), size)
+	}
+	p.records = appendRecord(p.records, 9, s.Mode, body)
+	return p
+}
+
+// Sample adds a millisecond of the first event in user code, innermost frame first.
+func (p *Perf) Sample(pid int, pcs ...uint64) *Perf {
+	return p.Take(Sample{Mode: User, PID: pid, PC: pcs[0], Period: 1e6, Chain: append([]uint64{UserFrames}, pcs...)})
+}
+
+// KernelSample is Sample for the kernel's code.
+func (p *Perf) KernelSample(pid int, pcs ...uint64) *Perf {
+	return p.Take(Sample{Mode: Kernel, PID: pid, PC: pcs[0], Period: 1e6, Chain: append([]uint64{KernelFrames}, pcs...)})
+}
+
+const attrSize = 128
+
+func (e Event) copiesStack() bool { return e.RegMask != 0 && !e.NoStackCopy }
+
+func (e Event) attr() []byte {
+	const always, branches, regs, stack, sampleIDAll = 0x101a7, 0x800, 0x1000, 0x2000, 1 << 18
+	const totals, raw, groupWithIDs = 0x10, 0x400, 0xc
+	var sampleType uint64 = always
+	if e.BranchType != 0 {
+		sampleType |= branches
+	}
+	if e.RegMask != 0 {
+		sampleType |= regs
+	}
+	if e.copiesStack() {
+		sampleType |= stack
+	}
+	if e.HasTotals {
+		sampleType |= totals
+	}
+	if e.HasRaw {
+		sampleType |= raw
+	}
+	attr := words(nil, pair(int(e.Type), attrSize), e.Config, 1e6, sampleType, groupWithIDs, sampleIDAll, 0, 0, 0, e.BranchType, e.RegMask)
+	return append(attr, make([]byte, attrSize-len(attr))...)
+}
+
+func counted(text string) []byte {
+	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(padded(text)))), padded(text)...)
+}
+
+type feature struct {
+	bit     uint64
+	payload []byte
+}
+
+func (p *Perf) features() []feature {
+	names := words(nil, pair(len(p.events), attrSize))
+	for i, e := range p.events {
+		names = slices.Concat(names, e.attr(), []byte{1, 0, 0, 0}, counted(e.Name), words(nil, uint64(i+1)))
+	}
+	features := []feature{{2, p.buildIDs}, {3, counted(p.Host)}, {6, counted(p.Arch)}, {9, counted(p.CPUID)}, {12, names}}
+	if p.FromThreads {
+		features = append(features, feature{24, words(nil, 1)})
+	}
+	return features
+}
+
+// Bytes returns the log as a regular file.
+func (p *Perf) Bytes() []byte {
+	const headerSize, stride = 104, attrSize + 16
+	var ids, attrs, table, payloads []byte
+	for i, e := range p.events {
+		attrs = words(append(attrs, e.attr()...), uint64(headerSize+len(ids)), 8)
+		ids = words(ids, uint64(i+1))
+	}
+	attrsAt := uint64(headerSize + len(ids))
+	dataAt, dataSize := attrsAt+uint64(len(attrs)), uint64(len(p.records))
+
+	var bitmap uint64
+	features := p.features()
+	for _, f := range features {
+		bitmap |= 1 << f.bit
+		table = words(table, dataAt+dataSize+uint64(16*len(features)+len(payloads)), uint64(len(f.payload)))
+		payloads = append(payloads, f.payload...)
+	}
+	header := words([]byte("PERFILE2"), headerSize, stride, attrsAt, uint64(len(attrs)), dataAt, dataSize, 0, 0, bitmap, 0, 0, 0)
+	return slices.Concat(header, ids, attrs, p.records, table, payloads)
+}
+
+// Pipe returns the log in pipe mode.
+func (p *Perf) Pipe() []byte {
+	log := words([]byte("PERFILE2"), 16)
+	for i, e := range p.events {
+		log = appendRecord(log, 64, 0, words(e.attr(), uint64(i+1)))
+	}
+	for _, f := range p.features() {
+		log = appendRecord(log, 80, 0, append(words(nil, f.bit), f.payload...))
+	}
+	return append(log, p.records...)
+}
