@@ -1,6 +1,7 @@
 package symbol
 
 import (
+	"cmp"
 	"context"
 	"debug/elf"
 	"fmt"
@@ -147,6 +148,19 @@ func (c *Code) Lines(vaddrs []uint64) [][]profile.Line {
 func (c *Code) Slot(vaddr uint64) (symbol string, target uint64, ok bool) {
 	slot, ok := c.slots[vaddr]
 	return slot.symbol, slot.vaddr, ok
+}
+
+// InstructionSets returns nil unless the code is 32-bit ARM's.
+func (c *Code) InstructionSets() (sets elflayout.InstructionSets) {
+	f, release, err := c.resolver.Open(cmp.Or(c.named.files.Symbols, c.Path))
+	if err != nil {
+		return nil // the code itself then tells
+	}
+	defer release()
+	if f.ELF.Machine == elf.EM_ARM {
+		sets = elflayout.ReadInstructionSets(f, c.system)
+	}
+	return sets
 }
 
 // A slotTarget is a symbol, or an address in the same image.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -107,6 +108,8 @@ func (walkCode) Bytes(_, _ uint64) ([]byte, error) {
 }
 
 func (walkCode) Lines(vaddrs []uint64) [][]profile.Line { return make([][]profile.Line, len(vaddrs)) }
+
+func (walkCode) InstructionSets() elflayout.InstructionSets { return nil }
 
 func (walkCode) Slot(vaddr uint64) (string, uint64, bool) {
 	symbol, ok := map[uint64]string{0x222: "free"}[vaddr]

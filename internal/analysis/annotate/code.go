@@ -7,6 +7,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate/disasm"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 )
 
 // Code is the binary of one build. Its addresses are those of link time.
@@ -17,6 +18,8 @@ type Code interface {
 	// Slot returns the symbol, or else the address, that the loader stores at an
 	// address. Both are zero if unknown, and ok is false if it stores nothing there.
 	Slot(vaddr uint64) (symbol string, target uint64, ok bool)
+	// InstructionSets says which parts of 32-bit ARM code are Thumb, and which are data.
+	InstructionSets() elflayout.InstructionSets
 }
 
 // A build is an image whose code is being listed.
@@ -70,7 +73,7 @@ func (b *build) decode(symbol *profile.Function) ([]disasm.Instruction, error) {
 	if err != nil {
 		return nil, err
 	}
-	return disasm.Decode(b.image.Target.Machine, data, symbol.Vaddr)
+	return disasm.Decode(b.image.Target, b.InstructionSets(), data, symbol.Vaddr)
 }
 
 // describe leaves out what is not the function's, in a symbol that it is inlined in.

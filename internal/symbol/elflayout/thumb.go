@@ -91,3 +91,13 @@ func ThumbLength(first uint16) int {
 	}
 	return 2
 }
+
+// ThumbBranchDistance returns how far from its own address a bl, blx or b.w goes.
+// The instruction's first halfword is the upper one.
+func ThumbBranchDistance(w uint32) int64 {
+	const pcAhead = 4
+	sign := w >> 26 & 1
+	upper := sign<<2 | (w>>13&1^sign^1)<<1 | (w>>11&1 ^ sign ^ 1)
+	halfwords := int32(upper<<21|w>>16&0x3ff<<11|w&0x7ff) << 8 >> 8
+	return pcAhead + 2*int64(halfwords)
+}

@@ -249,7 +249,6 @@ func decodeShortThumb(w uint32) effect {
 }
 
 func decodeLongThumb(w uint32) effect {
-	const pcAhead = 4
 	immediate := w>>26&1<<11 | w>>12&7<<8 | w&0xff
 	if w&0x02000000 == 0 && immediate >= 0x400 { // a rotated byte, unless the instruction is addw or subw
 		immediate = bits.RotateLeft32(0x80|immediate&0x7f, -int(immediate>>7))
@@ -266,9 +265,7 @@ func decodeLongThumb(w uint32) effect {
 	case w&0xf800c000 == 0xf000c000: // bl, blx
 		return effect{kind: call}
 	case w&0xf800d000 == 0xf0009000: // b.w
-		sign := w >> 26 & 1
-		upper := sign<<2 | (w>>13&1^sign^1)<<1 | (w>>11&1 ^ sign ^ 1)
-		return effect{branch, pcAhead + 2*signed(upper<<21|w>>16&0x3ff<<11|w&0x7ff, 24)}
+		return effect{branch, elflayout.ThumbBranchDistance(w)}
 	case w&0xfff0ffe0 == 0xe8d0f000, w&0xff70f000 == 0xf850f000, // tbb, tbh; ldr pc
 		w&0xfe000f00 == 0xea000d00, w&0xf8008f00 == 0xf0000d00, // arithmetic into sp
 		w&0xfe6f0000 == 0xe86d0000, w&0xff8f0900 == 0xf80d0900: // ldrd, strd, ldr or str that writes sp back
