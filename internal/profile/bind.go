@@ -76,9 +76,9 @@ func (img *Image) bind(locations []Location) ([]*Function, error) {
 		l := &locations[i]
 		l.Vaddr = l.Offset
 		index := nameless
-		if vaddr, ok := table.Vaddr(l.Anchor, l.Offset); ok {
+		if vaddr, at, ok := table.Locate(l.Anchor, l.Offset); ok {
 			l.Vaddr = vaddr
-			if at, inFunc := table.Find(vaddr); inFunc {
+			if at >= 0 {
 				index = at
 			}
 		}

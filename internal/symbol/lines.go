@@ -26,7 +26,7 @@ func (r *Resolver) readLines(named *Named, locations []*profile.Location) error 
 	}
 	order := make([]radix.Item, 0, len(locations))
 	for i, l := range locations {
-		if vaddr, ok := table.Vaddr(l.Anchor, l.Offset); ok {
+		if vaddr, _, ok := table.Locate(l.Anchor, l.Offset); ok {
 			order = append(order, radix.Item{Key: vaddr, Index: i})
 		}
 	}

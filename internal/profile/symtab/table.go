@@ -99,6 +99,35 @@ func (t *Table) Vaddr(anchor image.Anchor, offset uint64) (uint64, bool) {
 	return base + offset, ok
 }
 
+// trampolines are returned to at their first byte, though no call precedes it.
+var trampolines = map[string]bool{
+	// The returns from a signal handler, in a C library, a vdso or Go's runtime, and from makecontext's function.
+	"__restore": true, "__restore_rt": true, "__default_sa_restorer": true, "__default_rt_sa_restorer": true,
+	"__kernel_sigreturn": true, "__kernel_rt_sigreturn": true, "__vdso_rt_sigreturn": true,
+	"__kernel_sigtramp32": true, "__kernel_sigtramp_rt32": true, "__kernel_sigtramp_rt64": true,
+	"runtime.sigreturn__sigaction": true, "runtime.sigreturn__sigaction.abi0": true, "__start_context": true, "__startcontext": true,
+	// The kernel's returns from a system call or an exception on ARM and RISC-V, and from a traced function.
+	"ret_fast_syscall": true, "__ret_fast_syscall": true, "__sys_trace_return": true, "ret_from_syscall": true, "ret_from_exception": true,
+	"return_to_handler": true, "__kretprobe_trampoline": true, "arch_rethook_trampoline": true,
+}
+
+// Locate returns the link-time address of a frame, and the index in Funcs of its function or
+// -1. It reports false if the image has no such place. A caller's frame is the byte before
+// its return address, so one that lies just before a trampoline is moved into it.
+func (t *Table) Locate(anchor image.Anchor, offset uint64) (vaddr uint64, index int, ok bool) {
+	if vaddr, ok = t.Vaddr(anchor, offset); !ok {
+		return 0, -1, false
+	}
+	next, inFunc := t.Find(vaddr)
+	if index = -1; inFunc {
+		index, next = next, next+1
+	}
+	if next < len(t.Funcs) && t.Funcs[next].Vaddr == vaddr+1 && trampolines[t.Funcs[next].Name] {
+		return vaddr + 1, next, true
+	}
+	return vaddr, index, true
+}
+
 // Find returns the index in Funcs of the function that holds vaddr. If none
 // does, it reports false and returns the index of the next one.
 func (t *Table) Find(vaddr uint64) (int, bool) {

@@ -28,13 +28,21 @@ func TestAnOffsetLeadsToItsFunction(t *testing.T) {
 		{image.LoadBase, 0x120, "g"}, {image.AddressZero, 0x1120, "g"}, {image.AddressZero, 0x10ff, "gap"}, {image.Unanchored, 0x1120, "nowhere"},
 	} {
 		got := "nowhere"
-		if vaddr, ok := table.Vaddr(c.anchor, c.offset); ok {
+		if _, i, ok := table.Locate(c.anchor, c.offset); ok {
 			got = "gap"
-			if i, inFunc := table.Find(vaddr); inFunc {
+			if i >= 0 {
 				got = table.Funcs[i].Name
 			}
 		}
 		testenv.Equal(t, fmt.Sprint(c), got, c.want)
+	}
+}
+
+func TestAReturnThatNoCallPrecedesStaysInItsTrampoline(t *testing.T) {
+	table := &Table{Funcs: []Func{{0x100, 0x10, "dies"}, {0x110, 0x10, "f"}, {0x120, 8, "ret_fast_syscall"}, {0x130, 8, "__restore_rt"}}}
+	for offset, want := range map[uint64]string{0x10f: "dies 10f", 0x11e: "f 11e", 0x11f: "ret_fast_syscall 120", 0x12f: "__restore_rt 130"} {
+		vaddr, i, _ := table.Locate(image.AddressZero, offset)
+		testenv.Equal(t, "frame", fmt.Sprintf("%s %x", table.Funcs[i].Name, vaddr), want)
 	}
 }
 
