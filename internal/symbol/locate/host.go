@@ -156,15 +156,24 @@ func (s *search) runningID(file string) string {
 	return wire.BuildID(notes, binary.NativeEndian)
 }
 
+// hasKernelIDs reports whether both the recorded kernel and the running one have a build ID.
+func (s *search) hasKernelIDs() bool {
+	return s.KernelID != "" && s.runningID("/sys/kernel/notes") != ""
+}
+
 // isRunningKernel reports whether this machine runs the recorded kernel. Without
 // KASLR, two builds of one release can agree in their reference address too.
 func (s *search) isRunningKernel() bool {
-	if id := s.runningID("/sys/kernel/notes"); id != "" && s.KernelID != "" {
-		return idKey(id) == idKey(s.KernelID)
+	return s.isRunningRelease() && (s.hasKernelIDs() || s.KernelRefAddr != 0 && s.KernelRefAddr == s.runningAddress(s.KernelRef))
+}
+
+// isRunningRelease needs no address in the kernel, which a log of user events lacks.
+func (s *search) isRunningRelease() bool {
+	if s.hasKernelIDs() {
+		return idKey(s.runningID("/sys/kernel/notes")) == idKey(s.KernelID)
 	}
 	release, _ := os.ReadFile(s.hostFile("/proc/sys/kernel/osrelease")) // then it matches none
-	return s.trustsThisHost() && s.Release != "" && s.Release == strings.TrimSpace(string(release)) &&
-		s.KernelRefAddr != 0 && s.KernelRefAddr == s.runningAddress(s.KernelRef)
+	return s.trustsThisHost() && s.Release != "" && s.Release == strings.TrimSpace(string(release))
 }
 
 func (s *search) runningAddress(symbol string) uint64 {

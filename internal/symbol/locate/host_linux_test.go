@@ -71,7 +71,7 @@ func TestThisMachinesVDSONamesOnlyItsOwnKernel(t *testing.T) {
 	}
 	for want, origin := range map[string]Origin{
 		"verified":   {Host: "web1", KernelID: "0a0b0c0d"},
-		"unverified": {Host: "here", Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff9a000000},
+		"unverified": {Host: "here", Release: "6.1.0"},
 		"missing":    {Host: "web1", Release: "6.1.0", KernelRef: "_text", KernelRefAddr: 0xffffffff9a000000},
 	} {
 		origin.System = "linux"

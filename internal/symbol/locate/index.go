@@ -98,8 +98,11 @@ func (x *index) addPlace(ctx context.Context, place string) error {
 }
 
 func (x *index) addLoneFile(ctx context.Context, file string) error {
-	if x.add(file, filepath.ToSlash(file)) || jitFile.MatchString(filepath.Base(file)) || moduleFile.MatchString(file) {
+	if x.add(file, filepath.ToSlash(file)) || jitFile.MatchString(filepath.Base(file)) || moduleFile.MatchString(file) || isSystemMap(file) {
 		return nil
+	}
+	if isBootImage(file) {
+		return ErrBootImage
 	}
 	f, err := OpenRegular(file)
 	if err != nil {

@@ -1,8 +1,11 @@
 package locate
 
 import (
+	"bytes"
+	"cmp"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +16,10 @@ var freeBSDKernelDirs = []string{"/boot/kernel", "/boot/modules"}
 
 func (s *search) findKernel() {
 	if places := s.options.kernelPlaces(); len(places) > 0 && isRegular(places[0]) {
+		if isSystemMap(places[0]) {
+			s.takeSymbolList(cmp.Or(s.options.Kallsyms, places[0]))
+			return
+		}
 		s.try(places[0], supplied)
 	}
 	if s.System == "freebsd" {
@@ -31,7 +38,34 @@ func (s *search) findKernel() {
 		if s.found.BuildID == "" && file == s.runningKallsyms() {
 			s.found.BuildID = s.runningID("/sys/kernel/notes")
 		}
+	} else if maps := slices.Concat(s.kernel().byName["System.map-"+s.Release], s.kernel().byName["System.map"]); len(maps) > 0 && !s.isAmbiguous(maps) {
+		s.takeSymbolList(maps[0])
 	}
+}
+
+// takeSymbolList takes a System.map, which has the form of kallsyms but no modules.
+func (s *search) takeSymbolList(file string) {
+	s.tracef("%s: used", file)
+	s.found.Files, s.found.Status = Files{Kallsyms: file}, profile.Unverified
+}
+
+var (
+	symbolLine = regexp.MustCompile(`^\W*(0x)?[[:xdigit:]]{8,16}\s+\w\s`)
+	// bootImageMagics has, by offset, those of x86's bzImage, ARM's zImage, the Images of arm64 and RISC-V, EFI's zboot and U-Boot's uImage.
+	bootImageMagics = map[string]int{"HdrS": 0x202, "\x18\x28\x6f\x01": 0x24, "ARM\x64": 0x38, "RSC\x05": 0x38, "zimg": 4, "\x27\x05\x19\x56": 0}
+)
+
+func isSystemMap(file string) bool { return symbolLine.Match(headOf(file)) }
+
+// isBootImage takes a file that is not ELF.
+func isBootImage(file string) bool {
+	head := headOf(file)
+	for magic, offset := range bootImageMagics {
+		if bytes.HasPrefix(head[min(offset, len(head)):], []byte(magic)) {
+			return true
+		}
+	}
+	return strings.HasPrefix(filepath.Base(file), "vmlinuz")
 }
 
 func (s *search) tryVmlinuxPaths() {

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -46,5 +47,24 @@ func TestTheRunningKernelNamesOnlyItsOwnLogs(t *testing.T) {
 		c.request.System = "linux"
 		found := l.Find(t.Context(), c.request)
 		testenv.Equal(t, name, fmt.Sprintf("%v %s %v", found.Status, found.BuildID, found.Kallsyms != ""), c.want)
+	}
+}
+
+func TestTheKernelMayBeGivenAsASystemMapButNotAsAVmlinuz(t *testing.T) {
+	dir := t.TempDir()
+	systemMap := testenv.WriteFile(t, dir, "boot/System.map-6.1.0", []byte("c0008000 T _text\r\n"))
+	testenv.WriteFile(t, dir, "boot/System.map-6.2.0", []byte("c0008000 T _stext\n"))
+	for kernel, want := range map[string]string{
+		systemMap: systemMap, dir + "/boot": systemMap,
+		testenv.WriteFile(t, dir, "vmlinuz-6.1.0", []byte("\x1f\x8b")):               "",
+		testenv.WriteFile(t, dir, "Image", append(make([]byte, 0x38), "ARM\x64"...)): "",
+	} {
+		request := Request{Identity: image.KernelIdentity(""), Origin: Origin{System: "linux", Host: "board", Release: "6.1.0"}}
+		found := newLocator(t, Options{Kernel: kernel}).Find(t.Context(), request)
+		testenv.Equal(t, kernel, found.Kallsyms, want)
+		testenv.Equal(t, kernel+": a warning", len(found.Warnings) > 0, want == "")
+		for _, warning := range found.Warnings {
+			testenv.Equal(t, warning.Error(), errors.Is(warning, ErrBootImage), true)
+		}
 	}
 }

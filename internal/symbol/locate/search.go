@@ -168,6 +168,8 @@ func (s *search) open(path string) *openFile {
 		s.tracef("%s: not there", path)
 	case isAOut(path):
 		s.warn(&AOutError{s.NameOf(path)})
+	case isBootImage(path):
+		s.warn(&FileError{s.NameOf(path), ErrBootImage})
 	default:
 		s.warn(&FileError{s.NameOf(path), withoutPath(err)})
 	}
@@ -197,15 +199,19 @@ func (s *search) openWhole(path string) (*openFile, error) {
 
 func isAOut(path string) bool {
 	const impure, pure, paged, compact = 0o407, 0o410, 0o413, 0o314
+	head, magics := headOf(path), []int{impure, pure, paged, compact}
+	return len(head) >= 4 && (slices.Contains(magics, int(head[1])<<8|int(head[0])) || slices.Contains(magics, int(head[2])<<8|int(head[3])))
+}
+
+// headOf returns enough of a file to tell its format, or as much as can be read.
+func headOf(path string) []byte {
 	f, err := OpenRegular(path)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer f.Close()
-	var head [4]byte
-	_, err = io.ReadFull(f, head[:])
-	magics := []int{impure, pure, paged, compact}
-	return err == nil && (slices.Contains(magics, int(head[1])<<8|int(head[0])) || slices.Contains(magics, int(head[2])<<8|int(head[3])))
+	head, _ := io.ReadAll(io.LimitReader(f, 1024))
+	return head
 }
 
 // OpenRegular opens a file that is not a FIFO or a device, which could block.

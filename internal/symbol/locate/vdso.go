@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
@@ -19,11 +20,13 @@ type vdsoFile struct {
 }
 
 func isVDSO(f *image.File) bool {
-	if f.ELF.Type != elf.ET_DYN || len(elflayout.Loads(f.ELF, elf.PF_W)) > 0 { // which rules out any library at once
+	if f.ELF.Type != elf.ET_DYN || len(elflayout.Loads(f.ELF, 0)) != 1 { // which rules out any library at once
 		return false
 	}
-	names, _ := elflayout.Data(f, f.ELF.Section(".dynstr")) // which has its own
-	return bytes.Contains(names, []byte("\x00linux-vdso")) || bytes.Contains(names, []byte("\x00linux-gate"))
+	names, _ := elflayout.Data(f, f.ELF.Section(".dynstr")) // which has its own, and its functions'
+	return slices.ContainsFunc([]string{"linux-vdso", "linux-gate", "__kernel_clock_gettime", "__vdso_clock_gettime"}, func(name string) bool {
+		return bytes.Contains(names, []byte("\x00"+name))
+	})
 }
 
 func (s *search) findVDSO() {
@@ -34,8 +37,8 @@ func (s *search) findVDSO() {
 }
 
 func (s *search) tryOwnVDSO() {
-	// Without an ID, only the same kernel shows that it is the same code.
-	if s.found.Image != "" || len(s.want) == 0 && (s.File != "" || !s.isRunningKernel()) {
+	// Without an ID, only the same kernel shows that it is the same code, in whichever boot.
+	if s.found.Image != "" || len(s.want) == 0 && (s.File != "" || !s.isRunningRelease()) {
 		return
 	}
 	file, err := s.ownVDSO()
@@ -46,7 +49,7 @@ func (s *search) tryOwnVDSO() {
 	s.try(file, stored)
 	if s.found.Image == "" {
 		s.found.Status = status // it was never likely to be the one
-	} else if s.KernelID != "" && s.runningID("/sys/kernel/notes") != "" {
+	} else if s.hasKernelIDs() {
 		s.found.Status = profile.Verified // it is part of the kernel, whose ID matched
 	}
 }

@@ -38,6 +38,7 @@ func (e *PlaceError) Unwrap() error { return e.Err }
 var (
 	ErrNotADirectory    = errors.New("not a directory")
 	ErrServedOtherBuild = errors.New("the server sent a file with another build ID")
+	ErrBootImage        = errors.New("it is a vmlinuz, the kernel as packed for booting, and has no symbol table")
 	// ErrMappedAnotherFile is what a container's file looks like, when the host has one at its path.
 	ErrMappedAnotherFile = errors.New("the mapped file was not the one now at this path, though the log has that one's build ID")
 )
