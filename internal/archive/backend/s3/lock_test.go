@@ -278,8 +278,10 @@ func TestARemovedLockEndsItsRequestsAndDoesNotComeBack(t *testing.T) {
 	slow.Config.Timing.Refresh = 300 * time.Millisecond
 	l, rival := lock(t, slow.Backend(t), backend.Shared), p.Backend(t)
 	robbed := names(t, rival, "locks")
+	ctx, cancel := context.WithTimeout(t.Context(), slow.Config.Timing.Stall/3) // a stall would end the request too
+	defer cancel()
 	result := make(chan error)
-	go func() { result <- l.Remove(t.Context(), "a/file") }()
+	go func() { result <- l.Remove(ctx, "a/file") }()
 	<-arrived
 	thief := lock(t, rival, backend.Shared)
 	testenv.Check(t, thief.Remove(t.Context(), robbed...))
