@@ -20,6 +20,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/gprof"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/logfile/pmcrecord"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -104,6 +105,10 @@ func profileAdvice(err error) string {
 		return "--cpu keeps none; record with --sample-cpu"
 	case is[*collect.NoSuchEventError](err):
 		return "leave out --event to see those that it has"
+	case errors.Is(err, input.ErrNoMatchInStream):
+		return "convert it whole, and mkgmon report --by thread shows what it has"
+	case errors.Is(err, input.ErrNoArchive):
+		return "name one, or set " + archiveVariable
 	case is[*profdir.NotProfileError](err):
 		return "name one that mkgmon convert wrote"
 	}

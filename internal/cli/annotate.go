@@ -10,6 +10,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/listing"
 	"github.com/mkgmon/mkgmon/internal/render/text"
@@ -54,10 +55,10 @@ func (v *values) annotateOptions() annotateOptions {
 	o.Function, o.View, o.Images = operands[1], v.viewOptions(), v.names("image")
 	o.Sources.Sysroot = o.input.Locate.Sysroot
 	for _, dir := range v.StringSlice("source") {
-		if info, err := os.Stat(expandHome(dir)); err != nil || !info.IsDir() {
+		if info, err := os.Stat(input.ExpandHome(dir)); err != nil || !info.IsDir() {
 			v.reject("source", dir, "name a folder that has the sources")
 		}
-		o.Sources.Dirs = append(o.Sources.Dirs, expandHome(dir))
+		o.Sources.Dirs = append(o.Sources.Dirs, input.ExpandHome(dir))
 	}
 	return o
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
 // archiveVariable names the archive where a command line does not.
@@ -45,7 +45,7 @@ func (v *values) location(flag string) string {
 	if err := archive.CheckLocation(location); err != nil {
 		v.failf("--%s: %w", flag, err) // a URL can hold a password, so it is not repeated
 	}
-	return expandHome(location)
+	return input.ExpandHome(location)
 }
 
 func (env *environment) openArchive(ctx context.Context, location string, access archive.Access) (*archive.Archive, error) {
@@ -157,13 +157,4 @@ func warnOfFuture(con *console, entries ...archive.Entry) {
 			con.warnf("entry %s is dated %s, which is in the future; if that is a slip, run mkgmon archive remove --id %[1]s", e.ID, dates.Format(e.Date))
 		}
 	}
-}
-
-// checkNoneIsHidden gives no sum that an unreadable entry may be missing from.
-func checkNoneIsHidden(con *console, damaged []archive.Damage, isSingledOut bool) error {
-	if len(damaged) > 0 && !isSingledOut {
-		return fmt.Errorf("%w, and may be among those selected; restore it, or select others by their IDs", damaged[0].Cause)
-	}
-	warnOfDamage(con, damaged)
-	return nil
 }

@@ -119,23 +119,6 @@ func TestEveryCommandThatReadsAProfileReadsAnEntry(t *testing.T) {
 	})
 }
 
-func TestAReferenceIsSplitAtTheRightAtSign(t *testing.T) {
-	s := emptyScene(t)
-	for _, name := range []string{"a/x", "a@b/x", "a@file"} {
-		s.write(name, "")
-	}
-	t.Setenv(archiveVariable, "default")
-	for operand, want := range map[string]reference{
-		"a@latest,user=me@host": {"a", "latest,user=me@host"}, "a@b@latest": {"a@b", "latest"}, "@latest": {"default", "latest"},
-		"s3://bucket/k=v/a@b@latest,user=me@host": {"s3://bucket/k=v/a@b", "latest,user=me@host"},
-		"a@file": {}, "a@b": {}, "a@b/absent.data": {}, "absent@latest": {},
-	} {
-		if got, _ := parseReference(operand); got != want {
-			t.Errorf("%s gives %q and %q", operand, got.archive, got.selector)
-		}
-	}
-}
-
 func TestIngestHasARowForEachLogAndFailsWithOne(t *testing.T) {
 	s := emptyScene(t)
 	testenv.Check(t, os.CopyFS("inbox/web1", os.DirFS(testenv.Testdata("demo"))))

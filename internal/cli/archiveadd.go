@@ -18,6 +18,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
@@ -82,7 +83,7 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) (e
 	if night.Date.IsZero() {
 		night.Date, source = dateOf(path, night.Profile.Logs)
 	}
-	if isReference(path) && source != fromLog && o.night.Date.IsZero() {
+	if input.IsReference(path) && source != fromLog && o.night.Date.IsZero() {
 		return usagef("the log of %s has no date; give the new entry one with --date", path)
 	}
 	a, err := env.openArchive(ctx, o.archive, archive.Adding)
@@ -105,12 +106,12 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) (e
 // loadToAdd applies to a profile what it can of the flags that choose a log's samples.
 func loadToAdd(ctx context.Context, env *environment, path string, o collect.Options) (profdir.Dir, error) {
 	dir, err := env.load(ctx, path, o)
-	if err != nil || !isReference(path) && !isProfile(path) {
+	if err != nil || !input.IsReference(path) && !input.IsProfile(path) {
 		return dir, err
 	}
-	s := selectionOf(o.Filter)
+	s := input.SelectionOf(o.Filter)
 	if !s.IsAll() {
-		dir.Profile, err = selectFrom(ctx, path, dir.Profile, s)
+		dir.Profile, err = input.Select(ctx, path, dir.Profile, s)
 		if err != nil {
 			return dir, err
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
@@ -49,9 +50,10 @@ func entriesToExtract(ctx context.Context, env *environment, a *archive.Archive,
 	}
 	entries, err := s.From(all)
 	isSingledOut := err == nil && (len(s.IDs) > 0 || len(entries) == 1 && !s.Before.IsZero())
-	if err := checkNoneIsHidden(env.console, damaged, isSingledOut); err != nil {
+	if err := input.CheckNoneIsHidden(damaged, isSingledOut); err != nil {
 		return nil, err
 	}
+	warnOfDamage(env.console, damaged)
 	if err == nil && len(entries) == 0 {
 		err = archive.ErrNoneSelected
 	}

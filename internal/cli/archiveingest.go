@@ -17,6 +17,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive/ingest"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/render/table"
@@ -84,7 +85,7 @@ func (v *values) shard() ingest.Shard {
 // describeOptions returns texts that differ if the options choose other samples, or treat them differently.
 func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings string) {
 	f, l := o.Filter, o.Locate
-	if len(f.Events) > 0 || !selectionOf(f).IsAll() {
+	if len(f.Events) > 0 || !input.SelectionOf(f).IsAll() {
 		filter = fmt.Sprintf("%q %q %v %v %v %s", f.Events, f.Comms, f.PIDs, f.TIDs, f.CPUs, f.Time)
 	}
 	return filter, fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,
@@ -94,17 +95,17 @@ func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings 
 // convertInboxLog loads a log as add does, with the files beside it. It keeps the
 // log's warnings together under its name, since others are being converted at the same time.
 func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o ingestOptions) (archive.Night, error) {
-	input := o.input
+	options := o.input
 	for _, dir := range slices.Compact([]string{filepath.Dir(l.Path), l.HostDir}) {
-		input.Locate.Folders = append(input.Locate.Folders, o.folders.Get(dir))
+		options.Locate.Folders = append(options.Locate.Folders, o.folders.Get(dir))
 		kallsyms := filepath.Join(dir, "kallsyms")
-		if _, err := os.Stat(kallsyms); err == nil && input.Locate.Kallsyms == "" {
-			input.Locate.Kallsyms = kallsyms
+		if _, err := os.Stat(kallsyms); err == nil && options.Locate.Kallsyms == "" {
+			options.Locate.Kallsyms = kallsyms
 		}
 	}
 	var warnings strings.Builder
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
-	dir, err := aside.load(ctx, l.Path, input)
+	dir, err := aside.load(ctx, l.Path, options)
 	if err != nil {
 		return archive.Night{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/trend"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/input"
 	show "github.com/mkgmon/mkgmon/internal/render/trend"
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
@@ -97,9 +98,10 @@ func trendEntries(ctx context.Context, env *environment, a *archive.Archive, o t
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNoneIsHidden(env.console, damaged, !o.compare.Gate.IsSet || len(o.selection.IDs) > 0); err != nil {
+	if err := input.CheckNoneIsHidden(damaged, !o.compare.Gate.IsSet || len(o.selection.IDs) > 0); err != nil {
 		return nil, fmt.Errorf("the gate cannot judge: %w", err)
 	}
+	warnOfDamage(env.console, damaged)
 	entries, err := o.selection.From(all)
 	warnOfFuture(env.console, entries...)
 	return entries, err

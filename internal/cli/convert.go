@@ -16,6 +16,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
@@ -65,14 +66,16 @@ func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 	if i := slices.IndexFunc(o.logs, profdir.Is); i >= 0 {
 		return fmt.Errorf("%s is a profile already; read it with mkgmon report, or combine it with mkgmon merge", o.logs[i])
 	}
+	if i := slices.IndexFunc(o.logs, input.IsReference); i >= 0 {
+		return fmt.Errorf("%s is not a log; read an archive's entries with mkgmon report, or restore them with mkgmon archive extract", o.logs[i])
+	}
 	if err := o.target.Check(); err != nil {
 		return err
 	}
-	result, err := env.collect(ctx, o.logs, o.collect)
+	result, err := env.read(ctx, o.collect, input.Named(o.logs...)...)
 	if err != nil {
 		return err
 	}
-	warnIfAllFiltered(ctx, env, o.logs, o.collect, result)
 	dir := profdir.Dir{Profile: result.Profile, Options: o.gmon}
 	manifest := dir.Manifest()
 	write := func() error { return env.writeProfile(ctx, o.target, dir) }

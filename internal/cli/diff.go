@@ -9,6 +9,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/diff"
 	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
@@ -106,25 +107,27 @@ func runDiff(ctx context.Context, env *environment, o diffOptions) error {
 // loadRuns returns the selected samples of each run that an operand names. A side's
 // first profile stays in memory, and so does a stream's. The others are read again if their stacks are needed.
 func loadRuns(ctx context.Context, env *environment, operand string, o diffOptions, startsSide bool) ([]compare.Run, error) {
-	named, err := runs(ctx, env, operand, o.input)
+	named, err := input.Resolve(ctx, input.Source{Name: operand}, env.inputOptions(o.input))
 	if err != nil {
 		return nil, err
 	}
 	runs := make([]compare.Run, len(named))
 	for i, each := range named {
 		open := func() (*profile.Profile, error) {
-			dir, err := each.load()
+			dir, err := env.loadSource(ctx, each, o.input)
 			if err != nil {
 				return nil, err
 			}
-			return selectFrom(ctx, each.name, dir.Profile, o.selection)
+			return input.Select(ctx, each.Name, dir.Profile, o.selection)
 		}
 		p, err := open()
 		if err != nil {
 			return nil, err
 		}
-		runs[i] = compare.NewRun(each.name, p, o.compare.View)
-		runs[i].Entry = each.entry.ID
+		runs[i] = compare.NewRun(each.Name, p, o.compare.View)
+		if each.Entry != nil {
+			runs[i].Entry = each.Entry.ID
+		}
 		if (i > 0 || !startsSide) && !isReadOnce(operand) {
 			runs[i].Open = func() (*profile.Profile, error) {
 				defer func(was bool) { env.quiet = was }(env.quiet)

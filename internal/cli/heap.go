@@ -7,6 +7,8 @@ import (
 	"weak"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
 const (
@@ -55,7 +57,7 @@ func newBallast() *ballast {
 // ballastFor serves the loading of a stored profile. Its tables are full of
 // pointers and nearly all stay alive, so collections would take a quarter of the time.
 func ballastFor(path string) *ballast {
-	if !isProfile(path) {
+	if !input.IsProfile(path) {
 		return nil
 	}
 	return startingBallast.Value()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 	"github.com/mkgmon/mkgmon/internal/symbol/debuginfod"
@@ -81,14 +82,14 @@ func (v *values) locateOptions() locate.Options {
 		Kernel: v.path("kernel"), Kallsyms: v.path("kallsyms"), JITMaps: make(map[int32]string),
 	}
 	for _, place := range v.StringSlice("search") {
-		o.Search = append(o.Search, expandHome(place))
+		o.Search = append(o.Search, input.ExpandHome(place))
 	}
 	for pid, file := range v.pairs("jit-map", "PID=FILE", strings.Cut) {
 		n, err := strconv.ParseInt(pid, 10, 32)
 		if err != nil {
 			v.reject("jit-map", pid+"="+file, "write it as PID=FILE")
 		}
-		o.JITMaps[int32(n)] = expandHome(file)
+		o.JITMaps[int32(n)] = input.ExpandHome(file)
 	}
 	if v.Bool("debuginfod") {
 		o.Debuginfod = v.debuginfod()

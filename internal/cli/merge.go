@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/collect"
-	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
@@ -41,7 +41,7 @@ func runMerge(ctx context.Context, env *environment, o mergeOptions) error {
 
 // writeSum writes the sum of n profiles.
 func writeSum(ctx context.Context, env *environment, t target, n int, load func(int) (profdir.Dir, error), stackBudget int64, gmon func(profdir.Options) profdir.Options) error {
-	dir, err := sumOf(ctx, n, load, stackBudget)
+	dir, err := input.Sum(ctx, n, stackBudget, load)
 	if err != nil {
 		return err
 	}
@@ -51,24 +51,4 @@ func writeSum(ctx context.Context, env *environment, t target, n int, load func(
 	}
 	summarize(env.console, t.Path, dir, nil, nil)
 	return nil
-}
-
-// sumOf adds up n profiles. It keeps the gmon options that all of them have.
-func sumOf(ctx context.Context, n int, load func(int) (profdir.Dir, error), stackBudget int64) (dir profdir.Dir, err error) {
-	sum := profile.Sum{StackBudget: stackBudget}
-	shared := profdir.Options{CountSamples: true, BSD: true, WideCounters: true}
-	for i := range n {
-		dir, err = load(i)
-		if err != nil {
-			return dir, err
-		}
-		o := dir.Options
-		shared = profdir.Options{CountSamples: shared.CountSamples && o.CountSamples, BSD: shared.BSD && o.BSD, WideCounters: shared.WideCounters && o.WideCounters}
-		if err := sum.Add(ctx, dir.Profile); err != nil {
-			return dir, err
-		}
-	}
-	dir.Options = shared
-	dir.Profile, err = sum.Total(ctx)
-	return dir, err
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
 // A param declares a flag or an operand.
@@ -117,10 +119,10 @@ func (v *values) checkNotEmpty(arg argument) {
 func (v *values) guardInput(arg argument) {
 	switch arg.access {
 	case readsPath:
-		v.env.guard.reads(expandHome(arg.text))
+		v.env.guard.reads(input.ExpandHome(arg.text))
 	case readsPair:
 		_, file, _ := strings.Cut(arg.text, "=")
-		v.env.guard.reads(expandHome(strings.TrimSpace(file)))
+		v.env.guard.reads(input.ExpandHome(strings.TrimSpace(file)))
 	case readsInput:
 		v.env.guard.readsAll(arg.text, v.env.stdin)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
@@ -32,19 +31,6 @@ func (v *values) sampleSelection() profile.Selection {
 		}
 	}
 	return s
-}
-
-// selectFrom returns the selected samples of p, which was read from path. If
-// there are none, it returns that empty profile with a *profile.NothingSelectedError.
-func selectFrom(ctx context.Context, path string, p *profile.Profile, s profile.Selection) (*profile.Profile, error) {
-	selected, err := p.Select(ctx, s)
-	if err == nil {
-		err = p.CheckSelected(s, selected)
-	}
-	if err != nil {
-		return selected, fmt.Errorf("%s: %w", path, err)
-	}
-	return selected, nil
 }
 
 // writeSelectedRows is writeRows, whose JSON also says what is selected.

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
 // The exit statuses.
@@ -50,6 +51,8 @@ func exitStatus(ctx context.Context, con *console, changes archive.Changes, err 
 		status = own.status
 	case ctx.Err() != nil:
 		err = interruption(changes)
+	case is[input.NameError](err):
+		status = statusUsage
 	case errors.As(err, &library): // help on a topic that does not exist
 		status = statusUsage
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 )
@@ -38,14 +39,14 @@ func (v *values) symbolizeOptions() symbolizeOptions {
 
 func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) error {
 	path, t, options := o.path, o.target, o.input
-	_, isReference := parseReference(path)
+	isReference := input.IsReference(path)
 	switch _, err := os.Stat(path); {
 	case isReference && t.Path == "":
 		return usagef("an archive's entry is not changed in place; name a profile with -o, and add that to the archive")
 	case isReference:
 	case err != nil && path != "-":
 		return fmt.Errorf("%w; name a profile that mkgmon convert wrote", err)
-	case !isProfile(path):
+	case !input.IsProfile(path):
 		t.Path = cmp.Or(t.Path, defaultProfile)
 		return runConvert(ctx, env, convertOptions{logs: []string{path}, target: t, collect: options})
 	}
@@ -54,7 +55,7 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 	} else if err := t.Check(); err != nil {
 		return err
 	}
-	old, err := loadStored(ctx, env, path, options.StackBudget)
+	old, err := env.read(ctx, options, input.Source{Name: path})
 	if err != nil {
 		return err
 	}
@@ -74,11 +75,4 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 	}
 	summarize(env.console, t.Path, dir, nil, notes)
 	return nil
-}
-
-func loadStored(ctx context.Context, env *environment, path string, stackBudget int64) (profdir.Dir, error) {
-	if ref, ok := parseReference(path); ok {
-		return loadReference(ctx, env, ref, stackBudget)
-	}
-	return profdir.Open(path)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
@@ -19,7 +20,7 @@ func targetFlags(defaultPath string) []param {
 }
 
 func (v *values) target() target {
-	t := target{profdir.Target{Path: expandHome(v.required("output")), Replace: v.Bool("force")}}
+	t := target{profdir.Target{Path: input.ExpandHome(v.required("output")), Replace: v.Bool("force")}}
 	if t.Path == "-" {
 		v.reject("output", "-", "a profile is a directory, and cannot go to standard output; see mkgmon export")
 	}

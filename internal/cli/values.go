@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
+
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
 // values reads a command's flags and operands. Read them all, then check err.
@@ -161,13 +161,4 @@ func (v *values) pairs(flag, form string, cut func(s, separator string) (string,
 }
 
 // path returns the value of a flag that names a file or a folder.
-func (v *values) path(flag string) string { return expandHome(v.String(flag)) }
-
-// expandHome does what a shell does not for --flag=~/path.
-func expandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, _ := os.UserHomeDir() // without one, the path is not found
-		return filepath.Join(cmp.Or(home, "~"), rest)
-	}
-	return path
-}
+func (v *values) path(flag string) string { return input.ExpandHome(v.String(flag)) }

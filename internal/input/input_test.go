@@ -110,6 +110,8 @@ func TestAReferenceIsSplitAtTheRightAt(t *testing.T) {
 		"a@latest,by=me@host":      {"a", "latest,by=me@host"},
 		"a@b@latest":               {"a@b", "latest"},
 		"a@b/absent":               {},
+		"a@b":                      {},
+		"absent@latest":            {},
 		"~/n@latest":               {"home/n", "latest"},
 		"s3://b/x@y@v1,by=me@host": {"s3://b/x@y", "v1,by=me@host"},
 		"s3://b/x":                 {"s3://b/x", ""},
