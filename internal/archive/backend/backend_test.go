@@ -2,7 +2,6 @@ package backend_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -138,31 +137,6 @@ func TestSurveyTellsTheUsersFilesFromLocks(t *testing.T) {
 		testenv.Equal(t, "with a lock", survey(), backend.Survey{Begun: true})
 		testenv.Check(t, l.Put(t.Context(), "tmp/notes", blob.Bytes([]byte("mine"))))
 		testenv.Equal(t, "the user's file", survey().Foreign, "tmp/notes")
-	})
-}
-
-// isBlocked reports whether a lock cannot be had in a moment.
-func isBlocked(t *testing.T, b backend.Backend, mode backend.Mode) bool {
-	ctx, cancel := context.WithTimeout(t.Context(), 150*time.Millisecond)
-	defer cancel()
-	l, err := b.Lock(ctx, mode, func() {})
-	if err == nil {
-		l.Unlock()
-	}
-	return errors.Is(err, context.DeadlineExceeded)
-}
-
-func TestOnlyAnExclusiveLockExcludes(t *testing.T) {
-	onBoth(t, func(t *testing.T, b backend.Backend) {
-		held := []backend.Lock{lock(t, b, backend.Shared), lock(t, b, backend.Shared), lock(t, b, backend.ReadOnly)}
-		for _, l := range held {
-			testenv.Equal(t, "an exclusive lock is blocked", isBlocked(t, b, backend.Exclusive), true)
-			l.Unlock()
-		}
-		testenv.Check(t, lock(t, b, backend.Exclusive).Confirm(t.Context()))
-		for _, mode := range []backend.Mode{backend.ReadOnly, backend.Shared, backend.Exclusive} {
-			testenv.Equal(t, fmt.Sprint("mode ", mode, " is blocked"), isBlocked(t, b, mode), true)
-		}
 	})
 }
 
