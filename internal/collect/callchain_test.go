@@ -1,14 +1,12 @@
 package collect
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 	"github.com/mkgmon/mkgmon/internal/testkit/synth"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -37,12 +35,11 @@ func TestEachAddressOfAChainBecomesTheOffsetOfItsInstruction(t *testing.T) {
 	} {
 		log := synth.NewPerf().MapKernel(kernel, 0x7f000000-1, "abcd").Map(7, app, 0x1000, "/app").
 			Take(synth.Sample{Mode: c.mode, PID: 7, PC: c.pc, Period: 1, Chain: c.chain})
-		result, err := Logs(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(log.Bytes()), Locate: locate.Options{Sysroot: t.TempDir()}})
-		testenv.Check(t, err)
+		p := convertLog(t, log.Bytes(), Filter{})
 		var got []string
-		testenv.Check(t, result.Profile.Events[0].EachStack(func(s profile.Stack) {
+		testenv.Check(t, p.Events[0].EachStack(func(s profile.Stack) {
 			for _, id := range slices.Backward(s.Frames) {
-				switch l := result.Profile.Locations[id]; {
+				switch l := p.Locations[id]; {
 				case l.Image == nil:
 					got = append(got, l.Reason)
 				case l.Anchor == image.Unanchored && l.Offset == 0:

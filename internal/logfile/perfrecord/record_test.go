@@ -121,6 +121,18 @@ func describeParts(a *Attr, p *Parts) string {
 	return text
 }
 
+// The kind is four bits after twenty others, and C bit-fields start at the high end on big-endian machines.
+func TestABranchMayBeACallUnlessItsKindSaysOtherwise(t *testing.T) {
+	const unknown, conditional, call, indirectCall, ret = 0, 1, 4, 5, 6
+	for _, w := range bothOrders {
+		shift := map[bool]int{false: 20, true: 64 - 20 - 4}[w.Big]
+		for kind, want := range map[uint64]bool{unknown: true, conditional: false, call: true, indirectCall: true, ret: false} {
+			_, _, got := parseAttr(w.Order, nil).Branch(w.u64(1, 2, ^(0xf<<shift)|kind<<shift))
+			testenv.Equal(t, fmt.Sprint(w, kind), got, want)
+		}
+	}
+}
+
 func TestEveryFormOfMappingIsRead(t *testing.T) {
 	for _, w := range bothOrders {
 		inode, id := slices.Concat(w.u32(8, 1), w.u64(77, 3)), []byte("\x02\x00\x00\x00\xab\xcd------------------")

@@ -125,6 +125,20 @@ func TestTheCPUModelIsWhatChoosesATableOfEvents(t *testing.T) {
 	}
 }
 
+func TestOnlyACycleCounterOf32BitsWraps(t *testing.T) {
+	const x86, powerPC, armv7 = 0x92, 0x300, 0x500
+	for _, c := range []struct {
+		wordSize   int
+		cpuType    uint64
+		firstStamp uint64
+		want       bool
+	}{{4, armv7, 5, true}, {4, armv7, 1 << 32, false}, {8, armv7, 5, false}, {4, x86, 5, false}, {4, powerPC, 5, false}} {
+		l := Log{Format: Format{Major: 10, WordSize: c.wordSize}, firstStamp: c.firstStamp}
+		l.Init.Values[CPUType] = c.cpuType
+		testenv.Equal(t, fmt.Sprint(c), l.StampsWrap(), c.want)
+	}
+}
+
 func TestARowOfAVendorsTableIsNeverGivenAName(t *testing.T) {
 	for _, c := range []struct {
 		major        int

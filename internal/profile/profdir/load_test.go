@@ -114,6 +114,11 @@ func TestFormat1IsCheckedAgainstItself(t *testing.T) {
 	}
 }
 
+func TestANewerFormatIsRefusedAndNotCalledDamaged(t *testing.T) {
+	_, err := folder{ManifestName: fmt.Sprintf(`{"format": %d, "events": "another shape"}`, FormatVersion+1)}.load()
+	testenv.Contains(t, fmt.Sprint(err), "upgrade it")
+}
+
 // Format 1 has no checksum, so nothing else would stop these.
 func TestAManifestCannotNameAFileOutsideItsProfile(t *testing.T) {
 	const sym = "symbols/demo.sym"

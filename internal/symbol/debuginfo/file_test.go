@@ -134,3 +134,39 @@ func TestASupplementServesOnlyTheFilesThatLinkToIt(t *testing.T) {
 		testenv.Equal(t, "moved", slices.Equal(code(t, read(t, d.Open("app")).Units[len(debug.Units)-1]), want), false)
 	}
 }
+
+func TestAModulesFunctionsAreWhereItsKernelPutsTheirSections(t *testing.T) {
+	d := elftest.New(t, map[string]string{"m.c": `#define IN(name) __attribute__((section(name), aligned(64)))
+		IN(".text.a") void a(void) {} IN(".init.text") void start(void) {} IN(".text.b") void b(void) {}`}, "gcc")
+	d.Run("gcc -g -c -o m.ko m.c")
+	got := make(map[string]uint64)
+	testenv.Check(t, read(t, d.Open("m.ko")).Units[0].Walk(func(e *Entry, depth int) bool {
+		if e.Tag == dwarf.TagSubprogram {
+			testenv.Check(t, e.EachRange(func(low, _ uint64) { got[e.Text(Name)] = low }))
+		}
+		return depth == 0
+	}))
+	testenv.Equal(t, "addresses", got, map[string]uint64{"a": 0, "b": 64, "start": unloadedAddr})
+}
+
+// A copy that broke off can leave zeros, which would parse as other names.
+func TestASplitFileWithAHoleIsRefused(t *testing.T) {
+	d := elftest.New(t, sources, "gcc")
+	d.Run("gcc -O2 -fPIC -gdwarf-4 -gsplit-dwarf -c a.c; ld -shared -o app a.o")
+	skeleton := read(t, d.Open("app")).Units[0]
+	_, err := skeleton.Root()
+	testenv.Check(t, err)
+	for _, name := range []string{".debug_str.dwo", ".debug_str_offsets.dwo", ".debug_info.dwo"} {
+		section, data := d.Open("a.dwo").ELF.Section(name), testenv.ReadFile(t, d.Path, "a.dwo")
+		clear(data[section.Offset+section.Size/3:][:section.Size/2])
+		testenv.WriteFile(t, d.Path, name, data)
+		var u *Unit
+		split, err := ReadSplit(d.Open(name))
+		if err == nil {
+			u, err = split.Unit(skeleton)
+		}
+		if err == nil && u.Walk(func(*Entry, int) bool { return true }) == nil {
+			t.Errorf("a hole in %s went unnoticed", name)
+		}
+	}
+}

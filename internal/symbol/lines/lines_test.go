@@ -85,6 +85,13 @@ func TestAFunctionWithoutALinkageNameIsNamedByItsScopes(t *testing.T) {
 	})
 }
 
+// A linker that folds equal functions leaves the symbol of any one of them.
+func TestAnInlinedFunctionDoesNotTakeAnotherFunctionsSymbol(t *testing.T) {
+	d := elftest.New(t, nil, "g++", "objcopy")
+	d.Run("g++ -O2 -g -shared -nostdlib -fPIC -o app $SRC/scopes.cpp; objcopy --redefine-sym _ZN4shopL9both_waysEi=_ZN4shopL5otherEi app")
+	testenv.Contains(t, fmt.Sprint(stacksIn(t, d.Open("app"), "main")), "shop::both_ways scopes.cpp:11")
+}
+
 func TestDWARFGivesTheFunctionsThatTheSymbolTableDoes(t *testing.T) {
 	d := elftest.New(t, map[string]string{"a.c": `void fail(int) __attribute__((cold, noreturn));
 		__attribute__((noinline)) static int local(int n) { return n * n; }

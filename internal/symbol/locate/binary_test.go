@@ -59,3 +59,13 @@ func TestACopyIsNotTakenForAPathThatHadSeveralBuilds(t *testing.T) {
 	found := l.Find(t.Context(), Request{Identity: image.Identity{Path: "/gone/app", Inode: 7}, Origin: thisHost, TableIDs: []string{idA, idB}})
 	testenv.Equal(t, "outcome", outcome(l, found, dir), "mismatch")
 }
+
+func TestOnlyTheUsersCopyStandsInForAFileThatWasReplaced(t *testing.T) {
+	dir := t.TempDir()
+	request := Request{Identity: image.Identity{Path: testenv.WriteFile(t, dir, "app", build(t, idB))}, Origin: thisHost, SuppliedOnly: true}
+	testenv.WriteFile(t, dir, "old/app", build(t, idA))
+	for want, options := range map[string]Options{"missing": {}, "unverified old/app": {Search: []string{dir + "/old"}}} {
+		l := newLocator(t, options)
+		testenv.Equal(t, "outcome", outcome(l, l.Find(t.Context(), request), dir), want)
+	}
+}
