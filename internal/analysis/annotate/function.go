@@ -9,7 +9,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-// A function is the one that is being listed.
+// A function is the one that is being listed, with its parts and clones.
 type function struct {
 	view *view.View // by function, with what is inlined
 	id   view.FrameID
@@ -78,10 +78,11 @@ func (f *function) warnings() []error {
 // what is inlined too.
 func find(p *profile.Profile, events []*profile.Event, o Options) (*function, error) {
 	v := view.New(p, view.Options{By: view.ByFunction, Inline: true, NoDemangle: o.View.NoDemangle})
-	named := v.Find(o.Function, func(id view.FrameID) bool { return o.Images.Keeps(v.Frames[id].Image) })
+	named, _ := v.Find(o.Function, func(id view.FrameID) bool { return o.Images.Keeps(v.Frames[id].Image) })
 	// Most names fit one function, which was sampled itself. That needs no look at the stacks.
 	if len(named) == 1 && isSampled(v, events, named[0]) {
-		return newFunction(v, named[0], o.View.Inline), nil
+		id, _ := v.Join(v.WithParts(named))
+		return newFunction(v, id, o.View.Inline), nil
 	}
 	asSymbol, withInlined, err := countSamples(v, events)
 	if err != nil {
@@ -89,7 +90,8 @@ func find(p *profile.Profile, events []*profile.Event, o Options) (*function, er
 	}
 	matches := func(samples []uint64) []view.FrameID {
 		isEligible := func(id view.FrameID) bool { return samples[id] > 0 && o.Images.Keeps(v.Frames[id].Image) }
-		return preferUnlabelled(v, v.Find(o.Function, isEligible), v.Name(o.Function))
+		found, _ := v.Find(o.Function, isEligible)
+		return preferUnlabelled(v, found, v.Name(o.Function))
 	}
 	found, samples := matches(asSymbol), asSymbol
 	inlinedToo := o.View.Inline || len(found) == 0
@@ -101,8 +103,9 @@ func find(p *profile.Profile, events []*profile.Event, o Options) (*function, er
 		return nil, &UnsampledError{v.Frames[named[0]].Function}
 	case len(found) == 0:
 		return nil, &NotFoundError{o.Function, candidates(v, similar(v, o.Function, withInlined), withInlined)}
-	case len(found) == 1:
-		return newFunction(v, found[0], inlinedToo), nil
+	}
+	if id, ok := v.Join(v.WithParts(found)); ok {
+		return newFunction(v, id, inlinedToo), nil
 	}
 	return nil, &AmbiguousError{o.Function, candidates(v, found, samples)}
 }

@@ -74,7 +74,7 @@ func (s *sourceFiles) checkStart(id view.FrameID) {
 		return
 	}
 	s.checked[id] = true
-	name := identifierOf(v.BareName(id))
+	name := v.ParsedName(id).Identifier()
 	if now, ok := movedTo(s.lines(file), start, name); ok {
 		s.mismatch(file, "%s started on line %d, and is now on line %d", name, start, now)
 	}
@@ -113,14 +113,7 @@ var (
 	complete = regexp.MustCompile(`[;{}]\s*(//.*|/\*.*)?$`)
 	// statement starts a line that may look like a definition, and is none.
 	statement = regexp.MustCompile(`^\s*(if|else|for|while|switch|match|case|return|go|defer)\b`)
-	// decoration is what a compiler puts after a function's name.
-	decoration = regexp.MustCompile(`(\[.*\]|\.(cold|part|isra|constprop|lto_priv|llvm|abi0)\b.*)+$`)
-	identifier = regexp.MustCompile(`\w*$`)
 )
-
-func identifierOf(function string) string {
-	return identifier.FindString(decoration.ReplaceAllString(function, ""))
-}
 
 // movedTo returns the line on which a function is defined, if that is not start.
 // A macro or an alias can hide its name, so only another definition is evidence.

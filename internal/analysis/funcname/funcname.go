@@ -72,3 +72,11 @@ func Whole(symbol string, c Compiler) string {
 	}
 	return symbol
 }
+
+// IsPartOf reports whether a compiler split part off symbol, or cloned it from that.
+func IsPartOf(part, symbol string, c Compiler) bool {
+	if !strings.HasSuffix(symbol, stub) {
+		symbol, _, _ = strings.Cut(symbol, "@") // a part has no version
+	}
+	return strings.HasPrefix(part, symbol+".") && Whole(part, c) == Whole(symbol, c)
+}

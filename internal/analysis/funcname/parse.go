@@ -36,7 +36,8 @@ func rewritten(name string, rules []rewrite) string {
 }
 
 const (
-	symbolVersion = `@@?[A-Z_][\w.]*|@@?[a-z]\w*\d[\w.]*` // and never "@plt"
+	stub          = "@plt"
+	symbolVersion = `@@?[A-Z_][\w.]*|@@?[a-z]\w*\d[\w.]*` // and never a stub
 	ocamlFunction = `^[A-Z]\w*\.\S*?`
 	ocamlStamp    = `_\d\d+|_\d+_\d+_code`
 	rustHash      = `::h[0-9a-f]{16}`
@@ -117,7 +118,6 @@ func operatorAt(text string) string {
 
 // split returns the elements of a signature, without its return type.
 func split(signature string) []element {
-	const stub = "@plt"
 	text, isStub := strings.CutSuffix(signature, stub)
 	path, isDescribed := make([]element, 1, 4), described.MatchString(text)
 	for lastList := strings.LastIndexByte(text, '('); text != ""; {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
@@ -108,15 +109,18 @@ func (o *Options) focus(v *view.View) ([]bool, error) {
 	if name == "" {
 		return nil, nil
 	}
-	found := v.Find(name, func(view.FrameID) bool { return true })
+	found, closeness := v.Find(name, func(view.FrameID) bool { return true })
 	if len(found) == 0 {
 		return nil, &NoFunctionError{name}
 	}
 	focus, bareNames := make([]bool, len(v.Frames)), make(map[string]bool)
 	for _, id := range found {
-		focus[id], bareNames[v.BareName(id)] = true, true
+		bareNames[v.ParsedName(id).Bare()] = true
 	}
-	if len(bareNames) > 1 && v.IsLooseMatch(found[0], name) {
+	for _, id := range v.WithParts(found) {
+		focus[id] = true
+	}
+	if len(bareNames) > 1 && closeness > funcname.WithoutTypes {
 		return nil, &AmbiguousError{name, slices.Sorted(maps.Keys(bareNames))}
 	}
 	return focus, nil

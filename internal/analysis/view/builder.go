@@ -113,13 +113,10 @@ func (b *builder) inlinedAt(l *profile.Location, line profile.Line) int32 {
 func (b *builder) addFunction(l *profile.Location, symbol string, d namesake.Definition) int32 {
 	f := function{frame: Frame{Image: l.Func.ImagePath()}, build: l.Image}
 	if l.Image != nil {
-		f.frame.Kind = l.Image.Kind
+		f.frame.Kind, f.frame.Compiler = l.Image.Kind, CompilerOf(totals.KeyOf(l.Image))
 	}
 	if b.options.By != ByImage {
 		f.frame.Function, f.frame.Source, f.frame.StartLine, f.namesake = symbol, d.File, d.StartLine, d.Namesake
-	}
-	if b.options.Rename != nil {
-		b.options.Rename(&f.frame, l.Image)
 	}
 	f.frame.Symbol, f.frame.Function = f.frame.Function, b.Name(f.frame.Function)
 	b.functions = append(b.functions, f)

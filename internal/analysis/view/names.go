@@ -1,143 +1,133 @@
 package view
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/ianlancetaylor/demangle"
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
+	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
-// maxNameBits bounds a demangled name, which can be exponentially long.
-const maxNameBits = 14
+// CompilerOf returns what made the symbols of an image.
+func CompilerOf(img totals.ImageKey) funcname.Compiler {
+	switch {
+	case img.Kind == image.JIT:
+		return funcname.JIT
+	case img.IsGo:
+		return funcname.Go
+	}
+	return funcname.Native
+}
 
 // Name returns a symbol as the view shows it, without a label.
 func (v *View) Name(symbol string) string {
-	if v.options.NoDemangle || !strings.HasPrefix(symbol, "_") {
+	if v.options.NoDemangle {
 		return symbol
 	}
 	name, ok := v.demangled[symbol]
 	if !ok {
-		name = demangled(symbol)
-		v.demangled[symbol] = name
+		if name = funcname.Demangle(symbol); name != symbol {
+			v.demangled[symbol] = name
+		}
 	}
 	return name
 }
 
-// ShortName returns a frame's function without parameters, template arguments
-// or return type. Two functions may have the same.
-func (v *View) ShortName(id FrameID) string {
-	f := &v.Frames[id]
-	if v.options.NoDemangle || !strings.HasPrefix(f.Symbol, "_") {
-		return f.Function
-	}
-	return demangled(f.Symbol, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams) + v.labels[id]
-}
+// Label returns what tells a frame from its namesakes, as in " (a.c)", or "".
+func (v *View) Label(id FrameID) string { return v.labels[id] }
 
 // PlainName returns a frame's function without its label.
 func (v *View) PlainName(id FrameID) string {
 	return strings.TrimSuffix(v.Frames[id].Function, v.labels[id])
 }
 
-func demangled(symbol string, options ...demangle.Option) string {
-	mangled, _, _ := strings.Cut(symbol, "@") // as in "@plt"
-	return demangle.Filter(mangled, append(options, demangle.MaxLength(maxNameBits))...) + symbol[len(mangled):]
+// ParsedName returns PlainName, taken apart.
+func (v *View) ParsedName(id FrameID) funcname.Name {
+	return funcname.Parse(v.PlainName(id), v.Frames[id].Compiler)
 }
 
-// Find returns the eligible frames whose function a user may mean by name. Only
-// the closest kind of match counts: the whole name, mangled or not and with or
-// without its label; then that without its parameters; then without its scope,
-// its type arguments or its compiler's suffix.
-func (v *View) Find(name string, eligible func(FrameID) bool) []FrameID {
-	name = v.Name(strings.TrimSpace(name))
-	var found []FrameID
-	closest := looseMatch
+// ShortName returns a frame's function without its types, but with its label.
+func (v *View) ShortName(id FrameID) string { return v.ParsedName(id).Short() + v.labels[id] }
+
+// Find returns the eligible frames that fit most closely what a user typed,
+// mangled or not and with or without a label, and how closely that is.
+func (v *View) Find(typed string, eligible func(FrameID) bool) (found []FrameID, closest funcname.Closeness) {
+	typed = v.Name(strings.TrimSpace(typed))
+	query, closest := funcname.NewQuery(typed), funcname.NoMatch
 	for i := range v.Frames {
-		id := FrameID(i)
-		kind := v.match(id, name)
-		if kind > closest || !eligible(id) {
+		id, q := FrameID(i), query
+		if name, ok := strings.CutSuffix(typed, v.labels[id]); ok && name != typed {
+			q = funcname.NewQuery(name)
+		}
+		closeness := q.Match(v.PlainName(id), v.Frames[id].Compiler)
+		if closeness == funcname.NoMatch || closeness > closest || !eligible(id) {
 			continue
 		}
-		if kind < closest {
-			found, closest = nil, kind
+		if closeness < closest {
+			found, closest = nil, closeness
 		}
 		found = append(found, id)
 	}
-	return found
+	return found, closest
 }
 
-const (
-	wholeMatch = iota
-	shortMatch
-	looseMatch
-	noMatch
-)
-
-func (v *View) match(id FrameID, name string) int {
-	switch f := &v.Frames[id]; {
-	case f.Function == name || v.PlainName(id) == name:
-		return wholeMatch
-	case !strings.Contains(f.Function, firstWord(name)): // saves demangling it again
-		return noMatch
+// WithParts adds to some frames those that a compiler split off them or cloned
+// from them, as f.cold and f.isra.0 are from f.
+func (v *View) WithParts(ids []FrameID) []FrameID {
+	all := slices.Clone(ids)
+	for i := range v.Frames {
+		part := FrameID(i)
+		if v.whole(part) != v.Frames[part].Symbol && !slices.Contains(ids, part) &&
+			slices.ContainsFunc(ids, func(id FrameID) bool { return v.isPartOf(part, id) && v.mayShareSource(part, id) }) {
+			all = append(all, part)
+		}
 	}
-	short := strings.TrimSuffix(v.ShortName(id), v.labels[id])
-	if short == name || strings.HasPrefix(v.PlainName(id), name+"(") && !isWithin(short, name) {
-		return shortMatch
+	return all
+}
+
+// Join makes one frame of the parts, clones and JIT tiers of a function, and
+// returns that. It does nothing if the frames are of several functions.
+func (v *View) Join(ids []FrameID) (joined FrameID, ok bool) {
+	suffixLength := func(id FrameID) int { return len(v.Frames[id].Symbol) - len(v.whole(id)) }
+	joined = slices.MinFunc(ids, func(a, b FrameID) int { return cmp.Compare(suffixLength(a), suffixLength(b)) })
+	for _, id := range ids {
+		if id != joined && (v.whole(id) != v.whole(joined) && !v.isPartOf(id, joined) || !v.mayShareSource(id, joined)) {
+			return 0, false
+		}
 	}
-	if slices.ContainsFunc(v.spellings(id, short), func(spelling string) bool { return endsInName(spelling, name) }) {
-		return looseMatch
+	if len(ids) > 1 {
+		v.Frames[joined].Function = v.Name(v.whole(joined)) + v.labels[joined]
+		for i, id := range v.chains {
+			if slices.Contains(ids, id) {
+				v.chains[i] = joined
+			}
+		}
 	}
-	return noMatch
+	return joined, true
 }
 
-// isWithin reports whether a function that starts with name is one defined in that, as a lambda is.
-func isWithin(short, name string) bool {
-	return len(enclosingFunction.FindAllString(short, -1)) > len(enclosingFunction.FindAllString(name, -1))
+func (v *View) whole(id FrameID) string {
+	return funcname.Whole(v.Frames[id].Symbol, v.Frames[id].Compiler)
 }
 
-// firstWord returns a part of name that every spelling of it has.
-func firstWord(name string) string {
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		return word
+func (v *View) isPartOf(part, id FrameID) bool {
+	return funcname.IsPartOf(v.Frames[part].Symbol, v.Frames[id].Symbol, v.Frames[id].Compiler)
+}
+
+// mayShareSource keeps a function's parts from its namesakes, which only an
+// image or a source tells apart.
+func (v *View) mayShareSource(a, b FrameID) bool {
+	f, g := &v.Frames[a], &v.Frames[b]
+	sameFile, oneHasLine := v.fileName(a) == v.fileName(b), (f.StartLine == 0) != (g.StartLine == 0)
+	switch {
+	case f.Image != g.Image:
+		return false
+	case v.labels[a] != "" && v.labels[b] != "":
+		return v.labels[a] == v.labels[b]
+	case v.labels[a] != v.labels[b]:
+		return sameFile && f.Source != "" && (f.StartLine == g.StartLine || oneHasLine)
 	}
-	return ""
+	return sameFile || f.Source == "" || g.Source == "" || oneHasLine
 }
-
-// spellings returns the ways in which people and other tools write a function, each with its whole scope.
-func (v *View) spellings(id FrameID, short string) []string {
-	bare, symbol := v.BareName(id), v.Frames[id].Symbol
-	spellings := []string{short, bare, goPointer.ReplaceAllString(bare, "$1")}
-	if v.options.NoDemangle || !strings.HasPrefix(symbol, "_") {
-		return spellings
-	}
-	withTypes, whole := demangled(symbol, demangle.NoParams), demangled(symbol, demangle.NoClones)
-	if at := strings.Index(whole, withTypes+"("); at >= 0 { // past its return type
-		spellings = append(spellings, whole[at:], strings.TrimSuffix(whole[at:], " const"))
-	}
-	return append(spellings, withTypes)
-}
-
-// endsInName reports whether name is spelling, less any outer scopes. Blanks do not count.
-func endsInName(spelling, name string) bool {
-	scope, ok := strings.CutSuffix(strings.ReplaceAll(spelling, " ", ""), strings.ReplaceAll(name, " ", ""))
-	return ok && name != "" && (scope == "" || strings.HasSuffix(scope, "::") || strings.HasSuffix(scope, ".") || strings.HasSuffix(scope, "/"))
-}
-
-// BareName returns what a function's overloads, instances, clones and namesakes have in common.
-func (v *View) BareName(id FrameID) string {
-	short := strings.TrimSuffix(v.ShortName(id), v.labels[id])
-	return goTypeArguments.ReplaceAllString(cloneSuffix.ReplaceAllString(short, ""), "$1")
-}
-
-// IsLooseMatch reports whether Find took name for no more than the end of the frame's.
-func (v *View) IsLooseMatch(id FrameID, name string) bool {
-	return v.match(id, v.Name(strings.TrimSpace(name))) == looseMatch
-}
-
-var (
-	enclosingFunction = regexp.MustCompile(`\)( const)?::`)
-	cloneSuffix       = regexp.MustCompile(`(\.(cold|abi0|(part|isra|constprop|lto_priv|llvm)\.\d+))+$`)
-	goTypeArguments   = regexp.MustCompile(`(\.[(*\w]+)\[.*\]`)
-	goPointer         = regexp.MustCompile(`\(\*(\w+)\)`)
-)

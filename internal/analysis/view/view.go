@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -28,9 +29,6 @@ type Options struct {
 	// InlineGo does so only in Go programs.
 	InlineGo   bool
 	NoDemangle bool
-	// Rename, if set, changes each function's Image and Function, which is not
-	// yet demangled, before equal ones are grouped.
-	Rename func(*Frame, *profile.Image)
 }
 
 // A Frame is an image, a function or a line, by Options.By. No two frames of a
@@ -42,6 +40,7 @@ type Frame struct {
 	File     string // with Line, set only by ByLine
 	Line     uint32
 	Kind     image.Kind
+	Compiler funcname.Compiler
 
 	// Symbol is the function's name as recorded; of several, the first.
 	Symbol string

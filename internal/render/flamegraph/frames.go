@@ -2,6 +2,7 @@ package flamegraph
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
@@ -17,11 +18,13 @@ type frameTable struct {
 }
 
 type frame struct {
-	Name   string `json:"name"`
-	Short  string `json:"short,omitempty"` // if it differs
-	Image  string `json:"image,omitempty"`
-	Source string `json:"source,omitempty"`
-	Kind   string `json:"kind"`
+	Name  string `json:"name"`
+	Short string `json:"short,omitempty"` // if it differs
+	// Scopes are the pieces that the short name starts with, and that a label may leave out.
+	Scopes []string `json:"scopes,omitempty"`
+	Image  string   `json:"image,omitempty"`
+	Source string   `json:"source,omitempty"`
+	Kind   string   `json:"kind"`
 }
 
 type functionKey struct{ image, name string }
@@ -52,9 +55,12 @@ func (t *frameTable) function(v *view.View, id view.FrameID) view.FrameID {
 		return t.functions[key]
 	}
 	shown := frame{Name: safetext.Line(f.Function), Image: safetext.Line(f.Image), Source: safetext.Line(f.Source), Kind: kindName(f.Kind)}
-	short := v.ShortName(id)
-	if short != f.Function {
+	pieces := v.ParsedName(id).Pieces()
+	if short := strings.Join(pieces, "") + v.Label(id); short != f.Function {
 		shown.Short = safetext.Line(short)
+	}
+	for _, scope := range pieces[:len(pieces)-1] {
+		shown.Scopes = append(shown.Scopes, safetext.Line(scope))
 	}
 	if f.StartLine != 0 {
 		shown.Source += fmt.Sprint(":", f.StartLine)

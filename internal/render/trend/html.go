@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/trend"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
@@ -109,7 +110,7 @@ func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
 
 func plotOf(s *trend.Section, f *trend.Series, dayOf []int, gate compare.Gate) plot {
 	p := plot{
-		Function: safetext.Line(f.Name), Short: safetext.Line(verdict.Short(f.Name)), Image: safetext.Line(f.Image),
+		Function: safetext.Line(f.Name), Short: safetext.Line(funcname.Abbreviate(f.Name)), Image: safetext.Line(f.Image),
 		Levels: []plotLevel{}, Steps: []plotStep{},
 	}
 	for _, entry := range slices.Concat(s.Days...) {

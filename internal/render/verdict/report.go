@@ -10,6 +10,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
@@ -104,7 +105,7 @@ func (t Table) writeMarkdown(out io.Writer) {
 
 // code returns a span in which nothing is markup, a link or a mention.
 func code(text string) string {
-	text = runewidth.Truncate(safetext.Line(Short(text)), longestName, "…")
+	text = runewidth.Truncate(safetext.Line(funcname.Abbreviate(text)), longestName, "…")
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}

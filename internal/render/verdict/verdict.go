@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 )
 
@@ -26,7 +27,7 @@ type Summary struct {
 }
 
 // Summarize returns the verdict as plain text.
-func Summarize(v compare.Verdict) Summary { return quoter(Short).summarize(v) }
+func Summarize(v compare.Verdict) Summary { return quoter(funcname.Abbreviate).summarize(v) }
 
 // Lines returns the headline, the reasons and the notes.
 func Lines(v compare.Verdict) []string {
@@ -187,7 +188,7 @@ func OneLine(v compare.Verdict) string {
 		if s := r.Since; s != nil && s.Commit+s.PreviousCommit != "" {
 			details += ", " + commitRange(*s)
 		}
-		names = append(names, Short(r.Name)+" ("+details+")")
+		names = append(names, funcname.Abbreviate(r.Name)+" ("+details+")")
 	}
 	if len(regressions) > mostNamed {
 		names = append(names, fmt.Sprintf("and %d more", len(regressions)-mostNamed))

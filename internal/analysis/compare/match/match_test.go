@@ -206,3 +206,46 @@ func TestViewsNameFramesAsTheTableDoes(t *testing.T) {
 		testenv.Equal(t, "frames", images, map[string]string{"JS:outer a.js:N": "[jit]", "JS:f a.js:6:1": "[jit]", "main": "/app-2", "g": "/app-2"})
 	}
 }
+
+func TestWhatBelongsToOneBuildIsFollowed(t *testing.T) {
+	const shape = "main.scan[go.shape.struct { %s }]"
+	row, wider, pair := fmt.Sprintf(shape, "id int"), fmt.Sprintf(shape, "z bool; id int"), fmt.Sprintf(shape, "k string; v string")
+	for name, c := range map[string]struct {
+		runs []costs
+		want rows
+	}{
+		"two checkouts, with files of one name": {
+			[]costs{{"JS:*f /base/a.js:1:1": 1, "JS:*f /base/lib/a.js:1:1": 50}, {"JS:*f /w/pr/a.js:1:1": 50, "JS:*f /w/pr/lib/a.js:1:1": 1, "JS:*f /w/pr/new/a.js:1:1": 7}},
+			rows{"JS:f /w/pr/a.js:1:1": {1, 50}, "JS:f /w/pr/lib/a.js:1:1": {50, 1}, "JS:f /w/pr/new/a.js:1:1": {0, 7}},
+		},
+		"files that a later run has side by side": {
+			[]costs{{"py::f:/a/x.py": 1}, {"py::f:/b/x.py": 2}, {"py::f:/a/x.py": 3, "py::f:/b/x.py": 4}},
+			rows{"py::f:/a/x.py": {1, 0, 3}, "py::f:/b/x.py": {0, 2, 4}},
+		},
+		"a struct gains a field": {[]costs{{row: 1, pair: 2}, {wider: 3, pair: 4}}, rows{wider: {1, 3}, pair: {2, 4}}},
+		"OCaml's stamps": {
+			[]costs{{"camlApp__fun_98": 50, "camlApp__fun_99": 5}, {"camlApp__fun_99": 50, "camlApp__fun_100": 5}},
+			rows{"App.fun_99": {50, 50}, "App.fun_100": {5, 5}},
+		},
+		"a version": {[]costs{{"memcpy": 1}, {"memcpy@@GLIBC_2.14": 2}}, rows{"memcpy@@GLIBC_2.14": {1, 2}}},
+	} {
+		var runs []totals.Totals
+		for _, functions := range c.runs {
+			runs = append(runs, runOf(file("/app", functions)))
+		}
+		testenv.Equal(t, name, byName(runs...), c.want)
+	}
+}
+
+func TestACallerHasOneNameInAllBuilds(t *testing.T) {
+	before := profiletest.New().Stack(5, "camlApp__main_90", "camlApp__loop_85", "f").Stack(1, "camlApp__loop_85").Build(t)
+	after := profiletest.New().Stack(5, "camlApp__main_94", "camlApp__loop_89", "f").Build(t)
+	table := tableOf(totals.Of(before), totals.Of(after))
+	for run, p := range []*profile.Profile{before, after} {
+		names := make(map[string]bool)
+		for _, f := range table.View(run, p).Frames {
+			names[f.Function] = true
+		}
+		testenv.Equal(t, "frames", names, map[string]bool{"App.main": true, "App.loop_85": true, "f": true})
+	}
+}

@@ -10,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
@@ -41,11 +41,17 @@ type part struct {
 // A symbol is a name and an origin, in whichever images and runs have them.
 type symbol struct {
 	profile.Origin
+	funcname.Key
 	shown    string // demangled, and without the suffix of a clone
-	stem     string // shown without its changeable numbers
 	namesake uint32
 	older    int32 // the symbol of the same name before this one, plus one
-	dialect  dialect
+	dialect
+}
+
+// A dialect says how a symbol was made, and so what is incidental in it.
+type dialect struct {
+	compiler funcname.Compiler
+	isFolded bool // from totals that kept neither clones nor namesakes apart
 }
 
 // New returns a Matcher that spells names as a view with these options does.
@@ -89,15 +95,10 @@ func countFunctions(e *totals.Event) (n int) {
 }
 
 func dialectOf(key totals.ImageKey, isFolded bool) dialect {
-	switch {
-	case isFolded:
-		return folded
-	case key.Kind == image.JIT:
-		return jitCode
-	case key.IsGo:
-		return goCode
+	if isFolded { // clones have lost their suffixes already, as JIT code never had any
+		return dialect{funcname.JIT, true}
 	}
-	return native
+	return dialect{compiler: view.CompilerOf(key)}
 }
 
 func (m *Matcher) imageID(key totals.ImageKey) int32 {
@@ -112,7 +113,7 @@ func (m *Matcher) imageID(key totals.ImageKey) int32 {
 
 func (m *Matcher) symbolID(f totals.Identity, d dialect) int32 {
 	switch {
-	case d == jitCode:
+	case d.compiler == funcname.JIT:
 		f = totals.Identity{Name: f.Name}
 	case f.Namesake == 0: // a build folder that changes nightly must not make each symbol new
 		_, f.File = path.Split(f.File)
@@ -124,9 +125,14 @@ func (m *Matcher) symbolID(f totals.Identity, d dialect) int32 {
 		}
 	}
 	name := strings.Clone(f.Name) // f's is a piece of all the run's names
-	s := symbol{Origin: f.Origin, shown: m.namer.Name(wholeFunction(name, d)), namesake: f.Namesake, older: newest, dialect: d}
+	whole := funcname.Whole(name, d.compiler)
+	s := symbol{Origin: f.Origin, shown: m.namer.Name(whole), namesake: f.Namesake, older: newest, dialect: d}
 	s.File = strings.Clone(s.File)
-	s.stem, _ = splitNumbers(s.shown)
+	s.Key = funcname.KeyOf(s.shown)
+	if m.options.NoDemangle && funcname.Demangle(whole) != whole { // it is matched all the same, but never shown by its stem
+		s.Key = funcname.KeyOf(funcname.Demangle(whole))
+		s.Variant, s.Numbered = whole, true
+	}
 	m.symbols = append(m.symbols, s)
 	m.byName[name] = int32(len(m.symbols))
 	return int32(len(m.symbols) - 1)

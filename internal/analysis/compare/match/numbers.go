@@ -32,13 +32,12 @@ type lineage struct {
 func followNumbers(members []member) []*lineage {
 	var all []*lineage
 	current := make(map[string]*lineage) // by position
-	positions := make(map[*symbol]string)
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.image, b.image)) })
 	for start, end := 0, 0; start < len(members); start = end {
 		for end < len(members) && members[end].sighting == members[start].sighting {
 			end++
 		}
-		seen := byPosition(members[start:end], positions)
+		seen := byPosition(members[start:end])
 		isRebuilt := start > 0 && members[start-1].build != members[start].build
 		if isRebuilt && slices.ContainsFunc(seen, func(l *lineage) bool { return current[l.position] == nil }) {
 			renumber(current, seen)
@@ -57,14 +56,10 @@ func followNumbers(members []member) []*lineage {
 }
 
 // byPosition returns the functions of one sighting, in the order of their numbers.
-func byPosition(members []member, positions map[*symbol]string) []*lineage {
+func byPosition(members []member) []*lineage {
 	found := make(map[string]*lineage)
 	for _, m := range members {
-		position, ok := positions[m.symbol]
-		if !ok {
-			_, position = splitNumbers(m.shown)
-			positions[m.symbol] = position
-		}
+		position := m.Position
 		if found[position] == nil {
 			found[position] = &lineage{position: position}
 		}

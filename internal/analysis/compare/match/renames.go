@@ -104,7 +104,7 @@ func (m *Matcher) contents(p programs, run int, wanted func(path string) bool) [
 		for _, cell := range part.cells {
 			share := float64(cell.Samples) / float64(max(m.samples[run], 1))
 			c.share += share
-			c.byStem[m.symbols[cell.symbol].stem] += share
+			c.byStem[m.symbols[cell.symbol].Stem] += share
 		}
 		byPath[path] = c
 	}

@@ -24,7 +24,11 @@ func (t *Table) split(doubtful []bool) {
 		}
 		program := t.Functions[id].Image
 		ids := make(map[Function]int32)
-		for _, line := range followNumbers(members) {
+		var lineages []*lineage
+		for _, v := range followVariants(members) {
+			lineages = append(lineages, followNumbers(v.members)...)
+		}
+		for _, line := range lineages {
 			for i, label := range labelNamesakes(line.members) {
 				label += line.label
 				f := Function{Image: program, Name: line.members[len(line.members)-1].shown + label, label: label}
@@ -78,7 +82,7 @@ func (t *Table) membersOf(doubtful []bool) [][]member {
 // run has only the namesakes' sum, that is all that can be followed.
 func labelNamesakes(members []member) []string {
 	labels := make([]string, len(members))
-	if slices.ContainsFunc(members, func(m member) bool { return m.dialect == folded }) {
+	if slices.ContainsFunc(members, func(m member) bool { return m.isFolded }) {
 		return labels
 	}
 	var distinct []namesake.Definition

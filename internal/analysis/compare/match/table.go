@@ -25,8 +25,8 @@ type Function struct {
 	label string
 }
 
-// A family is the symbols of a program whose names differ at most in their
-// numbers. Nearly always it is one function.
+// A family is the symbols of a program whose names differ at most in what
+// belongs to one build. Nearly always it is one function.
 type family struct{ program, stem string }
 
 // Table matches the runs that were added. No more can be added afterwards.
@@ -94,7 +94,7 @@ func (t *Table) findFamilies() (doubtful []bool) {
 }
 
 func (t *Table) family(program string, s *symbol) int32 {
-	key := family{program, s.stem}
+	key := family{program, s.Stem}
 	id, ok := t.families[key]
 	if !ok {
 		id = int32(len(t.Functions))

@@ -1,8 +1,7 @@
 package match
 
 import (
-	"strings"
-
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
@@ -11,7 +10,7 @@ import (
 // View returns a view of a run's profile whose frames are named as the table's
 // functions are.
 func (t *Table) View(run int, p *profile.Profile) *view.View {
-	sampled := t.sampledIn(run)
+	functions := t.sampledIn(run)
 	v := view.New(p, t.matcher.options)
 	names := make([]view.NewName, len(v.Frames))
 	for i := range p.Locations {
@@ -25,8 +24,7 @@ func (t *Table) View(run int, p *profile.Profile) *view.View {
 			if depth > 0 {
 				identity = totals.IdentityOfInlined(l.Lines[len(frames)-1-depth])
 			}
-			label := strings.TrimPrefix(v.Frames[id].Function, v.PlainName(id))
-			f := t.find(sampled, withInjectedAsJIT(totals.KeyOf(l.Image)), identity, label)
+			f := t.find(functions, withInjectedAsJIT(totals.KeyOf(l.Image)), identity, v.Label(id))
 			names[id] = view.NewName{Image: f.Image, Function: f.Name, Label: f.label}
 		}
 	}
@@ -39,31 +37,44 @@ type sampledSymbol struct {
 	symbol  int32
 }
 
-func (t *Table) sampledIn(run int) map[sampledSymbol]int32 {
-	functions := make(map[sampledSymbol]int32)
+// sampled has the functions of one run's cells.
+type sampled struct {
+	bySymbol map[sampledSymbol]int32
+	byName   map[[2]string]int32 // the program, and the name in this run
+	has      map[int32]bool
+}
+
+func (t *Table) sampledIn(run int) sampled {
+	s := sampled{make(map[sampledSymbol]int32), make(map[[2]string]int32), make(map[int32]bool)}
 	for _, part := range t.matcher.parts[run] {
 		for _, cell := range part.cells {
-			functions[sampledSymbol{t.Functions[cell.Function].Image, cell.symbol}] = cell.Function
+			program, name := t.Functions[cell.Function].Image, t.matcher.symbols[cell.symbol].shown
+			s.bySymbol[sampledSymbol{program, cell.symbol}] = cell.Function
+			s.byName[[2]string{program, name}], s.has[cell.Function] = cell.Function, true
 		}
 	}
-	return functions
+	return s
 }
 
 // find names a symbol, which may be only a caller and so in no cell. The label
 // is that which tells it from its namesakes in its own profile.
-func (t *Table) find(sampled map[sampledSymbol]int32, img totals.ImageKey, identity totals.Identity, label string) Function {
+func (t *Table) find(run sampled, img totals.ImageKey, identity totals.Identity, label string) Function {
 	program := t.programs.newest(img.Path)
 	symbolID := t.matcher.symbolID(identity, dialectOf(img, false))
-	if id, ok := sampled[sampledSymbol{program, symbolID}]; ok {
+	if id, ok := run.bySymbol[sampledSymbol{program, symbolID}]; ok {
 		return t.Functions[id]
 	}
 	s := &t.matcher.symbols[symbolID]
-	id, isKnown := t.families[family{program, s.stem}]
-	switch {
-	case isKnown && !t.isSplit[id] && (s.dialect == jitCode || t.Functions[id].Name == s.shown):
+	if id, ok := run.byName[[2]string{program, s.shown}]; ok && t.Functions[id].label == "" { // a clone or another tier
 		return t.Functions[id]
-	case !isKnown && s.dialect == jitCode: // its numbers may differ in every run
-		return Function{Image: program, Name: s.stem}
+	}
+	goesByStem := !s.Numbered || s.compiler == funcname.JIT // whose numbers may differ in every run
+	id, isKnown := t.families[family{program, s.Stem}]
+	switch {
+	case isKnown && !t.isSplit[id] && !run.has[id] && (goesByStem || t.Functions[id].Name == s.shown):
+		return t.Functions[id]
+	case goesByStem:
+		return Function{Image: program, Name: s.Stem + label, label: label}
 	}
 	return Function{Image: program, Name: s.shown + label, label: label}
 }

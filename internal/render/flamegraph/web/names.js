@@ -2,9 +2,6 @@
 
 /** @import { Frame } from "flamegraph/types.js" */
 
-/** What follows a separator, but means nothing without the name before it. */
-const SUFFIX = /^(\d|[{<]|operator|func\d|gowrap\d|deferwrap\d|(cold|isra|part|constprop|lto_priv|llvm|abi0|init)\b)/;
-
 /** @type {WeakMap<Frame, string[]>} */
 const knownSpellings = new WeakMap();
 
@@ -30,33 +27,11 @@ function spellingsOf(frame) {
  * @param {Frame} frame
  */
 function spell(frame) {
-  if (frame.kind === "process") {
-    return [frame.name];
+  const spellings = [frame.short ?? frame.name];
+  for (const scope of frame.scopes ?? []) {
+    spellings.push(spellings[spellings.length - 1].slice(scope.length));
   }
-  // What is left of the type arguments of Go and of Rust tells nothing.
-  const plain = (frame.short ?? frame.name).replace(/(?<=\w)\[go\.shape\..*\]/, "[…]").replace(/(::)?<>/g, "");
-  const starts = qualifierEnds(plain).filter((start) => start < plain.length && !SUFFIX.test(plain.slice(start)));
-  return [plain, ...starts.map((start) => plain.slice(start))];
-}
-
-/**
- * Finds the ends of a Go import path's folder, and of each qualifier that is outside brackets.
- * @param {string} name
- */
-function qualifierEnds(name) {
-  const folder = /^[\w.~%/-]+\//.exec(name)?.[0].length ?? 0;
-  const ends = folder > 0 ? [folder] : [];
-  let depth = 0;
-  for (let i = folder; i < name.length && (depth > 0 || name[i] !== " "); i++) {
-    if ("(<[{".includes(name[i])) {
-      depth++;
-    } else if (")>]}".includes(name[i])) {
-      depth--;
-    } else if (depth === 0 && (name[i] === "." || name.startsWith("::", i - 1))) {
-      ends.push(i + 1);
-    }
-  }
-  return ends;
+  return spellings;
 }
 
 /**

@@ -19,6 +19,7 @@
  * @typedef {object} Frame
  * @property {string} name
  * @property {string} [short]
+ * @property {string[]} [scopes] what the short name starts with, the outermost first
  * @property {string} [image]
  * @property {string} [source]
  * @property {"process" | "user" | "kernel" | "jit"} kind
