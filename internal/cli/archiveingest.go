@@ -103,6 +103,9 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 			options.Locate.Kallsyms = kallsyms
 		}
 	}
+	if search := options.Locate.Search; !slices.ContainsFunc(search, isNoFolder) { // a tarball is unpacked for each log
+		options.Locate.Folders, options.Locate.Search = append(options.Locate.Folders, o.folders.Get(search...)), nil
+	}
 	var warnings strings.Builder
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
 	dir, err := aside.load(ctx, l.Path, options)
@@ -117,6 +120,11 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 	dir.Options = o.gmon
 	date, source := dateOf(l.Path, dir.Profile.Logs)
 	return archive.Night{Dir: dir, Date: date, DatedByArrival: source != fromLog}, nil
+}
+
+func isNoFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || !info.IsDir()
 }
 
 func runIngest(ctx context.Context, env *environment, o ingestOptions) error {

@@ -250,7 +250,7 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 		if err != nil {
 			return err
 		}
-		result.Status = archive.Stored
+		result.Status, result.DatedByArrival = archive.Stored, night.DatedByArrival // which an entry of format 2 does not say
 	}
 	// A start of the log may lie in the inbox under another name, and is not to become an entry again.
 	starts := slices.DeleteFunc(earlier, func(e archive.Receipt) bool {

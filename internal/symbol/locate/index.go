@@ -54,9 +54,9 @@ type Folders struct {
 	byPath sync.Map
 }
 
-// Get returns the Folder at a path.
-func (f *Folders) Get(dir string) *Folder {
-	folder, _ := f.byPath.LoadOrStore(dir, &Folder{files: index{places: []string{dir}, skip: f.Skip}})
+// Get returns the Folder that has the files under some directories.
+func (f *Folders) Get(dirs ...string) *Folder {
+	folder, _ := f.byPath.LoadOrStore(strings.Join(dirs, "\x00"), &Folder{files: index{places: dirs, skip: f.Skip}})
 	return folder.(*Folder)
 }
 

@@ -96,6 +96,20 @@ func TestSearchFoldersGoByIDAndThenByTheClosestPath(t *testing.T) {
 	}
 }
 
+func TestASharedFolderIsReadOnceAndWithoutItsLogs(t *testing.T) {
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir, "app", build(t, idA))
+	testenv.WriteFile(t, dir, "perf.data", build(t, idB))
+	folders := Folders{Skip: func(name string) bool { return name == "perf.data" }}
+	find := func(id string) string {
+		l := newLocator(t, Options{Folders: []*Folder{folders.Get(dir)}})
+		return outcome(l, l.Find(t.Context(), Request{Identity: image.Identity{Path: "/opt/renamed", BuildID: id}}), dir)
+	}
+	testenv.Equal(t, "the first locator", find(idA), "verified app")
+	testenv.WriteFile(t, dir, "late", build(t, idB))
+	testenv.Equal(t, "the next ones", []string{find(idA), find(idB)}, []string{"verified app", "missing"})
+}
+
 func TestATarballIsSearchedUnderItsMembersNames(t *testing.T) {
 	var packed bytes.Buffer
 	compressor := gzip.NewWriter(&packed)
