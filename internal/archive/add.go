@@ -43,17 +43,17 @@ func (n Night) entry() Entry {
 	return e
 }
 
-// An Addition is what Add did.
-type Addition struct {
+// An AddResult is what Add did.
+type AddResult struct {
 	Entry
 	IsNew bool
 	// Gained is what the stored entry lacked, and now has.
-	Gained []Respect
-	// Forgone is what the new copy had, and could not be joined to what is stored.
-	Forgone []Respect
-	// Mended reports that the entry was damaged, and is whole again. With
+	Gained []Aspect
+	// Skipped is what the new copy had, and could not be joined to what is stored.
+	Skipped []Aspect
+	// Repaired reports that the entry was damaged, and is whole again. With
 	// Rebuilt, a lost file could not be made again, and the new copy stands in.
-	Mended, Rebuilt bool
+	Repaired, Rebuilt bool
 	// Superseded has the IDs of the entries that AddResent removed, since this one has all their samples.
 	Superseded []string
 }
@@ -63,49 +63,49 @@ const maxRounds = 100
 
 // Add stores a night. The same samples with the same date and labels are one
 // entry, whatever the log was called and whichever binaries were found. If that
-// entry is there, it ends up with the better of the two copies in every respect.
-func (a *Archive) Add(ctx context.Context, n Night) (Addition, error) {
+// entry is there, it ends up with the better of the two copies in every aspect.
+func (a *Archive) Add(ctx context.Context, n Night) (AddResult, error) {
 	e := n.entry()
 	own, alternate, err := identify(e, n.Dir)
 	if err != nil {
-		return Addition{}, err
+		return AddResult{}, err
 	}
 	e.ID = own
 	fresh, err := newCandidate(e, n.Dir)
 	if err != nil {
-		return Addition{}, err
+		return AddResult{}, err
 	}
 	return a.add(ctx, fresh, own, alternate)
 }
 
 // add looks for the night under each of the IDs.
-func (a *Archive) add(ctx context.Context, fresh candidate, ids ...string) (Addition, error) {
+func (a *Archive) add(ctx context.Context, fresh candidate, ids ...string) (AddResult, error) {
 	for range maxRounds {
 		added, err := a.tryAdd(ctx, fresh, ids)
 		if !errors.Is(err, backend.ErrChanged) {
 			return added, err
 		}
 	}
-	return Addition{}, fmt.Errorf("entry %s: %w", fresh.ID, backend.ErrChanged)
+	return AddResult{}, fmt.Errorf("entry %s: %w", fresh.ID, backend.ErrChanged)
 }
 
-func (a *Archive) tryAdd(ctx context.Context, fresh candidate, ids []string) (Addition, error) {
+func (a *Archive) tryAdd(ctx context.Context, fresh candidate, ids []string) (AddResult, error) {
 	for _, id := range ids {
 		file, err := a.files.Stat(ctx, entryName(id))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
-			return Addition{}, err
+			return AddResult{}, err
 		}
 		old, err := a.readEntry(ctx, file)
 		if isDamage(err) {
 			fresh.ID = id
 			e, err := a.store(ctx, fresh, file.Version)
-			return Addition{Entry: e, Mended: true, Rebuilt: true}, err
+			return AddResult{Entry: e, Repaired: true, Rebuilt: true}, err
 		}
 		if err != nil {
-			return Addition{}, err
+			return AddResult{}, err
 		}
 		return a.reconcile(ctx, old, file.Version, fresh)
 	}
@@ -113,11 +113,11 @@ func (a *Archive) tryAdd(ctx context.Context, fresh candidate, ids []string) (Ad
 		if _, err := a.files.Stat(ctx, prunedName(id)); err == nil {
 			fresh.ID = id
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return Addition{}, err
+			return AddResult{}, err
 		}
 	}
 	e, err := a.store(ctx, fresh, "")
-	return Addition{Entry: e, IsNew: true}, err
+	return AddResult{Entry: e, IsNew: true}, err
 }
 
 // A candidate is an entry that is yet to be stored, with the objects that it needs.

@@ -28,21 +28,21 @@ func TestAnEntryComesBackByteForByte(t *testing.T) {
 		testenv.Equal(p, "the commit", done.Commit, n.Commit)
 		testenv.Equal(p, "the files", sourcesOf(p, p.profile(done.Entry)), sourcesOf(p, n.Dir))
 		before := p.stored()
-		testenv.Equal(p, "a retry", p.add(n), Addition{Entry: done.Entry})
+		testenv.Equal(p, "a retry", p.add(n), AddResult{Entry: done.Entry})
 		testenv.Equal(p, "the archive after a retry", p.stored(), before)
 	})
 }
 
-func TestAddingAgainKeepsTheBetterInEveryRespect(t *testing.T) {
+func TestAddingAgainKeepsTheBetterInEveryAspect(t *testing.T) {
 	t.Parallel()
 	for _, first := range qualities {
 		for _, second := range qualities {
-			p, what := inFolder(t), fmt.Sprint(first.respects(), " and then ", second.respects())
+			p, what := inFolder(t), fmt.Sprint(first.aspects(), " and then ", second.aspects())
 			id := p.add(demo(t, first)).ID
 			before := p.stored()
 			done := p.add(demo(t, second))
 			testenv.Equal(t, what+": the ID", done.ID, id)
-			testenv.Equal(t, what+": what is said", done.Gained, (second &^ first).respects())
+			testenv.Equal(t, what+": what is said", done.Gained, (second &^ first).aspects())
 			testenv.Equal(t, what+": what is stored", qualityOf(t, p.profile(done.Entry).Profile), first|second)
 			if second&^first == 0 {
 				testenv.Equal(t, what+": the archive", p.stored(), before)
@@ -90,7 +90,7 @@ func TestEachImageKeepsTheNamesOfEitherCopy(t *testing.T) {
 	whole := Night{Dir: profdir.Dir{Profile: profiletest.New().Stack(5, "/a!f").Stack(7, "/b!g").Build(t)}, Date: date(1)}
 	p.add(without(t, whole, "/a"))
 	done := p.add(without(t, whole, "/b"))
-	testenv.Equal(t, "gained", done.Gained, []Respect{Names})
+	testenv.Equal(t, "gained", done.Gained, []Aspect{Names})
 	testenv.Equal(t, "the files", sourcesOf(t, p.profile(done.Entry)), sourcesOf(t, whole.Dir))
 }
 
@@ -100,7 +100,7 @@ func TestAnotherBuildsNamesReplaceNone(t *testing.T) {
 		return Night{Dir: profdir.Dir{Profile: profiletest.New().Stack(5, function).Build(t)}, Date: date(1)}
 	}
 	first := p.add(named("right"))
-	testenv.Equal(t, "the second add", p.add(named("wrong")), Addition{Entry: first.Entry})
+	testenv.Equal(t, "the second add", p.add(named("wrong")), AddResult{Entry: first.Entry})
 }
 
 func TestATimelineIsNotTradedForStacks(t *testing.T) {
@@ -108,7 +108,7 @@ func TestATimelineIsNotTradedForStacks(t *testing.T) {
 	timed := profiletest.New().Thread(1, 1, "app", "app").Sample(0, "f").Build(t)
 	first := p.add(Night{Dir: profdir.Dir{Profile: timed}, Date: date(1)})
 	deeper := profiletest.New().Stack(1, "f", "f").Build(t)
-	testenv.Equal(t, "the second add", p.add(Night{Dir: profdir.Dir{Profile: deeper}, Date: date(1)}), Addition{Entry: first.Entry, Forgone: []Respect{Stacks}})
+	testenv.Equal(t, "the second add", p.add(Night{Dir: profdir.Dir{Profile: deeper}, Date: date(1)}), AddResult{Entry: first.Entry, Skipped: []Aspect{Stacks}})
 }
 
 func TestAnEntryGainsACommitButNeverChangesIt(t *testing.T) {
@@ -128,7 +128,7 @@ func TestAfterAnyFileIsLostAddingAgainLosesNoName(t *testing.T) {
 		p := inFolder(t)
 		p.add(demo(t, everything))
 		p.write(name, "damaged")
-		testenv.Equal(t, name+" from the same copy", p.add(demo(t, everything)).Mended, true)
+		testenv.Equal(t, name+" from the same copy", p.add(demo(t, everything)).Repaired, true)
 		testenv.Equal(t, "the objects", p.tree(objectsDir), sound.tree(objectsDir))
 
 		p.remove(name)
@@ -162,9 +162,9 @@ func TestADamagedEntryIsRepaired(t *testing.T) {
 	onBoth(t, func(p place) {
 		e := p.addDays(1)[0]
 		p.write(entryName(e.ID), "{")
-		testenv.Equal(p, "repaired", p.add(night(p, 1)).Mended, true)
+		testenv.Equal(p, "repaired", p.add(night(p, 1)).Repaired, true)
 		p.write(e.Totals.name(), "damaged")
-		testenv.Equal(p, "repaired", p.add(night(p, 1)).Mended, true)
+		testenv.Equal(p, "repaired", p.add(night(p, 1)).Repaired, true)
 		p.wantDays(1)
 	})
 }
@@ -173,7 +173,7 @@ func TestAnArchiveOfFormat1KnowsItsNightsAndTakesMore(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Check(t, os.CopyFS(dir, os.DirFS(testenv.Testdata("format-1", "archive"))))
 	p, before := place{T: t, files: &folder.Folder{Dir: dir}}, testenv.Tree(t, dir)
-	var old Addition
+	var old AddResult
 	for _, q := range qualities {
 		old = p.add(demo(t, q))
 		testenv.Equal(t, "the ID that the first release gave", old.ID, "3504e2a4282385e3")
@@ -251,18 +251,18 @@ func BenchmarkAddingATinyEntry(b *testing.B) {
 
 func TestNightsOfNamesAloneAreToldApartByTheirNames(t *testing.T) {
 	p := inFolder(t)
-	add := func(stacks ...string) Addition {
+	add := func(stacks ...string) AddResult {
 		return p.add(Night{Dir: profdir.Dir{Profile: profiletest.Names(t, stacks...)}, Date: date(1)})
 	}
 	first := add("b;f")
 	testenv.Equal(t, "another function is new", add("b;g").IsNew, true)
-	testenv.Equal(t, "a retry", add("b;f"), Addition{Entry: first.Entry})
+	testenv.Equal(t, "a retry", add("b;f"), AddResult{Entry: first.Entry})
 	deeper := add("a;b;f")
-	testenv.Equal(t, "gained", deeper.Gained, []Respect{Stacks})
+	testenv.Equal(t, "gained", deeper.Gained, []Aspect{Stacks})
 	testenv.Equal(t, "stacks", profiletest.Folded(t, p.profile(deeper.Entry).Profile), map[string]uint64{"a;b;f": 1})
 }
 
-// A quality is the respects in which a copy of the bundled recording is good.
+// A quality is the aspects in which a copy of the bundled recording is good.
 type quality uint8
 
 const (
@@ -322,11 +322,11 @@ func qualityOf(t testing.TB, p *profile.Profile) (q quality) {
 	return q
 }
 
-func (q quality) respects() (respects []Respect) {
-	for i, r := range []Respect{Names, Lines, Stacks, Timeline} {
+func (q quality) aspects() (aspects []Aspect) {
+	for i, r := range []Aspect{Names, Lines, Stacks, Timeline} {
 		if q&(1<<i) != 0 {
-			respects = append(respects, r)
+			aspects = append(aspects, r)
 		}
 	}
-	return respects
+	return aspects
 }

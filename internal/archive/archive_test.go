@@ -57,7 +57,7 @@ func (p place) must(access Access, work func(*Archive) error) {
 	testenv.Check(p, p.try(access, work))
 }
 
-func (p place) tryAdd(n Night) (done Addition, err error) {
+func (p place) tryAdd(n Night) (done AddResult, err error) {
 	err = p.try(Adding, func(a *Archive) error {
 		done, err = a.Add(p.Context(), n)
 		return err
@@ -65,7 +65,7 @@ func (p place) tryAdd(n Night) (done Addition, err error) {
 	return done, err
 }
 
-func (p place) add(n Night) Addition {
+func (p place) add(n Night) AddResult {
 	p.Helper()
 	done, err := p.tryAdd(n)
 	testenv.Check(p, err)
@@ -94,12 +94,12 @@ func (p place) pruneBy(policy Policy, dropOrphans bool) (plan Plan, err error) {
 		if err != nil {
 			return err
 		}
-		return a.Carry(p.Context(), plan)
+		return a.Apply(p.Context(), plan)
 	})
 	return plan, err
 }
 
-func (p place) copyTo(other place) (done Copying, err error) {
+func (p place) copyTo(other place) (done CopyResult, err error) {
 	err = p.try(Reading, func(from *Archive) error {
 		entries, _, err := from.History(p.Context())
 		if err != nil {

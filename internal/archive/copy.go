@@ -15,8 +15,8 @@ import (
 // copyWidth is how many entries are copied at once. Each moves its own objects in parallel.
 const copyWidth = 8
 
-// A Copying is what CopyTo did.
-type Copying struct {
+// A CopyResult is what CopyTo did.
+type CopyResult struct {
 	// Copied has the entries that the target lacked, in whole or in part.
 	Copied []Entry
 	// Damaged has those that could not be read whole, and were left out.
@@ -25,23 +25,23 @@ type Copying struct {
 
 // CopyTo gives another archive those of the entries that it lacks, with the same
 // bytes, and the receipts of their logs. Every object is checked on the way.
-func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Copying, error) {
+func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (CopyResult, error) {
 	c := copier{from: a, to: to, theirs: make(map[string]Entry)}
 	theirs, _, err := to.History(ctx)
 	if err != nil {
-		return Copying{}, err
+		return CopyResult{}, err
 	}
 	for _, e := range theirs {
 		c.theirs[e.ID] = e
 	}
 	c.stored, err = to.storedObjects(ctx)
 	if err != nil {
-		return Copying{}, err
+		return CopyResult{}, err
 	}
 	if to.files.Remote() && len(c.stored) > 0 {
 		c.original, err = a.storedObjects(ctx)
 		if err != nil {
-			return Copying{}, err
+			return CopyResult{}, err
 		}
 	}
 
@@ -53,7 +53,7 @@ func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Cop
 		}
 		return err
 	})
-	var done Copying
+	var done CopyResult
 	for i, e := range entries {
 		if causes[i] != nil {
 			done.Damaged = append(done.Damaged, Damage{e, causes[i]})
@@ -193,7 +193,7 @@ func (c *copier) addTo(ctx context.Context, e Entry) (bool, error) {
 		return false, entryError(e, err)
 	}
 	done, err := c.to.add(ctx, fresh, e.ID)
-	return done.IsNew || done.Mended || len(done.Gained) > 0, err
+	return done.IsNew || done.Repaired || len(done.Gained) > 0, err
 }
 
 func (c *copier) moveAll(ctx context.Context, to *Archive, e Entry, objects []object) error {

@@ -217,7 +217,7 @@ func (t *team) prune() {
 	t.in(t.main, archive.Pruning, func(a *archive.Archive, history []archive.Entry) error {
 		plan, err := a.PlanPrune(t.Context(), policy, history, time.Now(), false)
 		testenv.Check(t, err)
-		return a.Carry(t.Context(), plan)
+		return a.Apply(t.Context(), plan)
 	})
 	t.inMain.prune(policy.Daily)
 }
@@ -231,7 +231,7 @@ func (t *team) remove() {
 		others := func(e archive.Entry) bool { return e.Commit != fmt.Sprint(l.serial) || e.Complete == l.isCut }
 		plan, err := a.PlanRemoval(t.Context(), slices.DeleteFunc(history, others))
 		testenv.Check(t, err)
-		return a.Carry(t.Context(), plan)
+		return a.Apply(t.Context(), plan)
 	})
 	delete(t.inMain, l)
 }

@@ -27,10 +27,10 @@ func (e *NotWholeError) Error() string {
 	return fmt.Sprintf("entry %s: %v; nothing was removed", e.ID, e.Cause)
 }
 
-// A Plan is the changes that Carry makes.
+// A Plan is the changes that Apply makes.
 type Plan struct {
-	// Going has the entries that are removed, and the pruned ones that leave the history.
-	Going []Entry
+	// Removed has the entries that are removed, and the pruned ones that leave the history.
+	Removed []Entry
 	// pruned has the pruned form of the removed entries whose totals stay.
 	pruned []Entry
 	// tombstones are written, and the others removed. markers are pending marks and receipts.
@@ -141,7 +141,7 @@ func (a *Archive) PlanRemoval(ctx context.Context, entries []Entry) (Plan, error
 // plan removes those of the objects that are not needed. Tombstones, if asked for, keep
 // the removed entries' logs from being ingested again.
 func (a *Archive) plan(ctx context.Context, inv *inventory, hashes []string, withTombstones bool) (Plan, error) {
-	plan := Plan{Going: inv.removed, pruned: inv.pruned}
+	plan := Plan{Removed: inv.removed, pruned: inv.pruned}
 	isFreed := make(map[string]bool)
 	for _, hash := range slices.Sorted(slices.Values(hashes)) {
 		if size, ok := inv.stored[hash]; ok && !inv.needed[hash] {
@@ -185,7 +185,7 @@ func (a *Archive) planReceipts(ctx context.Context, plan *Plan, keptFiles map[st
 		return err
 	}
 	hasTombstone, err := a.tombstones(ctx)
-	removed := idsOf(plan.Going)
+	removed := idsOf(plan.Removed)
 	for _, r := range receipts {
 		switch {
 		case keptFiles[r.ID] != "" || hasTombstone[r.ID]:
@@ -206,9 +206,9 @@ func idsOf(entries []Entry) map[string]bool {
 	return ids
 }
 
-// Carry writes the pruned entries and tombstones, then removes the entries, and then their
+// Apply writes the pruned entries and tombstones, then removes the entries, and then their
 // objects. The archive must have been open for Pruning since the plan was made.
-func (a *Archive) Carry(ctx context.Context, plan Plan) error {
+func (a *Archive) Apply(ctx context.Context, plan Plan) error {
 	// A full disk must not stop the command that frees space, so what does not fit is written last.
 	if err := a.markPending(ctx, plan.lists...); err != nil && !isDiskFull(err) {
 		return err

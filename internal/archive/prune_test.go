@@ -165,7 +165,7 @@ func TestPruneKeepsTheTotalsOfSoManyDays(t *testing.T) {
 		p.must(Pruning, func(a *Archive) error {
 			plan, err := a.PlanRemoval(p.Context(), []Entry{{ID: entries[2].ID}})
 			testenv.Check(p, err)
-			return a.Carry(p.Context(), plan)
+			return a.Apply(p.Context(), plan)
 		})
 		prune(0, 104)
 	})
@@ -284,7 +284,7 @@ func TestDamagedEntriesCanBeRemovedOneByOne(t *testing.T) {
 			p.must(Pruning, func(a *Archive) error {
 				plan, err := a.PlanRemoval(p.Context(), []Entry{e})
 				testenv.Check(p, err)
-				return a.Carry(p.Context(), plan)
+				return a.Apply(p.Context(), plan)
 			})
 		}
 		p.wantDays(4)

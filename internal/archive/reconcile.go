@@ -16,12 +16,12 @@ import (
 )
 
 // reconcile is Add for a night that is stored already, in the given version.
-func (a *Archive) reconcile(ctx context.Context, old Entry, version string, fresh candidate) (Addition, error) {
+func (a *Archive) reconcile(ctx context.Context, old Entry, version string, fresh candidate) (AddResult, error) {
 	lost, repaired, err := a.repair(ctx, old, fresh)
 	if err != nil {
-		return Addition{}, err
+		return AddResult{}, err
 	}
-	done := Addition{Entry: old, Mended: repaired || len(lost) > 0}
+	done := AddResult{Entry: old, Repaired: repaired || len(lost) > 0}
 	next := old
 	if old.Commit == "" && fresh.Commit != "" {
 		next.Commit = fresh.Commit
@@ -36,7 +36,7 @@ func (a *Archive) reconcile(ctx context.Context, old Entry, version string, fres
 		best, err = a.better(ctx, old, fresh.dir, len(lost) > 0, &done)
 	}
 	if err != nil {
-		return Addition{}, err
+		return AddResult{}, err
 	}
 	if next.Commit != old.Commit {
 		done.Gained = append(done.Gained, Commit)
@@ -48,15 +48,15 @@ func (a *Archive) reconcile(ctx context.Context, old Entry, version string, fres
 	return done, err
 }
 
-// better returns the better of the two copies in every respect, or the zero Dir
+// better returns the better of the two copies in every aspect, or the zero Dir
 // if that is the stored one and always is false. It notes the difference in done.
-func (a *Archive) better(ctx context.Context, old Entry, fresh profdir.Dir, always bool, done *Addition) (profdir.Dir, error) {
+func (a *Archive) better(ctx context.Context, old Entry, fresh profdir.Dir, always bool, done *AddResult) (profdir.Dir, error) {
 	stored, err := a.Profile(ctx, old)
 	if err != nil {
 		return profdir.Dir{}, err
 	}
 	combined, err := combine(ctx, stored, fresh)
-	done.Gained, done.Forgone = combined.gained, combined.forgone
+	done.Gained, done.Skipped = combined.gained, combined.skipped
 	if err != nil || len(combined.gained) == 0 && !always {
 		return profdir.Dir{}, err
 	}
@@ -86,16 +86,16 @@ func (a *Archive) replace(ctx context.Context, e Entry, version string, best pro
 	return a.store(ctx, next, version)
 }
 
-// A Respect is one in which two copies of a night can differ.
-type Respect string
+// An Aspect is a way in which two copies of a night can differ.
+type Aspect string
 
-// The respects, as a sentence names them.
+// The aspects, as a sentence names them.
 const (
-	Names    Respect = "names"
-	Lines    Respect = "lines"
-	Stacks   Respect = "stacks"
-	Timeline Respect = "a timeline"
-	Commit   Respect = "the commit"
+	Names    Aspect = "names"
+	Lines    Aspect = "lines"
+	Stacks   Aspect = "stacks"
+	Timeline Aspect = "a timeline"
+	Commit   Aspect = "the commit"
 )
 
 // firstFormatWithTimeline is a version of the profile's format.
@@ -104,7 +104,7 @@ const firstFormatWithTimeline = 2
 // A bestCopy combines two copies of a night, and says how that differs from the stored one.
 type bestCopy struct {
 	profdir.Dir
-	gained, forgone []Respect
+	gained, skipped []Aspect
 }
 
 // combine takes the stacks and the timeline from one copy, since a timeline counts
@@ -130,7 +130,7 @@ func combine(ctx context.Context, stored, fresh profdir.Dir) (bestCopy, error) {
 	switch {
 	case isUpgradeOnly:
 	case behind:
-		best.forgone = ahead
+		best.skipped = ahead
 		best.Dir, err = applyUpgrades(ctx, stored, toStored)
 	case len(best.gained)+len(ahead) > 0:
 		best.gained = append(best.gained, ahead...)
@@ -141,7 +141,7 @@ func combine(ctx context.Context, stored, fresh profdir.Dir) (bestCopy, error) {
 
 // compareSamples says in what the fresh copy knows more of the samples, and
 // whether there is anything in which it knows less.
-func compareSamples(stored, fresh profdir.Dir) (ahead []Respect, behind bool, err error) {
+func compareSamples(stored, fresh profdir.Dir) (ahead []Aspect, behind bool, err error) {
 	storedFrames, err := countFrames(stored.Profile)
 	if err != nil {
 		return nil, false, err

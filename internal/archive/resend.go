@@ -24,20 +24,20 @@ type earlier struct {
 // start. The log stays one entry: it keeps its first date, and of two entries the
 // one stays that has all of the other's samples. If neither has, both stay.
 // filter is the Filter that the night's own receipt is to have.
-func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, filter string) (Addition, error) {
+func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, filter string) (AddResult, error) {
 	if len(receipts) == 0 {
 		return a.Add(ctx, n)
 	}
 	found, err := a.earlierEntries(ctx, receipts, filter)
 	if err != nil {
-		return Addition{}, err
+		return AddResult{}, err
 	}
 	if n.DatedByArrival {
 		n.Date = firstDate(found, receipts)
 	}
 	own, alternate, err := identify(n.entry(), n.Dir)
 	if err != nil {
-		return Addition{}, err
+		return AddResult{}, err
 	}
 	var superseded []Entry
 	for _, old := range found {
@@ -47,9 +47,9 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 		isNewBetter, isOldBetter, err := a.compareResent(ctx, &n, old)
 		switch {
 		case err != nil:
-			return Addition{}, err
+			return AddResult{}, err
 		case isOldBetter:
-			return Addition{Entry: old.Entry}, nil
+			return AddResult{Entry: old.Entry}, nil
 		case !isNewBetter:
 			continue
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
-// A Health is what Verify found.
-type Health struct {
+// A VerifyResult is what Verify found.
+type VerifyResult struct {
 	// Entries counts those that are Pruned too.
 	Entries, Pruned, Objects int
 	Damaged                  []Damage
@@ -16,11 +16,11 @@ type Health struct {
 }
 
 // Verify reads every entry and every object that one needs, past any cache.
-func (a *Archive) Verify(ctx context.Context) (Health, error) {
+func (a *Archive) Verify(ctx context.Context) (VerifyResult, error) {
 	a = &Archive{files: a.files}
 	entries, damaged, err := a.History(ctx)
 	if err != nil {
-		return Health{}, err
+		return VerifyResult{}, err
 	}
 	var checked parallel.Once[object]
 	causes := make([]error, len(entries))
@@ -32,9 +32,9 @@ func (a *Archive) Verify(ctx context.Context) (Health, error) {
 		return nil
 	})
 	if err != nil {
-		return Health{}, err
+		return VerifyResult{}, err
 	}
-	h := Health{Entries: len(entries) + len(damaged), Objects: len(checked.Keys()), Damaged: damaged}
+	h := VerifyResult{Entries: len(entries) + len(damaged), Objects: len(checked.Keys()), Damaged: damaged}
 	h.Pruned = len(filter(entries, Entry.IsPruned))
 	for i, cause := range causes {
 		if cause != nil {

@@ -144,13 +144,13 @@ func dateOf(path string, logs []profile.Log) (time.Time, string) {
 	return time.Now(), "now, since the stream has no date"
 }
 
-// spellAddition says what adding a night did.
-func spellAddition(done archive.Addition) string {
+// formatAddResult says what adding a night did.
+func formatAddResult(done archive.AddResult) string {
 	var said string
 	switch {
 	case done.IsNew:
 		return "added as " + done.ID
-	case done.Mended:
+	case done.Repaired:
 		said = "mended " + done.ID
 	case len(done.Gained) > 0:
 		said, done.Gained = fmt.Sprintf("added %s to %s", done.Gained[0], done.ID), done.Gained[1:]
@@ -158,28 +158,28 @@ func spellAddition(done archive.Addition) string {
 		return "already stored as " + done.ID
 	}
 	if len(done.Gained) > 0 {
-		said += " (also added " + spellRespects(done.Gained) + ")"
+		said += " (also added " + formatAspects(done.Gained) + ")"
 	}
 	return said
 }
 
-func spellRespects(respects []archive.Respect) string {
-	words := make([]string, len(respects))
-	for i, r := range respects {
+func formatAspects(aspects []archive.Aspect) string {
+	words := make([]string, len(aspects))
+	for i, r := range aspects {
 		words[i] = string(r)
 	}
 	return english.WordSeries(words, "and")
 }
 
 // sayAdded says what became of a log or a profile, and where its date is from.
-func sayAdded(con *console, path string, done archive.Addition, source string) {
-	con.infof("%s: %s, %s, dated %s (%s)", path, spellAddition(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
+func sayAdded(con *console, path string, done archive.AddResult, source string) {
+	con.infof("%s: %s, %s, dated %s (%s)", path, formatAddResult(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
 	warnOfFuture(con, done.Entry)
 	if done.Rebuilt {
 		con.warnf("entry %s had lost a file, so it now has only the stacks, lines and timeline of this copy", done.ID)
 	}
-	if len(done.Forgone) > 0 {
+	if len(done.Skipped) > 0 {
 		con.warnf("entry %s could not take %s from this copy, since a timeline fits only its own stacks; "+
-			"to have both, add the log again with its binaries and without --no-timeline", done.ID, spellRespects(done.Forgone))
+			"to have both, add the log again with its binaries and without --no-timeline", done.ID, formatAspects(done.Skipped))
 	}
 }

@@ -52,7 +52,7 @@ func runCopy(ctx context.Context, env *environment, o copyOptions) error {
 	if len(o.selection.IDs) > 0 {
 		unreadable = nil
 	}
-	var done archive.Copying
+	var done archive.CopyResult
 	var copied []archive.Entry
 	err = env.writeResultOf(ctx, o.out, func() (result, error) {
 		to, err := env.openArchive(ctx, o.to, archive.Adding)

@@ -193,9 +193,9 @@ func sayIngested(con *console, r ingest.Result) {
 	case r.Status == archive.Removed:
 		con.infof("%s: left out, since its entry %s was removed; mkgmon archive add brings it back", r.Path, r.ID)
 	case r.DatedByArrival:
-		sayAdded(con, r.Path, r.Addition, fromFileTime)
+		sayAdded(con, r.Path, r.AddResult, fromFileTime)
 	case !r.Date.IsZero(): // it was converted
-		sayAdded(con, r.Path, r.Addition, fromLog)
+		sayAdded(con, r.Path, r.AddResult, fromLog)
 	}
 	for _, id := range r.Superseded {
 		con.infof("%s: removed entry %s, which held only part of this log or was made with other options", r.Path, id)

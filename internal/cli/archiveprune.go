@@ -64,8 +64,8 @@ func runPrune(ctx context.Context, env *environment, a *archive.Archive, o prune
 		env.warnf("the archive has the objects of %s but no entry, as in a copy that is under way, so they stay; if no entry is to come, add --drop-orphans",
 			view.Plural(uint64(plan.Orphans), "profile"))
 	}
-	expired := withoutPruned(plan.Going)
-	if n := len(plan.Going) - len(expired); n > 0 {
+	expired := withoutPruned(plan.Removed)
+	if n := len(plan.Removed) - len(expired); n > 0 {
 		env.infof("The totals of %s are older than --keep-trend allows, and leave the trend.", english.Plural(n, "pruned entry", "pruned entries"))
 	}
 	return carry(ctx, env, a, o.removal, plan, expired, len(withoutPruned(history)))
@@ -101,7 +101,7 @@ func (v *values) removal() removal { return removal{v.output(), v.Bool("dry-run"
 
 // carry lists the entries that go, out of total, and removes them.
 func carry(ctx context.Context, env *environment, a *archive.Archive, r removal, plan archive.Plan, going []archive.Entry, total int) error {
-	verb, change := "Removed", func() error { return a.Carry(ctx, plan) }
+	verb, change := "Removed", func() error { return a.Apply(ctx, plan) }
 	if r.dryRun {
 		verb, change = "Would remove", func() error { return nil }
 	}

@@ -49,7 +49,7 @@ type Options struct {
 // A Result is what became of a log. If it was not converted, the entry has only its ID.
 type Result struct {
 	Log
-	archive.Addition
+	archive.AddResult
 	// Status is that of the entry, which may have been pruned or removed since it was added.
 	Status archive.Status
 	Err    error
@@ -246,7 +246,7 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 	}
 	defer a.Close()
 	if night != nil {
-		result.Addition, err = a.AddResent(ctx, *night, earlier, receipt.Filter)
+		result.AddResult, err = a.AddResent(ctx, *night, earlier, receipt.Filter)
 		if err != nil {
 			return err
 		}

@@ -249,7 +249,7 @@ func TestARemovedLogStaysRemovedHoweverItIsSent(t *testing.T) {
 	testenv.Check(t, err)
 	plan, err := a.PlanRemoval(t.Context(), entries)
 	testenv.Check(t, err)
-	testenv.Check(t, a.Carry(t.Context(), plan))
+	testenv.Check(t, a.Apply(t.Context(), plan))
 	a.Close()
 	s.want("a/perf.data", "known", 0)
 	s.Again, s.Settings = true, "other"
