@@ -17,13 +17,13 @@ const maxArcs = 250_000
 //
 // gprof shares a function's time among its callers by arc count, and sees one
 // image only. So an arc counts the samples, taken in this image, that passed
-// along it, and a caller that is foreign or unknown is "[external]": without
-// that arc, the known callers would be charged for everything.
+// along it, and the caller of the image's outermost frame is "[external]":
+// without that arc, the known callers would be charged for everything.
 func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image][]gmon.Arc, error) {
-	c := newArcCounter(layout)
+	c := layout.newArcCounter()
 	c.addBranches(e.Branches)
 	if len(c.arcs) == 0 {
-		if sawChain, err := c.addStacks(e); err != nil || !sawChain {
+		if sawChain, err := c.addStacks(e, layout.bridges); err != nil || !sawChain {
 			return nil, err
 		}
 	}
@@ -74,13 +74,20 @@ type arc struct {
 // none is no image, no node, and so on.
 const none = -1
 
-func newArcCounter(layout *Layout) *arcCounter {
-	p := layout.profile
+// newArcCounter leaves the sites of the locations to be filled in.
+func newArcCounter(p *profile.Profile, images int) *arcCounter {
 	n := len(p.Locations)
 	c := &arcCounter{
-		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1), perImage: make([]int, len(p.Images)),
+		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1), perImage: make([]int, images),
 		byEnds: make(map[uint64]int32), pairs: make(map[uint64]int32),
 	}
+	c.sites[c.external] = siteInfo{none, none, none, none}
+	return c
+}
+
+func (layout *Layout) newArcCounter() *arcCounter {
+	p := layout.profile
+	c := newArcCounter(p, len(p.Images))
 	indexes := map[*profile.Image]int32{nil: none}
 	for i, img := range p.Images {
 		indexes[img] = int32(i)
@@ -98,7 +105,6 @@ func newArcCounter(layout *Layout) *arcCounter {
 			nodes++
 		}
 	}
-	c.sites[c.external] = siteInfo{none, none, none, none}
 	return c
 }
 
@@ -149,30 +155,39 @@ func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
 	return i
 }
 
-// An arcWalk gives each stack's cost to the arcs from its sampled frame outwards,
-// for as long as they stay in its image. Sorted stacks share most of their frames
-// with the one before, so it looks only at those that differ: a cost waits at
-// its frame, and moves out to the caller when that frame is left.
+// An arcWalk gives each stack's cost to the arcs between its frames in the image
+// that was sampled. Sorted stacks share most of their frames with the one
+// before, so it looks only at those that differ: a cost waits at its frame, and
+// moves out to the caller when that frame is left.
 type arcWalk struct {
 	*arcCounter
+	// bridges makes an arc span the frames of other images. Without it, the arcs end at the first.
+	bridges   bool
 	path      []step
+	lastIn    []int32 // by image: its last step in path, or none
 	innermost []int32 // by pair of functions: its last step in path, or none
+	pending   []int32 // scratch space of findArcs
 	sawChain  bool
 }
 
 // A step is a frame of the stack at hand.
 type step struct {
-	cost  profile.Cost
-	image int32
-	first int32 // the outermost step from which all up to this one are in its image
+	cost   profile.Cost
+	image  int32
+	caller int32 // the step before it in its image, or none
+	first  int32 // the outermost step that its cost may reach
 	// arc leads to it. It is none until a sample has needed it.
 	arc, pair int32
 	outer     int32 // the step before it that has the same pair, or none
 }
 
+func (c *arcCounter) newWalk(bridges bool) *arcWalk {
+	return &arcWalk{arcCounter: c, bridges: bridges, lastIn: slices.Repeat([]int32{none}, len(c.perImage))}
+}
+
 // addStacks reports whether any stack has a caller.
-func (c *arcCounter) addStacks(e *profile.Event) (bool, error) {
-	w := arcWalk{arcCounter: c}
+func (c *arcCounter) addStacks(e *profile.Event, bridges bool) (bool, error) {
+	w := c.newWalk(bridges)
 	err := e.EachStack(w.visit)
 	w.leave(0)
 	return w.sawChain, err
@@ -184,35 +199,42 @@ func (w *arcWalk) visit(s profile.Stack) {
 	w.path = slices.Grow(w.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
 	for depth := s.Shared; depth < len(s.Frames); depth++ {
 		at := &w.path[depth]
-		at.cost, at.image, at.first, at.arc = profile.Cost{}, w.imageOf(s.Frames[depth]), int32(depth), none
-		if depth > 0 && w.path[depth-1].image == at.image {
-			at.first = w.path[depth-1].first
+		at.cost, at.image, at.first, at.arc = profile.Cost{}, w.imageOf(s.Frames[depth]), 0, none
+		if at.image == none {
+			continue
+		}
+		at.caller, w.lastIn[at.image] = w.lastIn[at.image], int32(depth)
+		if !w.bridges && depth > 0 {
+			at.first = int32(depth)
+			if at.caller == int32(depth-1) {
+				at.first = w.path[depth-1].first
+			}
 		}
 	}
 	leaf := &w.path[len(w.path)-1]
 	if leaf.image != none && !w.isFull(leaf.image) {
-		w.findArcs(s.Frames, int(leaf.first))
+		w.findArcs(s.Frames, leaf.first)
 		leaf.cost.Add(s.Cost)
 	}
 }
 
-// findArcs gives an arc to each step from first on that has none.
-func (w *arcWalk) findArcs(frames []profile.LocationID, first int) {
-	depth := len(frames) - 1
-	for ; depth >= first && w.path[depth].arc == none; depth-- {
-		site := w.external
-		if depth > first {
-			site = frames[depth-1]
+// findArcs gives an arc to the last step, and to each of its callers from first on that has none.
+func (w *arcWalk) findArcs(frames []profile.LocationID, first int32) {
+	w.pending = w.pending[:0]
+	for depth := int32(len(frames) - 1); depth >= first && w.path[depth].arc == none; depth = w.path[depth].caller {
+		at, site := &w.path[depth], w.external
+		if at.caller >= first {
+			site = frames[at.caller]
 		}
-		w.path[depth].arc = w.arc(site, frames[depth])
+		at.arc, w.pending = w.arc(site, frames[depth]), append(w.pending, depth)
 	}
 	for len(w.innermost) < len(w.pairs) {
 		w.innermost = append(w.innermost, none)
 	}
-	for depth++; depth < len(frames); depth++ {
+	for _, depth := range slices.Backward(w.pending) {
 		at := &w.path[depth]
 		at.pair = w.arcs[at.arc].pair
-		at.outer, w.innermost[at.pair] = w.innermost[at.pair], int32(depth)
+		at.outer, w.innermost[at.pair] = w.innermost[at.pair], depth
 	}
 }
 
@@ -220,6 +242,9 @@ func (w *arcWalk) findArcs(frames []profile.LocationID, first int) {
 func (w *arcWalk) leave(steps int) {
 	for depth := len(w.path) - 1; depth >= steps; depth-- {
 		at := &w.path[depth]
+		if at.image != none {
+			w.lastIn[at.image] = at.caller
+		}
 		if at.arc == none {
 			continue
 		}
@@ -231,8 +256,8 @@ func (w *arcWalk) leave(steps int) {
 			outer := &w.arcs[w.path[at.outer].arc].cost
 			outer.Samples, outer.Weight = outer.Samples-at.cost.Samples, outer.Weight-at.cost.Weight
 		}
-		if depth > int(at.first) {
-			w.path[depth-1].cost.Add(at.cost)
+		if at.caller >= at.first {
+			w.path[at.caller].cost.Add(at.cost)
 		}
 	}
 	w.path = w.path[:steps]

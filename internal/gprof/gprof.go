@@ -1,5 +1,5 @@
-// Package gprof makes the files that gprof reads from a profile: a gmon file for
-// each event and image, with a histogram and call arcs.
+// Package gprof makes the files that gprof reads from a profile. Each event has
+// a gmon file, with a histogram and call arcs, for the whole program and for each image.
 package gprof
 
 import (

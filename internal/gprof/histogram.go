@@ -9,15 +9,16 @@ import (
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // maxBSDSpan bounds the code that a dense histogram covers. JIT code can lie
 // terabytes apart.
 const maxBSDSpan = 256 << 20
 
-// A Histogram is the gmon file of one event and image.
+// A Histogram is a gmon file of one event.
 type Histogram struct {
-	Image       *profile.Image
+	Image       *profile.Image // nil for the whole program
 	scale       scale
 	file        gmon.Profile
 	tooManyArcs bool
@@ -31,19 +32,19 @@ func (layout *Layout) Histograms(e *profile.Event, o Options) ([]Histogram, erro
 		return nil, err
 	}
 	var all []Histogram
-	for img, costs := range layout.byImage(e) {
+	for img, costs := range costsByImage(layout.profile, e) {
 		list, isListed := arcs[img]
-		file := gmon.Profile{Target: targetOf(img), Rate: s.rate, Dimension: s.dimension, Bins: bins(layout.cells, costs, s), Arcs: list}
+		file := gmon.Profile{Target: targetOf(img.Target), Rate: s.rate, Dimension: s.dimension, Bins: bins(layout.cells, costs, s), Arcs: list}
 		h := Histogram{img, s, file, isListed && len(list) == 0}
-		h.finish(o, layout.extents[img])
+		h.finish(o, img.Target, layout.extents[img])
 		all = append(all, h)
 	}
 	return all, nil
 }
 
-// byImage returns the costs of each image that has samples of e.
-func (layout *Layout) byImage(e *profile.Event) iter.Seq2[*profile.Image, []profile.SelfCost] {
-	locations := layout.profile.Locations
+// costsByImage returns the costs of each image that has samples of e.
+func costsByImage(p *profile.Profile, e *profile.Event) iter.Seq2[*profile.Image, []profile.SelfCost] {
+	locations := p.Locations
 	return func(yield func(*profile.Image, []profile.SelfCost) bool) {
 		for rest := e.Self; len(rest) > 0; {
 			img := locations[rest[0].Location].Image
@@ -59,8 +60,8 @@ func (layout *Layout) byImage(e *profile.Event) iter.Seq2[*profile.Image, []prof
 	}
 }
 
-func targetOf(img *profile.Image) gmon.Target {
-	return gmon.Target{WordSize: img.Target.WordSize(), Order: img.Target.ByteOrder()}
+func targetOf(t symtab.Target) gmon.Target {
+	return gmon.Target{WordSize: t.WordSize(), Order: t.ByteOrder()}
 }
 
 // bins rounds a running total, which keeps every function within one count of
@@ -82,10 +83,10 @@ func bins(cells []uint64, costs []profile.SelfCost, s scale) []gmon.Bin {
 	return out
 }
 
-func (h *Histogram) finish(o Options, code companion.Span) {
+func (h *Histogram) finish(o Options, target symtab.Target, code companion.Span) {
 	f := &h.file
 	if len(f.Arcs) == 0 { // gprof -q fails without an arc; this one it does not show
-		external := companion.External(h.Image.Target)
+		external := companion.External(target)
 		f.Arcs = []gmon.Arc{{From: external, To: external}}
 	}
 	if !o.BSD {
@@ -98,7 +99,7 @@ func (h *Histogram) finish(o Options, code companion.Span) {
 	// Covering all the code lets gprof add up the files of several runs.
 	f.Low, f.High = busiestSpan(f.Bins)
 	low, high := min(f.Low, code.Start), max(f.High, code.End+gmon.BinSize)
-	if h.Image.FuncCount > 0 && high-low <= maxBSDSpan {
+	if code.End > 0 && high-low <= maxBSDSpan {
 		f.Low, f.High = low, high
 	}
 }
@@ -123,8 +124,8 @@ func busiestSpan(bins []gmon.Bin) (low, high uint64) {
 // gone, or has other counts, proves nothing: gprof -s may have written it.
 func (layout *Layout) Misplaced(e *profile.Event, o Options, pathOf func(*profile.Image) string) *profile.Image {
 	s := scaleOf(e, o)
-	for img, costs := range layout.byImage(e) {
-		stored, err := gmon.ReadFile(pathOf(img), targetOf(img))
+	for img, costs := range costsByImage(layout.profile, e) {
+		stored, err := gmon.ReadFile(pathOf(img), targetOf(img.Target))
 		if err != nil {
 			continue
 		}

@@ -18,15 +18,24 @@ type Layout struct {
 	// spans has the cells of each function, by its ID. Nameless code has only a Start.
 	spans   []companion.Span
 	extents map[*profile.Image]companion.Span // from an image's first function to its last
-	// functions has the locations of each image's functions. It is nil in a plain layout.
+	// functions has the locations of each image's functions. It is nil if there are to be no lines.
 	functions map[*profile.Image][][]profile.LocationID
+	bridges   bool // as in arcWalk
 }
 
-// PlainLayout is that of profile format 1, whose companions have no lines.
-func PlainLayout(p *profile.Profile) (*Layout, error) {
+// The versions of the profile's format that changed gprof's files. A profile of
+// an earlier one gets the files that it was first written with.
+const (
+	firstWithLines = 2
+	// FirstWithProgram also has arcs that bridge other images.
+	FirstWithProgram = 3
+)
+
+// NewLayout returns the layout that p has in a version of the profile's format.
+func NewLayout(p *profile.Profile, format int) (*Layout, error) {
 	layout := &Layout{
 		profile: p, cells: make([]uint64, len(p.Locations)), spans: make([]companion.Span, len(p.Functions)),
-		extents: make(map[*profile.Image]companion.Span),
+		extents: make(map[*profile.Image]companion.Span), bridges: format >= FirstWithProgram,
 	}
 	locations := p.LocationsByImage()
 	cells := layout.cells[len(locations[nil]):]
@@ -37,6 +46,9 @@ func PlainLayout(p *profile.Profile) (*Layout, error) {
 		}
 		layout.extents[img] = layout.place(table, locations[img], cells)
 		cells = cells[len(locations[img]):]
+	}
+	if format >= firstWithLines {
+		layout.placeLines()
 	}
 	return layout, nil
 }
@@ -64,20 +76,15 @@ func (layout *Layout) place(table *symtab.Table, locations []profile.Location, o
 	return cells.Extent()
 }
 
-// LineLayout keeps lines apart as well as functions.
-func LineLayout(p *profile.Profile) (*Layout, error) {
-	layout, err := PlainLayout(p)
-	if err != nil {
-		return nil, err
-	}
+// placeLines keeps lines apart as well as functions.
+func (layout *Layout) placeLines() {
 	layout.functions = make(map[*profile.Image][][]profile.LocationID)
 	for _, ids := range layout.byFunction() {
-		if f := p.Locations[ids[0]].Func; f.Size > 0 {
+		if f := layout.profile.Locations[ids[0]].Func; f.Size > 0 {
 			layout.separateLines(layout.spans[f.ID], ids)
 			layout.functions[f.Image] = append(layout.functions[f.Image], ids)
 		}
 	}
-	return layout, nil
 }
 
 // entryOf returns an address that gprof takes for the function at a location. To
@@ -117,7 +124,7 @@ func (layout *Layout) byFunction() [][]profile.LocationID {
 func (layout *Layout) separateLines(function companion.Span, ids []profile.LocationID) {
 	cells := layout.cells
 	apart := func(i int) uint64 { // how far location i must be from the next
-		if layout.lineAt(ids[i]) == layout.lineAt(ids[i+1]) {
+		if lineAt(layout.profile, ids[i]) == lineAt(layout.profile, ids[i+1]) {
 			return 0
 		}
 		return gmon.BinSize
@@ -140,8 +147,8 @@ type sourceLine struct {
 }
 
 // lineAt returns a location's innermost line, or zero if it has none.
-func (layout *Layout) lineAt(id profile.LocationID) sourceLine {
-	lines := layout.profile.Locations[id].Lines
+func lineAt(p *profile.Profile, id profile.LocationID) sourceLine {
+	lines := p.Locations[id].Lines
 	if len(lines) == 0 || lines[0].File == "" || lines[0].Number == 0 {
 		return sourceLine{}
 	}

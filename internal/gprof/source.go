@@ -43,7 +43,7 @@ func (layout *Layout) sourceOf(img *profile.Image) []companion.SourceFunc {
 }
 
 func (layout *Layout) linesOf(f *profile.Function, ids []profile.LocationID) []companion.SourceLine {
-	if !slices.ContainsFunc(ids, func(id profile.LocationID) bool { return layout.lineAt(id) != sourceLine{} }) {
+	if !slices.ContainsFunc(ids, func(id profile.LocationID) bool { return lineAt(layout.profile, id) != sourceLine{} }) {
 		return nil
 	}
 	lines := make([]companion.SourceLine, 0, len(ids)+1)
@@ -57,7 +57,7 @@ func (layout *Layout) linesOf(f *profile.Function, ids []profile.LocationID) []c
 		add(entry, sourceLine{f.File, f.StartLine})
 	}
 	for _, id := range ids {
-		add(layout.cells[id], cmp.Or(layout.lineAt(id), noLine))
+		add(layout.cells[id], cmp.Or(lineAt(layout.profile, id), noLine))
 	}
 	lines[0].Cell = entry
 	return lines

@@ -54,6 +54,16 @@ func WithSource(companion blob.Blob, codeStart uint64, funcs []SourceFunc) blob.
 	}
 }
 
+// Of returns the companion of a program that has only these functions. They are
+// in order of address, and there is at least one.
+func Of(target symtab.Target, funcs []SourceFunc) blob.Blob {
+	table := &symtab.Table{Target: target, Funcs: make([]symtab.Func, len(funcs))}
+	for i, f := range funcs {
+		table.Funcs[i] = symtab.Func{Vaddr: f.Entry, Size: f.End - f.Entry, Name: f.Name}
+	}
+	return WithSource(blob.Bytes(Build(table)), funcs[0].Entry, funcs)
+}
+
 func (s *sourceWriter) add(codeStart uint64, funcs []SourceFunc) []byte {
 	var lined []SourceFunc
 	for _, f := range funcs {

@@ -13,8 +13,9 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
-// Version is the version of the format that Encode writes.
-const Version = 2
+// Version is the version of the format that Encode writes. Version 3 has the
+// data of version 2, and differs in gprof's files.
+const Version = 3
 
 // Files is the stored form of a profile, less its logs, which the manifest has,
 // and its function tables, which the companions have.

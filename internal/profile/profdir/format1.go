@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/gprof/companion"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
@@ -16,7 +17,7 @@ import (
 // columns have checksums. The letters of a function's name are stored once, so
 // a change to those cannot be noticed.
 func (m Manifest) crossCheck(p *profile.Profile, companions []blob.Blob) error {
-	derived := Dir{Profile: p}.Manifest()
+	derived := Dir{Profile: p, stored: &stored{format: m.Format, profile: p}}.Manifest()
 	for i, e := range derived.Events {
 		if said := m.Events[i].Samples; e.Samples != said {
 			return fmt.Errorf("event %s has %d samples, but %s says %d", e.Name, e.Samples, ManifestName, said)
@@ -49,7 +50,7 @@ func (d Dir) checkAgainstGmons(dir string) error {
 	if d.Format() != 1 || d.Options.BSD {
 		return nil
 	}
-	layout, err := d.layout()
+	layout, err := gprof.NewLayout(d.Profile, d.Format())
 	if err != nil {
 		return err
 	}

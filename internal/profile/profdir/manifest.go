@@ -51,7 +51,10 @@ type ManifestEvent struct {
 	Truncated    map[string]uint64 `json:"truncated_stacks,omitempty"`
 	Stacks       string            `json:"stacks,omitempty"`
 	Timeline     string            `json:"timeline,omitempty"`
-	Images       []ImageCost       `json:"images"`
+	// Gmon and Symbols are gprof's files for the whole program.
+	Gmon    string      `json:"gmon,omitempty"`
+	Symbols string      `json:"symbols,omitempty"`
+	Images  []ImageCost `json:"images"`
 }
 
 // A ManifestImage describes an image.
@@ -84,7 +87,7 @@ func (d Dir) Manifest() Manifest {
 		m.Images = append(m.Images, describeImage(img, names))
 	}
 	for _, e := range p.Events {
-		m.Events = append(m.Events, describeEvent(p, e, names))
+		m.Events = append(m.Events, d.describeEvent(e, names))
 	}
 	if t := p.Timeline; t != nil {
 		m.Timeline = &ManifestTimeline{t.Duration, len(t.Threads)}
@@ -96,7 +99,7 @@ func describeImage(img *profile.Image, names names) ManifestImage {
 	return ManifestImage{img.Path, img.BuildID, img.Status.String(), img.Inferred, names.symbols(img)}
 }
 
-func describeEvent(p *profile.Profile, e *profile.Event, names names) ManifestEvent {
+func (d Dir) describeEvent(e *profile.Event, names names) ManifestEvent {
 	total := e.Total()
 	out := ManifestEvent{
 		Name: e.Name, Unit: e.Unit, Samples: total.Samples, Weight: total.Weight, Truncated: e.Truncated,
@@ -108,11 +111,14 @@ func describeEvent(p *profile.Profile, e *profile.Event, names names) ManifestEv
 	if e.Samples != nil {
 		out.Timeline = names.timeline(e)
 	}
+	if d.hasProgram(e) {
+		out.Gmon, out.Symbols = names.programGmon(e), names.programSymbols(e)
+	}
 	if e.Filtered.Samples > 0 {
 		out.Unattributed[profile.Filtered] = e.Filtered.Samples
 	}
 	for _, self := range e.Self {
-		l := &p.Locations[self.Location]
+		l := &d.Profile.Locations[self.Location]
 		if l.Image == nil {
 			out.Unattributed[l.Reason] += self.Samples
 			continue

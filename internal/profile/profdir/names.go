@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -35,6 +36,9 @@ func (n names) timeline(e *profile.Event) string  { return dataDir + "/" + n.eve
 func (n names) gmon(e *profile.Event, img *profile.Image) string {
 	return n.events[e] + "/" + n.images[img] + ".gmon"
 }
+
+func (n names) programGmon(e *profile.Event) string    { return n.events[e] + "/" + gprof.GmonName }
+func (n names) programSymbols(e *profile.Event) string { return n.events[e] + "/" + gprof.SymbolsName }
 
 func newNames(p *profile.Profile) names {
 	return names{

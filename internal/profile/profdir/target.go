@@ -13,6 +13,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
+	"github.com/mkgmon/mkgmon/internal/gprof"
 )
 
 // An Obstacle is why a profile may not be written at a path.
@@ -137,7 +138,7 @@ func (m Manifest) Files() []string {
 		names = append(names, img.Symbols)
 	}
 	for _, e := range m.Events {
-		names = append(names, e.Stacks, e.Timeline)
+		names = append(names, e.Stacks, e.Timeline, e.Gmon, e.Symbols)
 		for _, img := range e.Images {
 			names = append(names, img.Gmon)
 		}
@@ -153,5 +154,5 @@ func isOddName(name string) bool {
 	case folder == symbolsDir:
 		return path.Ext(file) != ".sym"
 	}
-	return folder != dataDir && path.Ext(file) != ".gmon"
+	return folder != dataDir && path.Ext(file) != ".gmon" && file != gprof.GmonName && file != gprof.SymbolsName
 }

@@ -14,10 +14,11 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/gprof"
+	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
 func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error) {
-	layout, err := d.layout()
+	layout, err := gprof.NewLayout(d.Profile, d.Format())
 	if err != nil {
 		return nil, err
 	}
@@ -31,13 +32,6 @@ func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error)
 	})
 	err = group.Wait()
 	return warnings, err
-}
-
-func (d Dir) layout() (*gprof.Layout, error) {
-	if d.Format() == 1 {
-		return gprof.PlainLayout(d.Profile)
-	}
-	return gprof.LineLayout(d.Profile)
 }
 
 // writeCompanions adds this profile's lines to each. Load takes them off.
@@ -103,6 +97,13 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 		if err != nil {
 			return nil, err
 		}
+		if d.hasProgram(e) {
+			loss, err := d.writeProgram(dir, names, e)
+			if err != nil {
+				return nil, err
+			}
+			losses = append(losses, loss)
+		}
 		for _, loss := range losses {
 			if loss != nil {
 				warnings = append(warnings, loss)
@@ -110,6 +111,22 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 		}
 	}
 	return warnings, nil
+}
+
+// hasProgram reports whether an event has gprof's files for the whole program.
+func (d Dir) hasProgram(e *profile.Event) bool {
+	return e.Stacks != nil && d.Format() >= gprof.FirstWithProgram
+}
+
+func (d Dir) writeProgram(dir string, names names, e *profile.Event) (*gprof.Loss, error) {
+	program, err := gprof.NewProgram(d.Profile, e, d.Options)
+	if err != nil {
+		return nil, err
+	}
+	if err := (File{names.programSymbols(e), program.Symbols}).writeIn(dir); err != nil {
+		return nil, err
+	}
+	return program.Write(filepath.Join(dir, names.programGmon(e)), names.programGmon(e))
 }
 
 // placeIn returns the path of a file in dir, after making its folder.

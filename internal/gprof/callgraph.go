@@ -1,0 +1,155 @@
+package gprof
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+)
+
+// A callGraph is the stacks of one event as arcs, across all images.
+//
+// gprof shares a function's total among its callers by arc count. If each arc
+// counts the samples that passed along it, a function's arcs add up to its total,
+// and each caller's share is exact. That fails only within a cycle, so code that
+// would join unrelated paths into one gets a node for each named caller.
+type callGraph struct {
+	*arcCounter // to which the whole program is image 0
+	// nodes starts with the profile's functions. Per-caller nodes follow, each with a site of its own.
+	nodes     []node
+	perCaller map[callContext]profile.LocationID
+	self      []profile.Cost // by site
+}
+
+// A node is an entry of gprof's call graph.
+type node struct {
+	callContext
+	splits bool // it is in no stack itself, since each caller has a node for it
+}
+
+// A callContext is a function, and for a per-caller node how that was reached.
+type callContext struct {
+	function int32
+	caller   int32 // the nearest node above that is not per-caller, or none
+	depth    int32 // from that caller, in per-caller nodes; 0 for any other node
+}
+
+// asyncEntry matches the entries of interrupts, traps and signal handlers,
+// which seem to be called by whatever was running.
+var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|page_fault|` + // x86 Linux
+	`el[01][th]?_(64_)?(irq|sync)|__(irq|dabt)_(svc|usr)|` + // ARM Linux
+	`calltrap|Xtimerint|Xapic_isr\d|` + // FreeBSD
+	`__restore(_rt)?|__default_(rt_)?sa_restorer|__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|runtime\.sigtramp(\.abi0)?)$`)
+
+func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {
+	g := &callGraph{arcCounter: newArcCounter(p, 1), nodes: make([]node, len(functions)), perCaller: make(map[callContext]profile.LocationID)}
+	for id, f := range functions {
+		g.nodes[id] = node{callContext{function: int32(id)}, f.Name == symtab.Unknown || asyncEntry.MatchString(f.Name)}
+	}
+	for id := range p.Locations {
+		g.sites[id] = siteInfo{functions[p.Locations[id].Func.ID].same, 0, none, none}
+	}
+	g.self = make([]profile.Cost, len(g.sites))
+
+	walk := g.newWalk(true)
+	var sites []profile.LocationID
+	err := e.EachStack(func(s profile.Stack) {
+		sites = sites[:s.Shared]
+		for _, site := range s.Frames[s.Shared:] {
+			if id := g.sites[site].node; g.nodes[id].splits {
+				site = g.siteBelow(sites, id)
+			}
+			sites = append(sites, site)
+		}
+		s.Frames = sites
+		g.self[s.Leaf()].Add(s.Cost)
+		walk.visit(s)
+	})
+	walk.leave(0)
+	g.rejoinEntries(functions)
+	return g, err
+}
+
+// siteBelow returns the site of a function's per-caller node, at the end of a path.
+// The depth keeps two images that call each other from making a cycle.
+func (g *callGraph) siteBelow(path []profile.LocationID, function int32) profile.LocationID {
+	context := callContext{function, none, 1}
+	if len(path) > 0 {
+		last := path[len(path)-1]
+		context.caller = g.sites[last].node
+		switch above := g.nodes[context.caller]; {
+		case above.function == function:
+			return last
+		case above.depth > 0:
+			context.caller, context.depth = above.caller, above.depth+1
+		}
+	}
+	site, ok := g.perCaller[context]
+	if !ok {
+		site = profile.LocationID(len(g.sites))
+		g.perCaller[context] = site
+		g.sites, g.self = append(g.sites, siteInfo{int32(len(g.nodes)), 0, none, none}), append(g.self, profile.Cost{})
+		g.nodes = append(g.nodes, node{callContext: context})
+	}
+	return site
+}
+
+// rejoinEntries makes each asyncEntry one node again, but for the callers whose
+// own node saves a cycle. So nearly always it is one row, as in a report.
+func (g *callGraph) rejoinEntries(functions []function) {
+	callees := make([][]int32, len(g.nodes))
+	for _, a := range g.arcs {
+		if from, to := g.endsOf(a); from != none && from != to {
+			callees[from] = append(callees[from], to)
+		}
+	}
+	copies := make(map[int32][]int32)
+	for id, n := range g.nodes {
+		if n.depth > 0 && functions[n.function].Name != symtab.Unknown {
+			copies[n.function] = append(copies[n.function], int32(id))
+		}
+	}
+	for function, ids := range copies {
+		belowAny := descendants(callees, ids...)
+		for _, id := range ids {
+			if !belowAny[id] || descendants(callees, id)[id] {
+				g.sites[g.perCaller[g.nodes[id].callContext]].node = function
+			}
+		}
+	}
+}
+
+// descendants says which nodes are one or more arcs below any of the roots.
+func descendants(callees [][]int32, roots ...int32) []bool {
+	found := make([]bool, len(callees))
+	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
+		for _, callee := range callees[queue[0]] {
+			if !found[callee] {
+				found[callee], queue = true, append(queue, callee)
+			}
+		}
+	}
+	return found
+}
+
+// endsOf returns an arc's nodes. The caller of an outermost frame is none.
+func (g *callGraph) endsOf(a arc) (caller, callee int32) {
+	return g.sites[a.site].node, g.sites[a.callee].node
+}
+
+// keepShownArcs drops the arcs that say nothing, or all if there are too many.
+// An outermost frame keeps its arc only if the function has callers too, which
+// gprof would otherwise charge for all of it.
+func (g *callGraph) keepShownArcs() {
+	isCalled := make([]bool, len(g.nodes))
+	for _, a := range g.arcs {
+		if from, to := g.endsOf(a); from != none && from != to {
+			isCalled[to] = true
+		}
+	}
+	g.arcs = slices.DeleteFunc(g.arcs, func(a arc) bool {
+		from, to := g.endsOf(a)
+		return g.isFull(0) || a.cost.Samples == 0 || from == none && !isCalled[to] || from == to && a.site > g.external
+	})
+}
