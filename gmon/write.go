@@ -27,14 +27,31 @@ const (
 // counts did not fit: in a BSD file, whatever passes a counter or lies outside
 // [Low, High); in a GNU file, only what passes 2^32-1 in one bin.
 func WriteFile(path string, p *Profile) (lost uint64, err error) {
+	return write(p, func(size int, fill func([]byte)) error { return writeMapped(path, size, fill) })
+}
+
+// Encode returns the bytes that [WriteFile] would write, and what that would lose.
+func Encode(p *Profile) (file []byte, lost uint64, err error) {
+	lost, err = write(p, func(size int, fill func([]byte)) error {
+		file = make([]byte, size)
+		fill(file)
+		return nil
+	})
+	return file, lost, err
+}
+
+// An output makes room for size zero bytes, and lets fill change them in place.
+type output func(size int, fill func([]byte)) error
+
+func write(p *Profile, to output) (lost uint64, err error) {
 	w := p.Target.WordSize
 	if w != 4 && w != 8 || p.Target.Order == nil {
 		return 0, errors.New("gmon: the target needs a byte order and a word size of 4 or 8")
 	}
 	if p.Format == GNU {
-		return writeGNU(path, p)
+		return writeGNU(p, to)
 	}
-	return writeBSD(path, p)
+	return writeBSD(p, to)
 }
 
 // saturate returns the part of n that fits below limit, and the rest.
@@ -87,14 +104,14 @@ func splitArcs(arcs []Arc, limit uint64) []Arc {
 	return split
 }
 
-func writeGNU(path string, p *Profile) (lost uint64, err error) {
+func writeGNU(p *Profile, to output) (lost uint64, err error) {
 	arcs := splitArcs(p.Arcs, math.MaxUint32)
 	size := gnuHeaderSize + len(arcs)*(1+2*p.Target.WordSize+4)
 	for t := range tiles(p.Bins) {
 		size += t.records() * (p.Target.gnuHistogramHeaderSize() + 2*binsPerTile)
 		lost += t.lost
 	}
-	return lost, writeMapped(path, size, func(file []byte) {
+	return lost, to(size, func(file []byte) {
 		out := encoder{p.Target, file}
 		copy(out.next(4), gnuMagic)
 		out.u32(gnuVersion)
@@ -130,7 +147,7 @@ func (e *encoder) tileRecord(p *Profile, t *tile) {
 	}
 }
 
-func writeBSD(path string, p *Profile) (lost uint64, err error) {
+func writeBSD(p *Profile, to output) (lost uint64, err error) {
 	counterSize, counterType := 2, uint32(0)
 	if p.Format == BSDWide {
 		counterSize, counterType = 8, 64
@@ -142,7 +159,7 @@ func writeBSD(path string, p *Profile) (lost uint64, err error) {
 	}
 	arcs := splitArcs(p.Arcs, math.MaxUint64>>(65-8*p.Target.WordSize)) // a signed long
 	histogramEnd := p.Target.bsdHeaderSize() + int(bins)*counterSize
-	err = writeMapped(path, histogramEnd+len(arcs)*3*p.Target.WordSize, func(file []byte) {
+	err = to(histogramEnd+len(arcs)*3*p.Target.WordSize, func(file []byte) {
 		out := encoder{p.Target, file}
 		out.words(low, low+bins*BinSize)
 		for _, field := range []uint32{uint32(histogramEnd), bsdVersion, p.Rate, counterType, 0, 0} {
@@ -202,7 +219,7 @@ func (e *encoder) add(counter []byte, n uint64) uint64 {
 	return excess
 }
 
-// writeMapped creates a file of size zero bytes, and lets fill change them in place.
+// writeMapped is the output to a new file.
 func writeMapped(path string, size int, fill func([]byte)) (err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {

@@ -12,12 +12,14 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/export"
 	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
 )
 
 const (
+	formatGprof      format = "gprof"
 	formatPprof      format = "pprof"
 	formatFirefox    format = "firefox"
 	formatFolded     format = "folded"
@@ -33,19 +35,21 @@ var oneEventExports = map[format]func(io.Writer, *view.View, *profile.Event) err
 
 func exportCommand() *command {
 	own := []param{
-		textFlag("format", "", "write as `FORMAT`: flamegraph, firefox, pprof, folded, callgrind or callgraph"),
-		pathFlag("output o", writesFile, "-", "write to `FILE`"),
+		textFlag("format", "", "write as `FORMAT`: gprof, flamegraph, firefox, pprof, folded, callgrind or callgraph"),
+		pathFlag("output o", writesFile, "-", "write to `FILE`, which for gprof is a folder"),
 		boolFlag("no-timeline", "leave out threads and times, for a smaller flame graph or pprof file"),
 	}
 	return &command{
 		Name: "export", Usage: "write a flame graph, or a profile for another tool", ArgsUsage: "--format FORMAT -o FILE PROFILE",
 		Description: examples("flamegraph is one HTML file that needs no network. firefox is for the Firefox Profiler.\n"+
 			"pprof also serves go build -pgo. callgraph is the text of pmcstat -G.\n"+
-			"firefox, pprof, folded and callgrind hold one event: the busiest, unless --event names it.",
+			"gprof writes gmon.out and program.sym, in the profile's own unit and format unless flags say otherwise.\n"+
+			"gprof, firefox, pprof, folded and callgrind hold one event: the busiest, unless --event names it.",
 			"mkgmon export --format flamegraph -o flame.html mkgmon.out",
+			"mkgmon export --format gprof --comm app -o app.gprof mkgmon.out",
 			"mkgmon export --format pprof --time 50%.. -o late.pb.gz mkgmon.out"),
 		Operands: []param{operand("PROFILE", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, viewFlags(), sampleSelectionFlags())...),
+		Flags:    inputFlags(slices.Concat(own, viewFlags(), sampleSelectionFlags(), gmonFlags())...),
 		Action:   action((*values).exportOptions, runExport),
 	}
 }
@@ -58,17 +62,27 @@ type exportOptions struct {
 	view       view.Options
 	selection  profile.Selection
 	noTimeline bool
+	gmon       func(gprof.Options) gprof.Options
 	report     flamegraph.Command
 }
 
 func (v *values) exportOptions() exportOptions {
 	o := exportOptions{
 		path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), view: v.viewOptions(), file: v.path("output"),
-		selection: v.sampleSelection(), noTimeline: v.Bool("no-timeline"), report: v.reportCommandLine(),
-		format: choice(v, "format", formatFlameGraph, formatFirefox, formatPprof, formatFolded, formatCallgrind, formatCallgraph),
+		selection: v.sampleSelection(), noTimeline: v.Bool("no-timeline"), report: v.reportCommandLine(), gmon: v.gmonOptions(),
+		format: choice(v, "format", formatGprof, formatFlameGraph, formatFirefox, formatPprof, formatFolded, formatCallgrind, formatCallgraph),
 	}
 	if o.format == formatPprof && o.file == "-" && terminalWidth(v.env.stdout) > 0 {
 		v.failf("a pprof profile is not text; name a file with -o")
+	}
+	if o.format == formatGprof && isStdout(o.file) {
+		v.failf("gprof reads two files; name a folder for them with -o")
+	}
+	if o.format == formatGprof && o.view.Inline {
+		v.failf("gprof's files have no inlined functions; leave out --inline, and see their lines with gprof -l")
+	}
+	if o.format != formatGprof && slices.ContainsFunc(gmonFlags(), func(flag param) bool { return v.IsSet(flag.name) }) {
+		v.failf("--unit, --gmon-format and --wide-counters need --format gprof")
 	}
 	if o.format == formatFirefox && o.noTimeline {
 		v.failf("the firefox format is a timeline; leave out --no-timeline")
@@ -98,21 +112,26 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 			"convert the log again without --no-lines or --no-stacks, or run mkgmon symbolize on an older profile")
 	}
 	writeOne := oneEventExports[o.format]
-	if writeOne != nil && len(events) > 1 {
+	if (writeOne != nil || o.format == formatGprof) && len(events) > 1 {
 		env.warnf("%s holds one event, so this is %s, the busiest of %d; choose with --event", o.format, events[0].Name, len(events))
 	}
+	busiest := &profile.Event{Name: "none"}
+	if len(events) > 0 {
+		busiest = events[0]
+	}
+	if o.format == formatGprof {
+		return exportGprof(ctx, env, o.file, p, busiest, o.gmon(gprof.Options{}))
+	}
 	v := view.New(p, o.frames())
-	if len(events) > 0 && (o.format == formatFolded || o.format == formatPprof) {
-		if err := v.LabelAcrossImages(events[0]); err != nil {
+	if o.format == formatFolded || o.format == formatPprof {
+		if err := v.LabelAcrossImages(busiest); err != nil {
 			return err
 		}
 	}
 	return env.write(ctx, o.file, func(w io.Writer, _ int) error {
 		switch {
-		case writeOne != nil && len(events) == 0:
-			return writeOne(w, v, &profile.Event{Name: "none"})
 		case writeOne != nil:
-			return writeOne(w, v, events[0])
+			return writeOne(w, v, busiest)
 		case o.format == formatCallgraph:
 			return export.Callgraph(w, v, events)
 		}

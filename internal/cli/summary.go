@@ -9,7 +9,6 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
-	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
@@ -34,38 +33,53 @@ func summarize(con *console, path string, dir profdir.Dir, warnings []error, not
 	}
 	warnOfImages(con, dir.Profile, notes)
 
-	best, ok := bestForGprof(m)
-	switch {
-	case len(m.Events) == 0:
+	if len(m.Events) == 0 {
 		con.infof("There are no samples. Wrote %s, with no events.", path)
-	case !ok:
+		return
+	}
+	symbols, gmon := filesForGprof(m)
+	if gmon == "" {
 		con.infof("No sample that was kept falls in an image. Wrote %s, with no gmon files.", path)
-	default:
-		in := func(name string) string {
-			name = filepath.Join(path, name)
-			if name[0] == '-' {
-				name = "./" + name
-			}
-			return safetext.ShellWord(name)
-		}
-		con.infof("Wrote %s. To read it:", path)
-		con.infof("  gprof %s %s", in(best.Symbols), in(best.Gmon))
-		con.infof("  mkgmon report %s", in("."))
+		return
+	}
+	in := func(name string) string { return operandFor(filepath.Join(path, name)) }
+	con.infof("Wrote %s. To read it:", path)
+	con.infof("  gprof %s %s", in(symbols), in(gmon))
+	con.infof("  mkgmon report %s", in("."))
+	if n := countPrograms(dir.Profile); n > 1 {
+		con.infof("It has %d programs. To give gprof one of them:", n)
+		con.infof("  mkgmon report --by comm %s", in("."))
+		con.infof("  mkgmon export --format gprof --comm NAME -o DIR %s", in("."))
 	}
 }
 
-// bestForGprof prefers an image that has names, and then the busiest.
-func bestForGprof(m profdir.Manifest) (profdir.ImageCost, bool) {
-	var all []profdir.ImageCost
-	for _, e := range m.Events {
-		all = append(all, e.Images...)
+// filesForGprof returns those of the busiest event. An entry that was stored
+// without files for the whole program has those of its busiest image.
+func filesForGprof(m profdir.Manifest) (symbols, gmon string) {
+	e := slices.MaxFunc(m.Events, func(a, b profdir.ManifestEvent) int { return cmp.Compare(a.Kept(), b.Kept()) })
+	if e.Gmon != "" || len(e.Images) == 0 {
+		return e.Symbols, e.Gmon
 	}
-	if len(all) == 0 {
-		return profdir.ImageCost{}, false
-	}
-	return slices.MaxFunc(all, func(a, b profdir.ImageCost) int {
+	img := slices.MaxFunc(e.Images, func(a, b profdir.ImageCost) int {
 		return cmp.Or(min(a.Image.FuncCount, 1)-min(b.Image.FuncCount, 1), cmp.Compare(a.Samples, b.Samples))
-	}), true
+	})
+	return img.Symbols, img.Gmon
+}
+
+// countPrograms counts the names of processes. Only a timeline tells those from the names of threads.
+func countPrograms(p *profile.Profile) int {
+	names := make(map[string]bool)
+	if p.Timeline != nil {
+		for _, t := range p.Timeline.Threads {
+			names[t.Process] = true
+		}
+	} else {
+		for _, comm := range p.Comms {
+			names[comm] = true
+		}
+	}
+	delete(names, "perf-exec") // perf's name for its child, until that starts the program
+	return len(names)
 }
 
 func summarizeEvent(con *console, e profdir.ManifestEvent) {

@@ -51,8 +51,18 @@ func (l *Loss) Error() string {
 // Write writes the file at path. If it lacks something, a Loss says so, and calls it name.
 func (h *Histogram) Write(path, name string) (*Loss, error) {
 	lost, err := gmon.WriteFile(path, &h.file)
-	if err != nil || lost == 0 && !h.tooManyArcs {
-		return nil, err
+	return h.loss(name, lost), err
+}
+
+// Encode is Write to memory.
+func (h *Histogram) Encode(name string) ([]byte, *Loss, error) {
+	data, lost, err := gmon.Encode(&h.file)
+	return data, h.loss(name, lost), err
+}
+
+func (h *Histogram) loss(name string, lost uint64) *Loss {
+	if lost == 0 && !h.tooManyArcs {
+		return nil
 	}
 	loss := &Loss{File: name, Cause: NarrowCounters, Lost: lost, Counts: h.scale.countsAre()}
 	switch bins := h.file.Bins; {
@@ -63,5 +73,5 @@ func (h *Histogram) Write(path, name string) (*Loss, error) {
 	case bins[0].Vaddr < h.file.Low || bins[len(bins)-1].Vaddr >= h.file.High:
 		loss.Cause = ScatteredCode
 	}
-	return loss, nil
+	return loss
 }

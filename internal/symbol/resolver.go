@@ -91,6 +91,7 @@ func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool)
 	} else if found.Status.Found() {
 		named.Image.Status = profile.Missing
 	}
+	named.assumeTarget(targetOf(request.Arch))
 	return named, context.Cause(ctx)
 }
 

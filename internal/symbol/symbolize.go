@@ -73,6 +73,7 @@ func (s *symbolizer) rename(ctx context.Context, old *profile.Image, locations [
 	if err != nil {
 		return old, Note{}, err
 	}
+	named.assumeTarget(old.Target) // a profile has no other record of its machine
 	trial := slices.Clone(locations)
 	if s.wantsLines {
 		s.addLinesTo(named, trial)
