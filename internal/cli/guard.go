@@ -148,6 +148,9 @@ func profileOwning(file string) string {
 
 // checkContent spares what no command writes as a file, and what a log may name as its input.
 func checkContent(path string) error {
+	if isExportedForGprof(path) {
+		return nil
+	}
 	if logfile.Is(path) {
 		return &guardError{"a log, which mkgmon did not write"}
 	}

@@ -165,7 +165,7 @@ func twoProcesses() *synth.Perf {
 func TestEverySampleIsAccountedForUnderFiltersAndGates(t *testing.T) {
 	d := newDesk(t)
 	d.write("perf.data", twoProcesses().Lost(4).Bytes())
-	testenv.Contains(t, d.convert("perf.data"), "4 records", "--search", "/bin/a", "gprof out/symbols/a.sym out/cpu-clock/a.gmon")
+	testenv.Contains(t, d.convert("perf.data"), "4 records", "--search", "/bin/a", "gprof out/cpu-clock/program.sym out/cpu-clock/gmon.out")
 	testenv.Equal(t, "a missing image", d.gprof("a"), counts{"[unknown]": 3})
 	for flags, want := range map[string]counts{
 		"":                          {"/bin/a": 3, "/bin/b": 2, "no_mapping": 1, "guest": 1},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/gprof/companion"
@@ -17,18 +18,21 @@ type arcEnds struct {
 	from, to uint64
 }
 
-func layoutOf(t *testing.T, p *profile.Profile) *Layout {
+func layoutOf(t *testing.T, p *profile.Profile, format int) *Layout {
 	t.Helper()
-	layout, err := LineLayout(p)
+	layout, err := NewLayout(p, format)
 	testenv.Check(t, err)
 	return layout
 }
 
 // arcsOneByOne walks every stack whole.
-func arcsOneByOne(t *testing.T, p *profile.Profile) map[arcEnds]uint64 {
+func arcsOneByOne(t *testing.T, p *profile.Profile, bridges bool) map[arcEnds]uint64 {
 	counts := make(map[arcEnds]uint64)
 	testenv.Check(t, p.Events[0].EachStack(func(s profile.Stack) {
 		img, seen := p.Locations[s.Leaf()].Image, make(map[[2]*profile.Function]bool)
+		if bridges {
+			s.Frames = slices.DeleteFunc(slices.Clone(s.Frames), func(id profile.LocationID) bool { return p.Locations[id].Image != img })
+		}
 		for i := len(s.Frames) - 1; img != nil && i >= 0 && p.Locations[s.Frames[i]].Image == img; i-- {
 			caller, callee := profile.Location{Vaddr: companion.External(img.Target)}, p.Locations[s.Frames[i]].Func
 			if i > 0 && p.Locations[s.Frames[i-1]].Image == img {
@@ -60,8 +64,8 @@ func TestArcsCountEachPairOfFunctionsOnceInASample(t *testing.T) {
 			}
 			b.Stack(1+random.Uint64N(9), frames...)
 		}
-		p := b.Build(t)
-		histograms, err := layoutOf(t, p).Histograms(p.Events[0], Options{})
+		p, format := b.Build(t), FirstWithProgram-int(seed%2)
+		histograms, err := layoutOf(t, p, format).Histograms(p.Events[0], Options{})
 		testenv.Check(t, err)
 		got := make(map[arcEnds]uint64)
 		for _, h := range histograms {
@@ -69,7 +73,7 @@ func TestArcsCountEachPairOfFunctionsOnceInASample(t *testing.T) {
 				got[arcEnds{h.Image.Path, a.From, a.To}] += a.Count
 			}
 		}
-		testenv.Equal(t, "arcs", got, arcsOneByOne(t, p))
+		testenv.Equal(t, "arcs", got, arcsOneByOne(t, p, format == FirstWithProgram))
 	}
 }
 
@@ -85,7 +89,7 @@ func TestAnImageWithTooManyArcsKeepsItsCounts(t *testing.T) {
 		}
 	}
 	p := b.Build(t)
-	histograms, err := layoutOf(t, p).Histograms(p.Events[0], Options{})
+	histograms, err := layoutOf(t, p, FirstWithProgram).Histograms(p.Events[0], Options{})
 	testenv.Check(t, err)
 	loss, err := histograms[0].Write(filepath.Join(t.TempDir(), "gmon"), "gmon")
 	testenv.Check(t, err)

@@ -19,7 +19,7 @@ import (
 func writeForGprof(t *testing.T, b *profiletest.Builder) (symbols, gmon string) {
 	t.Helper()
 	p := b.Build(t)
-	layout, err := gprof.LineLayout(p)
+	layout, err := gprof.NewLayout(p, gprof.FirstWithProgram)
 	testenv.Check(t, err)
 	table, err := p.Images[0].Table()
 	testenv.Check(t, err)
