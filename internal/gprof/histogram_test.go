@@ -12,7 +12,7 @@ import (
 
 func histogramOf(t *testing.T, p *profile.Profile, o Options) *Histogram {
 	t.Helper()
-	histograms, err := layoutOf(t, p).Histograms(p.Events[0], o)
+	histograms, err := layoutOf(t, p, FirstWithProgram).Histograms(p.Events[0], o)
 	testenv.Check(t, err)
 	return &histograms[0]
 }

@@ -19,7 +19,7 @@ func TestEachLocationIsCountedInItsOwnFunctionOrGap(t *testing.T) {
 	}
 	p, err := profile.NewBuilder(1).Build(t.Context(), d)
 	testenv.Check(t, err)
-	layout := layoutOf(t, p)
+	layout := layoutOf(t, p, FirstWithProgram)
 	// g starts at an odd address, and so takes the cell of f's last byte. What has no address goes after h.
 	testenv.Equal(t, "cells", layout.cells, []uint64{0, 0x10, 0x102, 0x10e, 0x110, 0x150, 0x202})
 	testenv.Equal(t, "extent", layout.extents[p.Images[0]], companion.Span{Start: 0x100, End: 0x202})

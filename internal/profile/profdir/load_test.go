@@ -72,7 +72,7 @@ func TestAChangeToAnyStoredFileIsNoticed(t *testing.T) {
 func TestAChangeToWhatTheManifestSaysIsNoticed(t *testing.T) {
 	sound := newest(t)
 	for old, changed := range map[string]string{
-		`"complete": true`: `"complete": false`, `"lost_samples": 0`: `"lost_samples": 1`, `"format": 2`: `"format": 1`,
+		`"complete": true`: `"complete": false`, `"lost_samples": 0`: `"lost_samples": 1`, `"format": 3`: `"format": 1`,
 		`"gnu"`: `"bsd"`, `"verified"`: `"missing"`, `"checksum"`: `"note"`, `"checksums"`: `"notes"`,
 	} {
 		_, err := sound.with(ManifestName, strings.Replace(sound[ManifestName], old, changed, 1)).load()
