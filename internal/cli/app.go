@@ -18,13 +18,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive"
 )
 
-// Run runs one command line, given without the program's name, and returns
-// its exit status.
-func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, changes := archive.CountChanges(ctx)
-	return runCommandLine(ctx, changes, args, stdin, stdout, stderr)
-}
-
+// runCommandLine takes the arguments without the program's name, and returns the exit status.
 func runCommandLine(ctx context.Context, changes func() archive.Changes, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	env := &environment{console: &console{stderr: stderr}, stdin: stdin, stdout: &pipe{Writer: stdout}}
 	app := newApp(env)

@@ -109,7 +109,7 @@ func loadToAdd(ctx context.Context, env *environment, path string, o collect.Opt
 	if err != nil || !input.IsReference(path) && !input.IsProfile(path) {
 		return dir, err
 	}
-	s := input.SelectionOf(o.Filter)
+	s := o.Filter.Selection
 	if !s.IsAll() {
 		dir.Profile, err = input.Select(ctx, path, dir.Profile, s)
 		if err != nil {

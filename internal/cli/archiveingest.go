@@ -17,7 +17,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive/ingest"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/collect"
-	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/render/table"
@@ -85,7 +84,7 @@ func (v *values) shard() ingest.Shard {
 // describeOptions returns texts that differ if the options choose other samples, or treat them differently.
 func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings string) {
 	f, l := o.Filter, o.Locate
-	if len(f.Events) > 0 || !input.SelectionOf(f).IsAll() {
+	if len(f.Events) > 0 || !f.IsAll() {
 		filter = fmt.Sprintf("%q %q %v %v %v %s", f.Events, f.Comms, f.PIDs, f.TIDs, f.CPUs, f.Time)
 	}
 	return filter, fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,

@@ -129,8 +129,7 @@ func (v *values) sampleOptions() collect.Options {
 	o := v.inputOptions()
 	o.NoStacks, o.NoLines, o.RenameEvents = v.Bool("no-stacks"), v.Bool("no-lines"), v.pairs("rename-event", "OLD=NEW", cutLast)
 	o.NoTimeline = v.Bool("no-timeline")
-	s := v.sampleSelection()
-	o.Filter = collect.Filter{Events: v.names("event"), Comms: s.Comms, PIDs: s.PIDs, TIDs: s.TIDs, CPUs: s.CPUs, Time: s.Time}
+	o.Filter = collect.Filter{Events: v.names("event"), Selection: v.sampleSelection()}
 	return o
 }
 

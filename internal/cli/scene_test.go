@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"maps"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
@@ -172,4 +174,11 @@ func forEveryCommand(t *testing.T, test func(scene, call)) {
 			test(enterScene(t, staged), call{command, path + " " + invocations[path]})
 		})
 	}
+}
+
+// Run runs one command line, given without the program's name, and returns
+// its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, changes := archive.CountChanges(ctx)
+	return runCommandLine(ctx, changes, args, stdin, stdout, stderr)
 }

@@ -108,10 +108,9 @@ func Logs(ctx context.Context, paths []string, options Options) (*Result, error)
 
 // A Filter says which samples to keep. An empty list keeps all.
 type Filter struct {
-	Events, Comms    []string
-	PIDs, TIDs, CPUs []int32
-	// Time is measured in each log on its own.
-	Time profile.TimeRange
+	Events []string
+	// Selection.Time is measured in each log on its own.
+	profile.Selection
 }
 
 func (f *Filter) selectsTasks() bool { return len(f.Comms)+len(f.PIDs)+len(f.TIDs)+len(f.CPUs) > 0 }

@@ -62,7 +62,7 @@ func (p *pass) selectTime(whole *profile.Profile, result *Result) (*profile.Prof
 	if err != nil {
 		return nil, err
 	}
-	if err := whole.CheckSelected(selection, part); err != nil {
+	if err := whole.CheckSelected(selection, part.Events); err != nil {
 		result.Warnings = append(result.Warnings, err)
 	}
 	for i, e := range part.Events {
@@ -127,13 +127,6 @@ func (e *NoSuchEventError) Error() string {
 	return fmt.Sprintf("it has no sample of the event %q", e.Name)
 }
 
-// An UntimedError warns that some samples have no usable time, though others do.
-type UntimedError struct{ Samples uint64 }
-
-func (e *UntimedError) Error() string {
-	return fmt.Sprintf("it gives no usable time for %d of its samples, which the timeline puts at time 0", e.Samples)
-}
-
 // warnings returns those of the log's reader, and the options that did not fit the log.
 func (p *pass) warnings() []error {
 	r := p.reader.Recording()
@@ -145,7 +138,7 @@ func (p *pass) warnings() []error {
 		warnings = append(warnings, ErrNoCPUs)
 	}
 	if p.clock.untimed > 0 && p.clock.start != 0 {
-		warnings = append(warnings, &UntimedError{p.clock.untimed})
+		warnings = append(warnings, fmt.Errorf("it gives no usable time for %d of its samples, which the timeline puts at time 0", p.clock.untimed))
 	}
 	for _, old := range slices.Sorted(maps.Keys(p.RenameEvents)) {
 		if !slices.ContainsFunc(r.Counters, func(c process.Counter) bool { return c.Name == old }) {

@@ -52,8 +52,8 @@ func TestEveryFilterMustKeepASampleAndTheRestAreCounted(t *testing.T) {
 		log.Take(s)
 	}
 	for want, filter := range map[uint64]Filter{
-		0b1111: {}, 0b0011: {Comms: []string{"app"}}, 0b1100: {TIDs: []int32{8}}, 0b1000: {Events: []string{"page-faults"}},
-		0b0001: {PIDs: []int32{7}, CPUs: []int32{0}},
+		0b1111: {}, 0b0011: {Selection: profile.Selection{Comms: []string{"app"}}}, 0b1100: {Selection: profile.Selection{TIDs: []int32{8}}}, 0b1000: {Events: []string{"page-faults"}},
+		0b0001: {Selection: profile.Selection{PIDs: []int32{7}, CPUs: []int32{0}}},
 	} {
 		var kept, filtered uint64
 		for _, e := range convertLog(t, log.Bytes(), filter).Events {

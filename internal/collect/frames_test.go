@@ -16,7 +16,7 @@ func TestAFreeBSDThreadAnswersToItsOwnNameAndItsProcesss(t *testing.T) {
 		log.Thread(0, 100000+i, name).Take(synth.PMCSample{TID: 100000 + i, Slots: []uint64{1}})
 	}
 	convert := func(comms ...string) *profile.Profile {
-		result, err := Logs(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(log.Bytes()), Filter: Filter{Comms: comms}})
+		result, err := Logs(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(log.Bytes()), Filter: Filter{Selection: profile.Selection{Comms: comms}}})
 		testenv.Check(t, err)
 		return result.Profile
 	}

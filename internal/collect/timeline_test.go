@@ -42,7 +42,7 @@ func TestTheTimelineKeepsTwoLivesOfAPIDApart(t *testing.T) {
 }
 
 func TestFilteredSamplesStillBoundTheTimeline(t *testing.T) {
-	p, rows := timelineOf(t, Options{Filter: Filter{CPUs: []int32{3}}})
+	p, rows := timelineOf(t, Options{Filter: Filter{Selection: profile.Selection{CPUs: []int32{3}}}})
 	testenv.Equal(t, "samples", rows, []string{"2ms cc {7 7 cc cc} 3 5"})
 	testenv.Equal(t, "timeline", *p.Timeline, profile.Timeline{Threads: []profile.Thread{{PID: 7, TID: 7, Name: "cc", Process: "cc"}}, Duration: 4 * time.Millisecond})
 }

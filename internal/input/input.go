@@ -75,10 +75,6 @@ func loaderOf(s Source) loader {
 	return nil
 }
 
-// IsRecording reports whether a file is one that Load converts, as opposed to a
-// binary or any other file that may lie beside it.
-func IsRecording(path string) bool { return logfile.Is(path) }
-
 // Load returns the sum of the sources.
 func Load(ctx context.Context, sources []Source, o Options) (*Result, error) {
 	var logs []string

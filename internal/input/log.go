@@ -25,16 +25,11 @@ func loadLogs(ctx context.Context, paths []string, o collect.Options) (*Result, 
 	return &Result{Dir: profdir.Dir{Profile: r.Profile}, Warnings: r.Warnings, Notes: r.Notes, Mapped: r.Mapped}, nil
 }
 
-// SelectionOf returns the selection that does to a profile what f does to a log, apart from its events.
-func SelectionOf(f collect.Filter) profile.Selection {
-	return profile.Selection{Time: f.Time, PIDs: f.PIDs, TIDs: f.TIDs, CPUs: f.CPUs, Comms: f.Comms}
-}
-
 // isAllFiltered reports that a selection kept no sample, and that no warning says so yet.
 func isAllFiltered(r *collect.Result, o collect.Options) bool {
 	hasSamples := slices.ContainsFunc(r.Profile.Events, func(e *profile.Event) bool { return e.Kept().Samples > 0 })
 	_, isSaid := errors.AsType[*profile.NothingSelectedError](errors.Join(r.Warnings...))
-	return !SelectionOf(o.Filter).IsAll() && len(r.Profile.Events) > 0 && !hasSamples && !isSaid
+	return !o.Filter.IsAll() && len(r.Profile.Events) > 0 && !hasSamples && !isSaid
 }
 
 // ErrNoMatchInStream is the warning for a selection that kept nothing of a log that cannot be read again.
@@ -42,7 +37,7 @@ var ErrNoMatchInStream = errors.New("no sample matches")
 
 // explainFiltered says what a log has. It reads it again, since the first reading kept no thread to name.
 func explainFiltered(ctx context.Context, path string, o collect.Options) error {
-	s := SelectionOf(o.Filter)
+	s := o.Filter.Selection
 	info, err := os.Stat(path)
 	if path == "-" || err != nil || !info.Mode().IsRegular() && !info.IsDir() {
 		return fmt.Errorf("%s: %w %s", path, ErrNoMatchInStream, s)

@@ -15,7 +15,7 @@ import (
 func Select(ctx context.Context, name string, p *profile.Profile, s profile.Selection) (*profile.Profile, error) {
 	selected, err := p.Select(ctx, s)
 	if err == nil {
-		err = p.CheckSelected(s, selected)
+		err = p.CheckSelected(s, selected.Events)
 	}
 	return selected, about(name, err)
 }
@@ -30,7 +30,7 @@ func SelectEvents(ctx context.Context, name string, p *profile.Profile, s profil
 	if err != nil {
 		return nil, nil, err
 	}
-	return selected, events, about(name, p.CheckSelectedEvents(s, events))
+	return selected, events, about(name, p.CheckSelected(s, events))
 }
 
 func about(name string, err error) error {

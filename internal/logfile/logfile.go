@@ -205,10 +205,7 @@ func Files(path string) []string {
 
 // threadFiles returns the files data.N in dir, in order of N.
 func threadFiles(dir string) []string {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil // reading a FIFO as a directory could block
-	}
-	entries, _ := os.ReadDir(dir) // an unreadable one is reported when its data is opened
+	entries, _ := os.ReadDir(dir) // a file has none, and an unreadable folder is reported when its data is opened
 	var paths []string
 	for _, entry := range entries {
 		if n, ok := strings.CutPrefix(entry.Name(), "data."); ok && n != "" && strings.Trim(n, "0123456789") == "" {

@@ -149,14 +149,9 @@ type NothingSelectedError struct {
 	CPUs                      []int32 // empty if they were not recorded
 }
 
-// CheckSelected returns a *NothingSelectedError if p has samples and selected,
-// which s chose from p, has none.
-func (p *Profile) CheckSelected(s Selection, selected *Profile) error {
-	return p.CheckSelectedEvents(s, selected.Events)
-}
-
-// CheckSelectedEvents is CheckSelected for only some of the selected profile's events.
-func (p *Profile) CheckSelectedEvents(s Selection, selected []*Event) error {
+// CheckSelected takes some or all events of what s chose from p. It returns a
+// *NothingSelectedError if they have no samples, though they have some in p.
+func (p *Profile) CheckSelected(s Selection, selected []*Event) error {
 	part := *p
 	part.Events = slices.DeleteFunc(slices.Clone(p.Events), func(e *Event) bool {
 		_, isWanted := slices.BinarySearchFunc(selected, e, compareEvents)

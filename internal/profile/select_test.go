@@ -83,7 +83,7 @@ func TestASelectionKeepsWhatMeetsAllItsParts(t *testing.T) {
 	} {
 		selected, err := p.Select(t.Context(), c.Selection)
 		testenv.Check(t, err)
-		testenv.Check(t, p.CheckSelected(c.Selection, selected))
+		testenv.Check(t, p.CheckSelected(c.Selection, selected.Events))
 		e := selected.Events[0]
 		testenv.Equal(t, "spelling", c.String(), c.spelled)
 		testenv.Equal(t, c.spelled, [2]uint64{e.Kept().Samples, e.Filtered.Samples}, [2]uint64{c.samples, 6 - c.samples})
@@ -95,7 +95,7 @@ func TestASelectionOfNothingSaysWhatThereIs(t *testing.T) {
 	s := profile.Selection{Time: timeRange(t, "9s.."), PIDs: []int32{1}, TIDs: []int32{1}, CPUs: []int32{5}, Comms: []string{"x"}}
 	selected, err := p.Select(t.Context(), s)
 	testenv.Check(t, err)
-	testenv.Equal(t, "error", p.CheckSelected(s, selected).Error(), "no sample matches time 9s.., process 1, thread 1, CPU 5, comm x; "+
+	testenv.Equal(t, "error", p.CheckSelected(s, selected.Events).Error(), "no sample matches time 9s.., process 1, thread 1, CPU 5, comm x; "+
 		"the recording lasts 4s; its processes are 7 (server), 9 (cron); its threads are 8 (worker), 7 (server), 9 (cron); "+
 		"its comms are worker, server, cron; its CPUs are 0-2")
 }
@@ -119,6 +119,6 @@ func TestASelectionMayMissOnlyTheWantedEvent(t *testing.T) {
 	s := profile.Selection{TIDs: []int32{7}}
 	selected, err := p.Select(t.Context(), s)
 	testenv.Check(t, err)
-	testenv.Check(t, p.CheckSelected(s, selected))
-	testenv.Equal(t, "error", p.CheckSelectedEvents(s, selected.Events[1:]).Error(), "no sample of page-faults matches thread 7; its threads are 8 (pager)")
+	testenv.Check(t, p.CheckSelected(s, selected.Events))
+	testenv.Equal(t, "error", p.CheckSelected(s, selected.Events[1:]).Error(), "no sample of page-faults matches thread 7; its threads are 8 (pager)")
 }

@@ -1,6 +1,9 @@
 package symbol
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/mkgmon/mkgmon/internal/base/radix"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
@@ -14,8 +17,10 @@ func (r *Resolver) AddLines(named *Named, locations []*profile.Location) {
 	if named.files.DWARF == "" && !named.isGo || len(locations) == 0 {
 		return
 	}
-	if err := guard(func() error { return r.readLines(named, locations) }); err != nil {
-		named.Note.warn(&LinesError{err})
+	if err := guard(func() error { return r.readLines(named, locations) }); errors.Is(err, errors.ErrUnsupported) {
+		named.Note.warn(fmt.Errorf("no source lines: %w", err))
+	} else if err != nil {
+		named.Note.warn(fmt.Errorf("no source lines, since its debug data is damaged: %w", err))
 	}
 }
 

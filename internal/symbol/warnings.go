@@ -24,18 +24,6 @@ func (e *TableError) Error() string { return fmt.Sprintf("%s cannot be used: %v"
 
 func (e *TableError) Unwrap() error { return e.Err }
 
-// A LinesError is a warning that an image has names, but no source lines.
-type LinesError struct{ Err error }
-
-func (e *LinesError) Error() string {
-	if errors.Is(e.Err, errors.ErrUnsupported) {
-		return "no source lines: " + e.Err.Error()
-	}
-	return "no source lines, since its debug data is damaged: " + e.Err.Error()
-}
-
-func (e *LinesError) Unwrap() error { return e.Err }
-
 // An OverlapError is a warning that a JIT map gives some addresses several names.
 type OverlapError struct {
 	Path      string

@@ -58,7 +58,8 @@ func (f *function) disassemble(open func(*profile.Image) (Code, error), files *s
 			return nil, nil, err
 		}
 		if i := slices.IndexFunc(decoded, func(i disasm.Instruction) bool { return i.LengthUnknown }); i >= 0 {
-			warnings = append(warnings, &UndecodedWarning{f.view.Name(symbol.Name), decoded[i].Address})
+			warnings = append(warnings, fmt.Errorf("the bytes at %#x in %s are no known instruction, so those after them may be cut at the wrong places",
+				decoded[i].Address, f.view.Name(symbol.Name)))
 		}
 		code = append(code, b.describe(symbol, decoded)...)
 	}

@@ -56,16 +56,6 @@ type NoLinesWarning struct{ Function string }
 
 func (w *NoLinesWarning) Error() string { return "the profile has no source lines for " + w.Function }
 
-// A BuildsWarning says that a function's lines were added up over several builds.
-type BuildsWarning struct {
-	Function string
-	Builds   int
-}
-
-func (w *BuildsWarning) Error() string {
-	return fmt.Sprintf("%s is from %d builds, whose costs are added by line number even if the source changed", w.Function, w.Builds)
-}
-
 // A NoSourceWarning names the source files that are shown without their text.
 type NoSourceWarning struct {
 	Files []string
@@ -92,14 +82,4 @@ func (w *ChangedSourceWarning) Error() string {
 		return fmt.Sprintf("%s is not the source that was built: %s", w.Path, w.Evidence)
 	}
 	return fmt.Sprintf("%s may not be the source that was built: %s", w.Path, w.Evidence)
-}
-
-// An UndecodedWarning says that the length of an instruction is not known.
-type UndecodedWarning struct {
-	Function string
-	Address  uint64
-}
-
-func (w *UndecodedWarning) Error() string {
-	return fmt.Sprintf("the bytes at %#x in %s are no known instruction, so those after them may be cut at the wrong places", w.Address, w.Function)
 }

@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func (f *function) warnings() []error {
 	if !hasLines {
 		warnings = append(warnings, &NoLinesWarning{f.name()})
 	} else if len(builds) > 1 {
-		warnings = append(warnings, &BuildsWarning{f.name(), len(builds)})
+		warnings = append(warnings, fmt.Errorf("%s is from %d builds, whose costs are added by line number even if the source changed", f.name(), len(builds)))
 	}
 	return warnings
 }

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // maxLinks is where Linux, too, takes a chain of links for a loop.
@@ -180,12 +180,7 @@ const parallelSyncs = 32
 var syncFile = (*os.File).Sync
 
 func syncAll(dir string, names []string) error {
-	var group errgroup.Group
-	group.SetLimit(parallelSyncs)
-	for _, name := range names {
-		group.Go(func() error { return syncPath(filepath.Join(dir, name)) })
-	}
-	return group.Wait()
+	return parallel.For(context.Background(), parallelSyncs, len(names), func(i int) error { return syncPath(filepath.Join(dir, names[i])) })
 }
 
 func syncPath(path string) error {

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/testkit/s3test"
@@ -112,20 +112,15 @@ func fillArchive(ctx context.Context, path string, whole *profile.Profile, night
 		return err
 	}
 	defer a.Close()
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range nights {
-		group.Go(func() error {
-			draw := rand.New(rand.NewPCG(1, uint64(i)))
-			part, err := whole.Keep(ctx, func(profile.Stack) bool { return draw.IntN(4) == 0 }, nil)
-			if err != nil {
-				return err
-			}
-			_, err = a.Add(ctx, archive.Night{Dir: profdir.Dir{Profile: part}, Date: time.Date(2020, 1, 1+i, 0, 0, 0, 0, time.UTC)})
+	return parallel.For(ctx, runtime.GOMAXPROCS(0), nights, func(i int) error {
+		draw := rand.New(rand.NewPCG(1, uint64(i)))
+		part, err := whole.Keep(ctx, func(profile.Stack) bool { return draw.IntN(4) == 0 }, nil)
+		if err != nil {
 			return err
-		})
-	}
-	return group.Wait()
+		}
+		_, err = a.Add(ctx, archive.Night{Dir: profdir.Dir{Profile: part}, Date: time.Date(2020, 1, 1+i, 0, 0, 0, 0, time.UTC)})
+		return err
+	})
 }
 
 const (

@@ -31,8 +31,7 @@ type Client struct {
 	maxSize      int64
 	retries      int64
 
-	mu   sync.Mutex
-	down map[string]bool // by host; such a server is not asked again
+	down sync.Map // the hosts that failed, which are not asked again
 }
 
 // ErrNoServers says that the environment names none.
@@ -44,7 +43,7 @@ func FromEnv() (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Servers: servers, down: make(map[string]bool)}
+	c := &Client{Servers: servers}
 	c.Cache, err = cacheFolder()
 	if err != nil {
 		return nil, err

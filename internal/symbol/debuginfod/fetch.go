@@ -35,7 +35,7 @@ func (c *Client) Fetch(ctx context.Context, address *url.URL, create func() (io.
 	if address.Scheme == "file" {
 		return c.copyLocal(address.Path, create)
 	}
-	if c.isDown(address.Host) {
+	if _, isDown := c.down.Load(address.Host); isDown {
 		return fmt.Errorf("not asked, since the server failed before: %w", ErrNotServed)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.total, &LimitError{"timed out", "DEBUGINFOD_MAXTIME"})
@@ -48,7 +48,7 @@ func (c *Client) Fetch(ctx context.Context, address *url.URL, create func() (io.
 	}
 	urlErr, unreachable := errors.AsType[*url.Error](err)
 	if unreachable || errors.Is(err, errStalled) || ctx.Err() != nil {
-		c.markDown(address.Host)
+		c.down.Store(address.Host, true)
 	}
 	if unreachable {
 		return urlErr.Err
@@ -64,18 +64,6 @@ func isTransient(err error) bool {
 	_, pastLimit := errors.AsType[*LimitError](err)
 	_, onOurSide := errors.AsType[*fs.PathError](err)
 	return err != nil && !pastLimit && !onOurSide && !errors.Is(err, ErrNotServed)
-}
-
-func (c *Client) isDown(host string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.down[host]
-}
-
-func (c *Client) markDown(host string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.down[host] = true
 }
 
 var errStalled = &LimitError{"timed out", "DEBUGINFOD_TIMEOUT"}

@@ -3,6 +3,7 @@ package gopclntab
 import (
 	"debug/elf"
 
+	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/lines"
@@ -161,7 +162,7 @@ func (r *lineReader) readAt(data []byte, vaddr uint64) bool {
 func (r *lineReader) stringAt(seen map[uint32]string, part int, offset uint32) string {
 	text, ok := seen[offset]
 	if !ok {
-		text = cString(r.from(part, uint64(offset)))
+		text = string(wire.BeforeNUL(r.from(part, uint64(offset))))
 		seen[offset] = text
 	}
 	return text

@@ -4,7 +4,6 @@
 package gopclntab
 
 import (
-	"bytes"
 	"debug/elf"
 	"debug/gosym"
 	"encoding/binary"
@@ -165,11 +164,6 @@ func (t *Table) u32(b []byte, i int) uint32 {
 		return 0
 	}
 	return t.U32(b[4*i:])
-}
-
-func cString(b []byte) string {
-	text, _, _ := bytes.Cut(b, []byte{0})
-	return string(text)
 }
 
 // A pcValue is an entry of one of the runtime's pc-value tables. The value holds for

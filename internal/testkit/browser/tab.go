@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -132,25 +131,6 @@ func (tab Tab) Reload() { tab.do(chromedp.Reload()) }
 // UsePhone makes the screen one of 390 by 844 pixels that can be tapped.
 func (tab Tab) UsePhone() {
 	tab.do(chromedp.EmulateViewport(390, 844, chromedp.EmulateMobile, chromedp.EmulateTouch))
-}
-
-// UseScheme sets the preferred colours: "light" or "dark".
-func (tab Tab) UseScheme(scheme string) {
-	tab.t.Helper()
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-	testenv.Check(tab.t, err)
-	tab.do()
-}
-
-// Screenshot returns what is on the screen, as a PNG file.
-func (tab Tab) Screenshot() []byte {
-	tab.t.Helper()
-	ctx, cancel := context.WithTimeout(tab.ctx, patience)
-	defer cancel()
-	png, err := chromedp.Run(ctx, chromedp.CaptureScreenshot())
-	testenv.Check(tab.t, err)
-	return png
 }
 
 // A Rect is a place on the screen, in pixels.

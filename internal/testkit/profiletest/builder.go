@@ -13,6 +13,7 @@ import (
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -179,9 +180,7 @@ func (b *Builder) Build(t testing.TB) *profile.Profile {
 		}
 	}
 	p, err := builder.Build(t.Context(), &b.draft)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return p
 }
 

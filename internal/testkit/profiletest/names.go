@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -26,9 +27,7 @@ func Names(t testing.TB, stacks ...string) *profile.Profile {
 		b.AddStack(0, stack)
 	}
 	p, err := b.Build(t.Context(), d)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return p
 }
 
@@ -43,8 +42,6 @@ func Folded(t testing.TB, p *profile.Profile) map[string]uint64 {
 		}
 		counts[strings.Join(names, ";")] += s.Samples
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return counts
 }

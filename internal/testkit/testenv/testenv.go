@@ -86,12 +86,8 @@ func Run(t testing.TB, dir, tool string, args ...string) string {
 func WriteFile(t testing.TB, dir, name string, data []byte) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, data, 0o644); err != nil {
-		t.Fatal(err)
-	}
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	Check(t, os.WriteFile(path, data, 0o644))
 	return path
 }
 
@@ -99,9 +95,7 @@ func WriteFile(t testing.TB, dir, name string, data []byte) string {
 func ReadFile(t testing.TB, elem ...string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(elem...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	Check(t, err)
 	return data
 }
 
@@ -115,9 +109,7 @@ func Tree(t testing.TB, dir string) map[string]string {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	Check(t, err)
 	return files
 }
 
