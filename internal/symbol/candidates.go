@@ -19,6 +19,17 @@ type candidate struct {
 	file        *string // the source of a local symbol, if that is known
 	// unsized reports that the symbol has no size, and size reaches the end of its section.
 	unsized, weak, global bool
+	// isFunc reports that it has the type of a function, and isLabel that it is local and has none.
+	isFunc, isLabel bool
+}
+
+// isDottedLabel reports whether c is spelled as NASM's local labels are: "function.label".
+func (c *candidate) isDottedLabel() bool { return c.isLabel && strings.Contains(c.name, ".") }
+
+// continues reports whether c is a label within f, the symbol before it, which has no size.
+func (c *candidate) continues(f *candidate) bool {
+	isNASM := c.file != nil && strings.HasSuffix(*c.file, "asm") // whose other labels are functions
+	return c.isLabel && (strings.HasPrefix(c.name, f.name+".") || f.isFunc && !isNASM && (f.global || f.weak || f.file == c.file))
 }
 
 type candidates []candidate
@@ -30,6 +41,7 @@ func (c *candidate) beats(other *candidate) bool {
 	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 	return cmp.Or(
 		compareBool(c.hasSize(), other.hasSize()),
+		compareBool(!c.isDottedLabel(), !other.isDottedLabel()),
 		compareBool(!c.weak, !other.weak),
 		compareBool(c.global, other.global),
 		underscores(other.name)-underscores(c.name),
@@ -90,7 +102,7 @@ type openFunc struct {
 }
 
 // funcs gives each address at most one name. A symbol without a size reaches
-// the next one, unless it is only a label inside a function. A function inside
+// the next one that is not only a label inside a function. A function inside
 // another takes its own bytes and no more. The origins are by address.
 func (list candidates) funcs() ([]symtab.Func, map[uint64]profile.Origin) {
 	funcs, origins := make([]symtab.Func, 0, len(list)), make(map[uint64]profile.Origin)
@@ -112,13 +124,22 @@ func (list candidates) funcs() ([]symtab.Func, map[uint64]profile.Origin) {
 			open = open[:len(open)-1]
 		}
 	}
+	var unsized candidate // the last function, if it has no size
 	for best, next := range list.best() {
 		size := min(best.size, math.MaxUint64-best.vaddr)
 		if !best.hasSize() {
-			if n := len(open); n > 0 && best.vaddr < open[n-1].end {
+			n := len(open)
+			if n > 0 && best.vaddr < open[n-1].end {
 				continue
 			}
 			size = min(size, next-best.vaddr)
+			if best.vaddr-unsized.vaddr < unsized.size && best.continues(&unsized) {
+				open[n-1].end = best.vaddr + size
+				continue
+			}
+			unsized = *best
+		} else {
+			unsized.size = 0
 		}
 		finishBelow(best.vaddr)
 		open, done = append(open, openFunc{best.vaddr + size, best.name, best.file}), best.vaddr

@@ -144,7 +144,9 @@ func appendCode(list candidates, t *elflayout.Symbols, f *elf.File, system strin
 		}
 		bind := elf.ST_BIND(s.Info)
 		c := candidate{vaddr: s.Value, size: s.Size, name: t.Name(s), weak: bind == elf.STB_WEAK, global: bind == elf.STB_GLOBAL}
-		switch kind := elf.ST_TYPE(s.Info); {
+		kind := elf.ST_TYPE(s.Info)
+		c.isFunc, c.isLabel = kind == elf.STT_FUNC, kind == elf.STT_NOTYPE && bind == elf.STB_LOCAL
+		switch {
 		case c.name == "":
 			continue
 		case kind == elf.STT_FUNC && f.Machine == elf.EM_ARM:

@@ -43,3 +43,22 @@ func FuzzELF(f *testing.F) {
 		checkTable(t, table)
 	})
 }
+
+func TestAFunctionWithoutASizeKeepsItsLabels(t *testing.T) {
+	asm, crt := new("b.asm"), new("crtstuff.c")
+	list := candidates{
+		{vaddr: 0x10, name: "frame_dummy", isFunc: true, file: crt}, {vaddr: 0x20, name: "untyped", isLabel: true},
+		{vaddr: 0x30, name: "gas", isFunc: true, global: true}, {vaddr: 0x34, name: "loop", isLabel: true}, {vaddr: 0x38, name: "done", isLabel: true},
+		{vaddr: 0x40, name: "nasm", isFunc: true, global: true}, {vaddr: 0x44, name: "nasm.rows", isLabel: true, file: asm},
+		{vaddr: 0x50, name: "nasm.end", isLabel: true, file: asm}, {vaddr: 0x50, name: "aid", isLabel: true, file: asm},
+		{vaddr: 0x54, name: "aid.next", isLabel: true, file: asm},
+	}
+	for i := range list {
+		list[i].size, list[i].unsized = 0x60-list[i].vaddr, true
+	}
+	funcs, _ := list.funcs()
+	testenv.Equal(t, "functions", funcs, []symtab.Func{
+		{Vaddr: 0x10, Size: 0x10, Name: "frame_dummy"}, {Vaddr: 0x20, Size: 0x10, Name: "untyped"}, {Vaddr: 0x30, Size: 0x10, Name: "gas"},
+		{Vaddr: 0x40, Size: 0x10, Name: "nasm"}, {Vaddr: 0x50, Size: 0x10, Name: "aid"},
+	})
+}
