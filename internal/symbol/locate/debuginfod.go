@@ -69,10 +69,13 @@ func (s *search) fetch(address *url.URL, cached string) (string, error) {
 }
 
 // keep reports whether it copied a file to the cache. Whatever is in the way
-// stays, such as the empty file with which elfutils notes a miss.
+// stays, except the empty file with which elfutils notes a miss.
 func (s *search) keep(file, cached string) bool {
-	if _, err := os.Lstat(cached); err == nil {
-		return false
+	if info, err := os.Lstat(cached); err == nil {
+		// It is removed, since a file that took its place would inherit its mode, which may be 000.
+		if isMiss := info.Mode().IsRegular() && info.Size() == 0; !isMiss || os.Remove(cached) != nil {
+			return false
+		}
 	}
 	err := stage.File(s.ctx, cached, func(w io.Writer) error {
 		content, err := os.Open(file)

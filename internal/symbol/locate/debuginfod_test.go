@@ -25,7 +25,7 @@ func TestTheCacheGetsOnlyTheRightBuildAndLosesNothing(t *testing.T) {
 		status        profile.Status
 	}{
 		"an empty cache":  {id, nil, map[string]string{entry: string(demo)}, profile.Verified},
-		"a miss is noted": {id, map[string]string{entry: ""}, map[string]string{entry: ""}, profile.Verified},
+		"a miss is noted": {id, map[string]string{entry: ""}, map[string]string{entry: string(demo)}, profile.Verified},
 		"a foreign file":  {id, map[string]string{entry: "notes"}, map[string]string{entry: "notes"}, profile.Verified},
 		"another build":   {"abcd", nil, nil, profile.Missing},
 	} {
