@@ -80,3 +80,14 @@ func IsPartOf(part, symbol string, c Compiler) bool {
 	}
 	return strings.HasPrefix(part, symbol+".") && Whole(part, c) == Whole(symbol, c)
 }
+
+var (
+	goStatement = regexp.MustCompile(`\.(go|defer)wrap\d+$`)
+	goOwnWork   = regexp.MustCompile(`^type[:.]|\.init(\.\d+)?$`)
+)
+
+// IsGoWrapper reports whether a Go function only passes a call on. isGenerated
+// says that it has no source, like the functions that compare and hash a type.
+func IsGoWrapper(symbol string, isGenerated bool) bool {
+	return isGenerated && !goOwnWork.MatchString(symbol) || strings.Contains(symbol, "wrap") && goStatement.MatchString(symbol)
+}

@@ -53,6 +53,9 @@ func callgrindFunctions(v *view.View, files []string, sites []site) map[view.Fra
 			}
 			frame := v.Frames[id]
 			file := cmp.Or(files[id], "["+path.Base(frame.Image)+"]") // one that readers will not try to open
+			if path.IsAbs(file) {                                     // callgrind_annotate would cut its own folder off a function's file, but not off a callee's
+				file = "/." + file
+			}
 			functions[id] = callgrindFunction{frame.Image, file, frame.Function}
 			sameName[[2]string{file, frame.Function}]++
 		}

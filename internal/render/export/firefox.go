@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,9 @@ func Firefox(w io.Writer, v *view.View, e *profile.Event) error {
 
 	tables := newFirefoxTables(v, stacks)
 	f := firefoxWriter{out: jsonStream{out: bufio.NewWriter(w)}, stacks: stacks, tables: tables, event: e}
+	if cpuUseUnit(e) == cyclesUnit {
+		f.peakRate = peakRate(tracks)
+	}
 	f.out.open("", '{')
 	writeJSON(&f.out, "meta", newFirefoxMeta(v.Profile, e, tracks))
 	f.out.open("threads", '[')
@@ -64,6 +68,9 @@ type firefoxWriter struct {
 	stacks *firefoxStacks
 	tables *firefoxTables
 	event  *profile.Event
+	// peakRate, if set, bounds each sample's cycles. The profiler draws the highest rate
+	// between any two samples as 100%, and two lie close when a thread changes CPU.
+	peakRate float64
 
 	lastIDs [2]int32 // of the thread before
 	reuses  int      // how many threads before had them
@@ -122,7 +129,15 @@ func (f *firefoxWriter) writeSamples(t *track) {
 	}
 	// Without this the track would look busy between any two samples, however far apart.
 	if cpuUseUnit(f.event) != "" {
-		column("threadCPUDelta", func(s profile.Sample) { f.out.float(float64(s.Period)) })
+		before := t.first
+		column("threadCPUDelta", func(s profile.Sample) {
+			used := float64(s.Period)
+			if f.peakRate > 0 {
+				used = min(used, math.Round(f.peakRate*float64(s.Time-before)))
+			}
+			f.out.float(used)
+			before = s.Time
+		})
 	}
 	f.out.close('}')
 }
@@ -241,13 +256,42 @@ func hasVaryingDurations(e *profile.Event) bool {
 	return e.Unit == process.Nanoseconds && e.Period == 0
 }
 
+func isCPUClock(e *profile.Event) bool {
+	return profile.EventMatches([]string{"cpu-clock", "task-clock"}, e.Name) && e.Unit == process.Nanoseconds
+}
+
+const cyclesUnit = "variable CPU cycles"
+
+// peakRate returns the most events in a nanosecond that any thread kept up over a run of samples.
+func peakRate(tracks []track) (peak float64) {
+	run := 1
+	for _, t := range tracks {
+		const longEnough = 16
+		run = max(run, min(t.count-1, longEnough))
+	}
+	for _, t := range tracks {
+		start, seen, events := t.first, 0, 0.0
+		t.each(func(s profile.Sample) {
+			events += float64(s.Period)
+			if seen%run == 0 {
+				if s.Time > start {
+					peak = max(peak, events/float64(s.Time-start))
+				}
+				start, events = s.Time, 0
+			}
+			seen++
+		})
+	}
+	return peak
+}
+
 // cpuUseUnit returns the profiler's name for the unit of e's periods, if they measure use of the CPU.
 func cpuUseUnit(e *profile.Event) string {
 	switch {
-	case profile.EventMatches([]string{"cpu-clock", "task-clock"}, e.Name) && e.Unit == process.Nanoseconds:
+	case isCPUClock(e):
 		return "ns"
 	case strings.Contains(strings.ToLower(e.Name), "cycles") && e.Unit == process.Events:
-		return "variable CPU cycles"
+		return cyclesUnit
 	}
 	return ""
 }

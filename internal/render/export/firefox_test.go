@@ -28,9 +28,9 @@ type firefoxProfile struct {
 		TID                    json.RawMessage
 		IsMainThread           bool
 		Samples                struct {
-			Time, Weight []float64
-			Stack        []int
-			WeightType   string
+			Time, Weight, ThreadCPUDelta []float64
+			Stack                        []int
+			WeightType                   string
 		}
 		StackTable struct {
 			Frame  []int
@@ -149,6 +149,21 @@ func TestFirefoxWeighsSamplesOnlyByTheirOwnDurations(t *testing.T) {
 	p.Events[0].Period = 0 // as if they varied
 	timed := readFirefox(t, p).Threads[0].Samples
 	testenv.Equal(t, "weights", fmt.Sprint(timed.WeightType, timed.Weight), "tracing-ms[2.5]")
+}
+
+func TestFirefoxScalesCyclesByASustainedRate(t *testing.T) {
+	b := profiletest.New().Thread(1, 1, "app", "app").Event("cycles", process.Events, 1_000_000)
+	for i := range 40 {
+		b.Sample(time.Duration(i)*time.Millisecond, "f")
+	}
+	samples := readFirefox(t, b.Sample(20*time.Millisecond+time.Microsecond, "f").Sample(time.Second, "f").Build(t)).Threads[0].Samples
+	var rates []float64
+	for i := 1; i < len(samples.Time); i++ {
+		rates = append(rates, samples.ThreadCPUDelta[i]/(samples.Time[i]-samples.Time[i-1]))
+	}
+	if busy, asleep := rates[0]/slices.Max(rates), rates[len(rates)-1]/slices.Max(rates); busy < 0.9 || asleep > 0.01 {
+		t.Errorf("the track's height is %.2f when busy, and %.2f when asleep", busy, asleep)
+	}
 }
 
 func TestFirefoxNeedsATimeline(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -12,9 +13,11 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/namesake"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -41,6 +44,7 @@ type pprofWriter struct {
 	view      *view.View
 	strings   numbering[string]
 	locations rowSet[profile.LocationID]
+	isWrapper []bool // by location: all its frames are Go's wrappers
 
 	// These are reused from one field or sample to the next.
 	field, sample message
@@ -50,7 +54,25 @@ type pprofWriter struct {
 func newPprofWriter(w io.Writer, v *view.View) *pprofWriter {
 	p := &pprofWriter{out: bufio.NewWriter(w), view: v, locations: newRowSet[profile.LocationID](len(v.Profile.Locations))}
 	p.text("") // the format reserves 0 for it
+	p.isWrapper = make([]bool, len(v.Profile.Locations))
+	for i := range p.isWrapper {
+		p.isWrapper[i] = true
+		for depth := range v.At(profile.LocationID(i)) {
+			p.isWrapper[i] = p.isWrapper[i] && p.isGoWrapper(profile.LocationID(i), depth)
+		}
+	}
 	return p
+}
+
+// isGoWrapper reports whether a location's frame is one that Go's own profiles
+// leave out. The compiler would take it for the callee of an interface call.
+func (p *pprofWriter) isGoWrapper(id profile.LocationID, depth int) bool {
+	l := &p.view.Profile.Locations[id]
+	if l.Image == nil || !l.Image.IsGo {
+		return false
+	}
+	at := lineAt(l, depth)
+	return funcname.IsGoWrapper(p.view.Frames[p.view.At(id)[depth]].Symbol, path.Base(cmp.Or(at.File, at.Origin.File)) == namesake.GoWrapperFile)
 }
 
 // text returns the index of s in the table of strings.
@@ -69,13 +91,16 @@ func (p *pprofWriter) writeHeader(e *profile.Event) {
 	valueType := func(name, unit string) message {
 		return message{}.number(valueTypeType, p.text(name)).number(valueTypeUnit, p.text(unit))
 	}
-	unit := "count"
+	name, unit := e.Name, "count"
 	if e.Unit == process.Nanoseconds {
 		unit = "nanoseconds"
 	}
+	if isCPUClock(e) { // pprof merges it with Go's own profiles only under their name
+		name = "cpu"
+	}
 	p.write(profileSampleType, valueType("samples", "count")) // the one that Go's compiler reads
-	p.write(profileSampleType, valueType(e.Name, unit))
-	p.write(profilePeriodType, valueType(e.Name, unit))
+	p.write(profileSampleType, valueType(name, unit))
+	p.write(profilePeriodType, valueType(name, unit))
 	p.writeNumber(profilePeriod, e.Period)
 	logs := p.view.Profile.Logs
 	if len(logs) == 1 && !logs[0].Recorded.IsZero() {
@@ -137,8 +162,10 @@ func (p *pprofWriter) appendIDLabel(labels message, key string, id int32) messag
 // setStack sets the locations of the samples that follow.
 func (p *pprofWriter) setStack(frames []profile.LocationID) {
 	p.stack = p.stack[:0]
-	for _, id := range slices.Backward(frames) {
-		p.stack = protowire.AppendVarint(p.stack, uint64(p.locations.of(id)+1))
+	for depth, id := range slices.Backward(frames) {
+		if !p.isWrapper[id] || depth == 0 && len(p.stack) == 0 {
+			p.stack = protowire.AppendVarint(p.stack, uint64(p.locations.of(id)+1))
+		}
 	}
 }
 
@@ -209,6 +236,9 @@ func (p *pprofWriter) writeTables(e *profile.Event) {
 		l := &p.view.Profile.Locations[id]
 		m = m[:0].number(locationID, uint64(i+1)).number(locationMapping, mappingIDs[l.Image]).number(locationAddress, l.Vaddr)
 		for depth, frame := range slices.Backward(p.view.At(id)) {
+			if !p.isWrapper[id] && p.isGoWrapper(id, depth) {
+				continue
+			}
 			at := lineAt(l, depth)
 			function := functions.of(pprofFunction{frame, cmp.Or(at.File, at.Origin.File), at.Origin.StartLine})
 			line = line[:0].number(lineFunction, uint64(function+1)).number(lineNumber, uint64(at.Number))
@@ -230,7 +260,11 @@ func (p *pprofWriter) writeFunction(id uint64, f pprofFunction) {
 	if strings.HasSuffix(f.file, ".go") { // the compiler would not know a name with a label
 		name = frame.Symbol
 	}
-	m := message{}.number(functionID, id).number(functionName, p.text(name)).number(functionSymbol, p.text(frame.Symbol))
+	m := message{}.number(functionID, id).number(functionName, p.text(name))
+	// pprof takes a name that equals its symbol for one to demangle, and cuts out what is in brackets.
+	if name != frame.Symbol || !strings.ContainsAny(name, "(<") {
+		m = m.number(functionSymbol, p.text(frame.Symbol))
+	}
 	p.write(profileFunction, m.number(functionFile, p.text(f.file)).number(functionStartLine, uint64(f.startLine)))
 }
 
