@@ -41,6 +41,14 @@ func TestTheTarballAndThePackageWork(t *testing.T) {
 	}
 }
 
+func TestTheARMBinaryWritesTheSameProfile(t *testing.T) {
+	d := newDesk(t)
+	d.sh(quickBuild+`GOOS=linux GOARCH=arm go -C `+testenv.Root()+` build -buildvcs=false -gcflags="all=-N -l -dwarf=false" -ldflags=-w -o $DESK/arm ./cmd/mkgmon
+		mkgmon convert -o here --search $DEMO $DEMO/perf.data
+		HOME=$DESK qemu-arm ./arm convert -o board --search $DEMO $DEMO/perf.data`, "qemu-arm")
+	d.sameTree("board", "here")
+}
+
 func TestGoInstallFromALocalGitURL(t *testing.T) {
 	d := newDesk(t)
 	commit := d.commitSource()
