@@ -159,12 +159,13 @@ func TestEveryFormOfMappingIsRead(t *testing.T) {
 func TestSmallRecordsAreRead(t *testing.T) {
 	for _, w := range bothOrders {
 		name := []byte("app\x00junk")
-		testenv.Equal(t, "COMM", fmt.Sprint(w.record(TypeComm, 0, w.u32(1, 2), name).Comm()), fmt.Sprint(1, 2, name[:3]))
+		testenv.Equal(t, "COMM", fmt.Sprint(w.record(TypeComm, 0, w.u32(1, 2), name).Comm()), "1 2 [97 112 112]")
 		testenv.Equal(t, "FORK", w.record(TypeFork, 0, w.u32(1, 2, 3, 4)).Task(), Task{PID: 1, ParentPID: 2, TID: 3, ParentTID: 4})
 		testenv.Equal(t, "LOST", w.record(TypeLost, 0, w.u64(1, 2)).Lost(), 2)
 		testenv.Equal(t, "LOST_SAMPLES", w.record(TypeLostSamples, 0, w.u64(1, 2)).Lost(), 1)
 		testenv.Equal(t, "KSYMBOL", w.record(TypeKsymbol, 0, w.u64(1), w.u32(2), w.ints(2, 0, 1), name).Ksymbol(), Ksymbol{1, 2, true, name[:3]})
-		testenv.Equal(t, "CALLCHAIN_DEFERRED", fmt.Sprint(w.record(TypeCallchainDeferred, 0, w.u64(7, 1, 8, 9)).DeferredChain()), fmt.Sprint(7, w.u64(8)))
+		cookie, chain := w.record(TypeCallchainDeferred, 0, w.u64(7, 1, 8, 9)).DeferredChain()
+		testenv.Equal(t, "CALLCHAIN_DEFERRED", w.AppendU64s([]uint64{cookie}, chain), []uint64{7, 8})
 	}
 }
 
