@@ -2,6 +2,8 @@ package symbol
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -9,7 +11,9 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
 
 // Symbolize returns p with the names and lines that the files found now add.
@@ -121,4 +125,106 @@ func (s *symbolizer) doubts(ctx context.Context, old *profile.Image) []error {
 		return []error{&OtherBuildError{other.Image}}
 	}
 	return nil
+}
+
+// A recollection is what a profile has kept of its logs that helps to find files.
+// It is less than a conversion has to go by: no inodes, and no processes.
+type recollection struct {
+	log, release string
+	host         string
+	kernelID     string
+}
+
+// recalled leaves out whatever the profile's logs do not share.
+func recalled(p *profile.Profile) recollection {
+	var r recollection
+	if len(p.Logs) == 1 {
+		r.log, r.release = p.Logs[0].Path, p.Logs[0].KernelRelease
+	}
+	if len(p.Logs) > 0 && !slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return l.Host != p.Logs[0].Host }) {
+		r.host = p.Logs[0].Host
+	}
+	kernels := 0
+	for _, img := range p.Images {
+		if img.Kind == image.Kernel {
+			kernels, r.kernelID = kernels+1, img.BuildID
+		}
+	}
+	if kernels > 1 {
+		r.kernelID = ""
+	}
+	return r
+}
+
+func (r recollection) request(img *profile.Image) locate.Request {
+	request := locate.Request{
+		Identity: image.Identity{Kind: img.Kind, Path: img.Path, File: img.File, BuildID: img.BuildID},
+		Origin:   locate.Origin{System: img.System, Host: r.host, Release: r.release, KernelID: r.kernelID, Log: r.log},
+		// The file at the recorded path was found to be another, by its inode.
+		SuppliedOnly: img.Status == profile.Mismatch && img.BuildID == "",
+	}
+	if img.Kind == image.JIT {
+		_, _ = fmt.Sscanf(img.Path, "[jit-%d]", &request.PID) // any other path finds nothing
+	}
+	if img.Kind == image.Kernel {
+		request.KernelID = img.BuildID
+	}
+	return request
+}
+
+// improves reports whether img, which has that table, may replace old.
+func improves(img *profile.Image, table *symtab.Table, old *profile.Image, locations []profile.Location) (bool, error) {
+	if !old.Status.Found() {
+		return img.Status > old.Status, nil
+	}
+	known, err := old.Table()
+	if err != nil {
+		return false, err
+	}
+	// A file with equal names may still have lines to add. One without a build ID
+	// must show that it only adds to what is known.
+	switch lead := profile.CompareNames(table, known, locations); {
+	case old.BuildID != "":
+		return lead >= 0 && len(table.Funcs) > 0, nil
+	case !slices.Equal(known.Segments, table.Segments):
+		return false, nil
+	case lead <= 0:
+		return slices.Equal(known.Funcs, table.Funcs), nil
+	}
+	return !slices.ContainsFunc(locations, func(l profile.Location) bool {
+		i, ok := table.Find(l.Vaddr)
+		return l.Func.Size > 0 && (!ok || table.Funcs[i].Vaddr != l.Func.Vaddr || old.Kind == image.JIT && table.Funcs[i].Name != l.Func.Name)
+	}), nil
+}
+
+// addNewLines gives the locations of old what is better in found, which are their
+// counterparts in img, and img the origins that only old has. Without a build ID
+// the files may be from another revision, so they only fill gaps.
+func addNewLines(img *profile.Image, found []profile.Location, old *profile.Image, locations []profile.Location) {
+	sameBuild := old.BuildID != ""
+	for i := range locations {
+		gain := namedCalls(found[i].Lines) - namedCalls(locations[i].Lines)
+		if gain > 0 || gain == 0 && sameBuild {
+			locations[i].Lines = found[i].Lines
+		}
+	}
+	origins := make(map[uint64]profile.Origin, len(img.Origins))
+	maps.Copy(origins, img.Origins) // which other images may share
+	for vaddr, known := range old.Origins {
+		if origins[vaddr].File == "" || known.StartLine != 0 && (origins[vaddr].StartLine == 0 || !sameBuild) {
+			origins[vaddr] = known
+		}
+	}
+	img.Origins = origins
+}
+
+// namedCalls is lower for lines that were read without a .dwo or dwz's supplement.
+func namedCalls(lines []profile.Line) int {
+	n := 0
+	for _, line := range lines {
+		if line.Inlined != symtab.Unknown {
+			n++
+		}
+	}
+	return n
 }
