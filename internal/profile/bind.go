@@ -1,13 +1,13 @@
 package profile
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
@@ -39,19 +39,11 @@ func (p *Profile) LocationsByImage() map[*Image][]Location {
 func (p *Profile) bind() error {
 	locations := p.LocationsByImage()
 	functions := make([][]*Function, len(p.Images))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, img := range p.Images {
-		group.Go(func() (err error) {
-			functions[i], err = img.bind(locations[img])
-			return err
-		})
-	}
-	p.Functions = bindUnmapped(locations[nil])
-	err := group.Wait()
-	for _, list := range functions {
-		p.Functions = append(p.Functions, list...)
-	}
+	err := parallel.For(context.Background(), runtime.GOMAXPROCS(0), len(p.Images), func(i int) (err error) {
+		functions[i], err = p.Images[i].bind(locations[p.Images[i]])
+		return err
+	})
+	p.Functions = append(bindUnmapped(locations[nil]), slices.Concat(functions...)...)
 	for id, f := range p.Functions {
 		f.ID = id
 	}

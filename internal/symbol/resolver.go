@@ -146,7 +146,7 @@ func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
 		return err
 	})
 	if err != nil {
-		loaded.warnings = append(loaded.warnings, &TableError{r.NameOf(cmp.Or(key.Kallsyms, key.Symbols, key.Image)), err})
+		loaded.warnings = append(loaded.warnings, fmt.Errorf("%s cannot be used: %w", r.NameOf(cmp.Or(key.Kallsyms, key.Symbols, key.Image)), err))
 	}
 	if err != nil || table == nil {
 		table, loaded.absent, loaded.origins = symtab.Nameless(), true, nil

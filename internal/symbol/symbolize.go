@@ -7,9 +7,8 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
@@ -25,18 +24,15 @@ func (r *Resolver) Symbolize(ctx context.Context, p *profile.Profile, stackBudge
 	notes := make([]Note, len(p.Images))
 	s := symbolizer{r, recalled(p), slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return !l.NoLines })}
 
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, old := range p.Images {
-		group.Go(func() (err error) {
-			draft.Images[i], notes[i], err = s.rename(ctx, s.identifyLinker(ctx, old), locations[old])
-			for j := range locations[old] {
-				locations[old][j].Image = draft.Images[i]
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.For(ctx, runtime.GOMAXPROCS(0), len(p.Images), func(i int) (err error) {
+		old := p.Images[i]
+		draft.Images[i], notes[i], err = s.rename(ctx, s.identifyLinker(ctx, old), locations[old])
+		for j := range locations[old] {
+			locations[old][j].Image = draft.Images[i]
+		}
+		return err
+	})
+	if err != nil {
 		return nil, nil, err
 	}
 	named, err := p.Rename(ctx, stackBudget, draft.Images, draft.Locations)

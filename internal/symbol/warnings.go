@@ -14,16 +14,6 @@ var (
 	ErrUnreadableNames = errors.New("some inlined functions have no names, since its debug data is damaged")
 )
 
-// A TableError is a warning that an image has no names, since its file is damaged.
-type TableError struct {
-	Path string
-	Err  error
-}
-
-func (e *TableError) Error() string { return fmt.Sprintf("%s cannot be used: %v", e.Path, e.Err) }
-
-func (e *TableError) Unwrap() error { return e.Err }
-
 // An OverlapError is a warning that a JIT map gives some addresses several names.
 type OverlapError struct {
 	Path      string

@@ -59,9 +59,7 @@ func Write(w io.Writer, r *annotate.Result, s profile.Selection, warnings []stri
 	if !s.IsAll() {
 		b.Facts = append(b.Facts, "only "+safetext.Line(s.String()))
 	}
-	for _, warning := range warnings {
-		b.Warnings = append(b.Warnings, safetext.Line(warning))
-	}
+	b.Warnings = append(b.Warnings, safetext.Lines(warnings)...)
 	for _, l := range r.Listings {
 		b.add(l)
 	}

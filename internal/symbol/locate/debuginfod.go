@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/symbol/debuginfod"
 )
@@ -77,15 +78,7 @@ func (s *search) keep(file, cached string) bool {
 			return false
 		}
 	}
-	err := stage.File(s.ctx, cached, func(w io.Writer) error {
-		content, err := os.Open(file)
-		if err != nil {
-			return err
-		}
-		defer content.Close()
-		_, err = io.Copy(w, content)
-		return err
-	})
+	err := stage.File(s.ctx, cached, blob.In(filepath.Split(file)).Copy)
 	if err != nil {
 		s.warn(&FileError{cached, withoutPath(err)})
 	}

@@ -108,7 +108,7 @@ func (s *search) rejection(f *image.File, path string, from source) string {
 	case len(s.want) > 0 && !s.wants(f.BuildID):
 		return "another build (ID " + cmp.Or(f.BuildID, "none") + ")"
 	case len(s.want) == 0 && !runsOn(f.ELF.Machine, s.Arch):
-		s.warn(&ArchitectureError{path, f.ELF.Machine, s.Arch})
+		s.warn(fmt.Errorf("%s is built for %s, but the log is from %s", path, f.ELF.Machine, s.Arch))
 		return "another architecture"
 	case from == inPlace && len(s.want) != 1 && s.wasReplaced(path):
 		return "replaced since the recording"
@@ -167,7 +167,7 @@ func (s *search) open(path string) *openFile {
 	case isAbsent(err):
 		s.tracef("%s: not there", path)
 	case isAOut(path):
-		s.warn(&AOutError{s.NameOf(path)})
+		s.warn(fmt.Errorf("%s is an a.out file, whose symbols mkgmon does not read", s.NameOf(path)))
 	case isBootImage(path):
 		s.warn(&FileError{s.NameOf(path), ErrBootImage})
 	default:

@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 )
@@ -52,24 +51,6 @@ type FileError struct {
 func (e *FileError) Error() string { return e.Path + ": " + e.Err.Error() }
 
 func (e *FileError) Unwrap() error { return e.Err }
-
-// An AOutError is a warning that a file is in the format that came before ELF.
-type AOutError struct{ Path string }
-
-func (e *AOutError) Error() string {
-	return e.Path + " is an a.out file, whose symbols mkgmon does not read"
-}
-
-// An ArchitectureError is a warning that a file cannot have run on the recording machine.
-type ArchitectureError struct {
-	Path     string
-	Machine  elf.Machine
-	Recorded string
-}
-
-func (e *ArchitectureError) Error() string {
-	return fmt.Sprintf("%s is built for %s, but the log is from %s", e.Path, e.Machine, e.Recorded)
-}
 
 // An AmbiguityError is a warning that two files could be the image, so neither is used.
 type AmbiguityError struct{ First, Second string }
