@@ -2,11 +2,13 @@ package compare
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 const (
@@ -14,6 +16,10 @@ const (
 	maxCallers = 8
 	// most is the part of a rise that one caller must hold to be followed.
 	most = 2.0 / 3
+	// overshoot is the most that a new caller may hold of the total's rise. With more, it has taken over old cost.
+	overshoot = 1.25
+	// unlikeDepth is the ratio of depths from which stacks are of unlike kinds.
+	unlikeDepth = 2
 	// narrower is the most that a caller may keep of the old cost, to be worth naming.
 	narrower = 0.8
 )
@@ -30,6 +36,13 @@ type Cause struct {
 	Old, New float64
 }
 
+// A Spread says where a rise lies that no one function holds most of.
+type Spread struct {
+	// Image holds Share percent of it. It is empty if none holds most.
+	Image string
+	Share float64
+}
+
 // weights are an old one and a new one.
 type weights [2]float64
 
@@ -37,8 +50,9 @@ func (w weights) rise() float64 { return w[1] - w[0] }
 
 // A node is what the stacks say of one function.
 type node struct {
-	name            string
+	match.Function
 	self, inclusive weights
+	depths          weights // of the stacks that end in it, each times its weight
 	depth           int
 	lastStack       int         // a recursive function counts once in each
 	callers         *callerTree // only for a function that regressed
@@ -52,9 +66,9 @@ type callerTree struct {
 	byNode  map[*node]*callerTree
 }
 
-// FindCauses sets the cause of each of one event's regressions, where the stacks
-// of the old parts and the new show one.
-func FindCauses(regressions []*Rise, parts [2][]Part) error {
+// FindCauses sets the cause of each of one event's regressions, where the stacks of the old
+// parts and the new show one. It returns UnlikeStacks if every caller would look new, or gone.
+func FindCauses(event string, regressions []*Rise, parts [2][]Part) error {
 	g := callGraph{byName: make(map[[2]string]*node)}
 	for _, r := range regressions {
 		g.node(r.Function).callers = &callerTree{}
@@ -66,34 +80,54 @@ func FindCauses(regressions []*Rise, parts [2][]Part) error {
 			}
 		}
 	}
-	if g.hasCallers != [2]bool{true, true} { // every caller would look new, or gone
-		return nil
-	}
+	areAlike := g.areStacksAlike()
 	for _, r := range regressions {
 		if r.IsTotal() {
-			r.Cause = g.causeOfTotal()
-		} else {
-			r.Cause = g.node(r.Function).callers.cause()
+			r.Spread = g.spread()
 		}
+		switch {
+		case !areAlike:
+		case !r.IsTotal():
+			r.Cause = g.node(r.Function).callers.cause()
+		case r.Spread != nil:
+			r.Cause = g.causeOfTotal()
+		}
+	}
+	if !areAlike {
+		return UnlikeStacks{event}
 	}
 	return nil
 }
 
 type callGraph struct {
-	nodes      []*node
-	byName     map[[2]string]*node
-	total      weights
-	stacks     int
-	hasCallers [2]bool
+	nodes  []*node
+	byName map[[2]string]*node
+	total  weights
+	stacks int
+	// hasFlat and hasDeep report a run without callers, and one with them.
+	hasFlat, hasDeep bool
 }
 
 func (g *callGraph) node(f match.Function) *node {
 	key := [2]string{f.Image, f.Name}
 	if g.byName[key] == nil {
-		g.byName[key] = &node{name: f.Name}
+		g.byName[key] = &node{Function: f}
 		g.nodes = append(g.nodes, g.byName[key])
 	}
 	return g.byName[key]
+}
+
+// areStacksAlike compares how deep the same functions lie on both sides. A profile does
+// not say how it was unwound, but missing frame pointers or a limit cut most stacks short.
+func (g *callGraph) areStacksAlike() bool {
+	var alike float64
+	for _, n := range g.nodes {
+		if common := min(n.self[0], n.self[1]); common > 0 {
+			before, after := n.depths[0]/n.self[0], n.depths[1]/n.self[1]
+			alike += math.Copysign(common, unlikeDepth*min(before, after)-max(before, after))
+		}
+	}
+	return alike >= 0 && g.hasFlat != g.hasDeep
 }
 
 func (g *callGraph) add(side int, part Part) error {
@@ -105,14 +139,15 @@ func (g *callGraph) add(side int, part Part) error {
 	for id, f := range v.Frames {
 		nodes[id] = g.node(match.Function{Image: f.Image, Name: f.Function})
 	}
-	return v.EachChain(event, func(s profile.Stack, frames []view.FrameID) {
+	hasCallers := false
+	err = v.EachChain(event, func(s profile.Stack, frames []view.FrameID) {
 		weight := float64(s.Weight) * part.Scale
 		g.total[side] += weight
 		g.stacks++
 		if len(frames) > 1 && v.Profile.Locations[s.Frames[0]].Reason == profile.Truncated {
 			frames = frames[1:]
 		}
-		g.hasCallers[side] = g.hasCallers[side] || len(frames) > 1
+		hasCallers = hasCallers || len(frames) > 1
 		for depth, id := range frames {
 			if n := nodes[id]; n.lastStack != g.stacks {
 				n.inclusive[side] += weight
@@ -121,10 +156,13 @@ func (g *callGraph) add(side int, part Part) error {
 		}
 		leaf := nodes[frames[len(frames)-1]]
 		leaf.self[side] += weight
+		leaf.depths[side] += weight * float64(len(frames))
 		if leaf.callers != nil {
 			leaf.callers.add(side, weight, nodes, frames)
 		}
 	})
+	g.hasFlat, g.hasDeep = g.hasFlat || !hasCallers, g.hasDeep || hasCallers
+	return err
 }
 
 func (t *callerTree) add(side int, weight float64, nodes []*node, frames []view.FrameID) {
@@ -161,14 +199,18 @@ func (t *callerTree) cause() *Cause {
 	var names []string
 	for at := t; len(at.callers) > 0 && t.rise() > 0; {
 		next := slices.MaxFunc(at.callers, func(a, b *callerTree) int { return cmp.Compare(a.rise(), b.rise()) })
-		if next.rise() <= 0 || cause != nil && next.rise() < most*t.rise() {
+		if next.rise() < most*t.rise() {
 			break
 		}
-		names = append(names, next.name)
-		if cause == nil || next.weights[0] < narrower*at.weights[0] {
-			cause = &Cause{
-				Callers: slices.Clone(names), Share: min(100, 100*next.rise()/t.rise()),
-				Function: next.name, Old: next.inclusive[0], New: next.inclusive[1],
+		// A frame that the old build merely lacks takes over the cost that was there.
+		isLacked := next.inclusive[0] == 0 && t.weights[1]-next.weights[1] < t.weights[0]/2
+		if next.hasName() && !isLacked {
+			names = append(names, next.Name)
+			if next.inclusive.rise() > t.rise()/2 && (cause == nil || next.weights[0] < narrower*at.weights[0]) {
+				cause = &Cause{
+					Callers: slices.Clone(names), Share: min(100, 100*next.rise()/t.rise()),
+					Function: next.Name, Old: next.inclusive[0], New: next.inclusive[1],
+				}
 			}
 		}
 		at = next
@@ -176,15 +218,30 @@ func (t *callerTree) cause() *Cause {
 	return cause
 }
 
-// causeOfTotal is nil where one function's own rise is the cause, or where only
-// the program as a whole holds the rise.
-func (g *callGraph) causeOfTotal() *Cause {
-	var best *node
+func (n *node) hasName() bool { return n.Name != symtab.Unknown }
+
+// spread is nil where one function's own rise is most of the total's.
+func (g *callGraph) spread() *Spread {
+	byImage := make(map[string]float64)
 	for _, n := range g.nodes {
 		if g.total.rise() <= 0 || n.self.rise() > g.total.rise()/2 {
 			return nil
 		}
-		if n.inclusive.rise() < most*g.total.rise() || n.inclusive[0] > narrower*g.total[0] {
+		byImage[n.Image] += n.self.rise()
+	}
+	image := slices.MaxFunc(g.nodes, func(a, b *node) int { return cmp.Compare(byImage[a.Image], byImage[b.Image]) }).Image
+	if byImage[image] < most*g.total.rise() {
+		return &Spread{}
+	}
+	return &Spread{image, min(100, 100*byImage[image]/g.total.rise())}
+}
+
+// causeOfTotal is nil where only the program as a whole holds the rise.
+func (g *callGraph) causeOfTotal() *Cause {
+	var best *node
+	for _, n := range g.nodes {
+		isLacked := n.inclusive[0] == 0 && n.inclusive[1] > overshoot*g.total.rise()
+		if !n.hasName() || isLacked || n.inclusive.rise() < most*g.total.rise() || n.inclusive[0] > narrower*g.total[0] {
 			continue
 		}
 		if best == nil || cmp.Or(cmp.Compare(n.inclusive[0], best.inclusive[0]), cmp.Compare(best.depth, n.depth)) < 0 {
@@ -194,5 +251,5 @@ func (g *callGraph) causeOfTotal() *Cause {
 	if best == nil {
 		return nil
 	}
-	return &Cause{Share: min(100, 100*best.inclusive.rise()/g.total.rise()), Function: best.name, Old: best.inclusive[0], New: best.inclusive[1]}
+	return &Cause{Share: min(100, 100*best.inclusive.rise()/g.total.rise()), Function: best.Name, Old: best.inclusive[0], New: best.inclusive[1]}
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -19,13 +20,15 @@ type Diff struct {
 	Warnings []error
 
 	runs  []Run // the old ones first
+	turns []turn
 	table *match.Table
 }
 
 // Sides compares the new side with the old. With normalize, every run is scaled
 // to the old side's mean total.
 func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
-	d := &Diff{Names: [2]string{sides[0].Name, sides[1].Name}}
+	d := &Diff{Names: [2]string{sides[0].Name, sides[1].Name}, turns: findTurns(sides)}
+	options.Gate.IsNormalized = normalize
 	for _, unfit := range leaveOutUnfit(&sides) {
 		if !unfit.IsLeftOut && options.Gate.IsSet {
 			return nil, unfit
@@ -54,7 +57,7 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 			continue
 		}
 		d.warnOfRuns(e)
-		if err := d.add(newEventDiff(e, runs, d.table.Functions, ignored, options, normalize)); err != nil {
+		if err := d.add(d.compare(e, runs, ignored, options), options.ShowsStacks); err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +97,7 @@ func (d *Diff) warnOfRuns(e *match.Event) {
 	}
 }
 
-func (d *Diff) add(e *EventDiff) error {
+func (d *Diff) add(e *EventDiff, showsStacks bool) error {
 	d.Events = append(d.Events, e)
 	if e.isAllIgnored() {
 		d.Warnings = append(d.Warnings, AllIgnored{e.Name})
@@ -102,14 +105,11 @@ func (d *Diff) add(e *EventDiff) error {
 	}
 	d.Verdict.Add(e.rises...)
 	d.Verdict.Limits = append(d.Verdict.Limits, e.limit)
-	if d.Verdict.Gate.IsWorthAWarning(e.Factor) {
-		d.Warnings = append(d.Warnings, UniformRise{Event: e.Name, Factor: e.Factor})
-	}
 	regressions := slices.DeleteFunc(slices.Clone(e.rises), func(r *Rise) bool { return r.Outcome != Regression })
-	if len(regressions) == 0 && e.doubtful != nil && d.Verdict.Gate.IsSet {
+	if e.Total.Rise == nil && len(regressions) == 0 && e.doubtful != nil && d.Verdict.Gate.IsSet {
 		d.Warnings = append(d.Warnings, *e.doubtful)
 	}
-	if len(regressions) == 0 || slices.ContainsFunc(d.runs, func(run Run) bool { return run.Open == nil }) {
+	if len(regressions) == 0 && !showsStacks || slices.ContainsFunc(d.runs, func(run Run) bool { return run.Open == nil }) {
 		return nil
 	}
 	parts := d.Parts(e)
@@ -118,7 +118,12 @@ func (d *Diff) add(e *EventDiff) error {
 			parts[side][i].Scale /= run.factor * factor
 		}
 	}
-	return FindCauses(regressions, parts)
+	err := FindCauses(e.Name, regressions, parts)
+	if unlike, ok := errors.AsType[UnlikeStacks](err); ok {
+		d.Warnings = append(d.Warnings, unlike)
+		return nil
+	}
+	return err
 }
 
 func noCommonEvent(sides [2]Side) error {

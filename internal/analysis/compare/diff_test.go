@@ -62,7 +62,7 @@ var app = stacks{"a": 3000, "b": 3000, "c": 2000, "d": 1800, "tiny": 200}
 
 func TestWhatCountsAsARegression(t *testing.T) {
 	type want = map[string]Outcome
-	moves := Options{Gate: Gate{ForgivesMoves: true}}
+	moves := Options{Gate: Gate{JudgesTotal: true}}
 	crumbs := app.with(nil)
 	for i := range 200 {
 		crumbs[fmt.Sprint("crumb", i)] = 8
@@ -91,13 +91,6 @@ func TestWhatCountsAsARegression(t *testing.T) {
 	} {
 		testenv.Equal(t, name, outcomes(diffOf(t, c.before, c.after, c.options)), c.want)
 	}
-}
-
-func TestAUniformRiseIsShownWithAWarning(t *testing.T) {
-	d := diffOf(t, app, app.times(130), Options{Gate: Gate{IsSet: true, FailOver: 5}})
-	total := d.Events[0].Total
-	testenv.Equal(t, "the total", []uint64{total.Old, total.New, total.Adjusted}, []uint64{10000, 13000, 10000})
-	testenv.Contains(t, errors.Join(d.Warnings...).Error(), "rose by 30%", "slower machine")
 }
 
 func TestARiseThatOnlyNoiseExcusesIsWarnedOf(t *testing.T) {

@@ -19,23 +19,29 @@ type EventDiff struct {
 	totals.EventKey
 	// Runs counts those of each side.
 	Runs [2]int
+	// Turns counts those that the sides took, or is 0.
+	Turns int
 	// Scale is what normalizing multiplied the new weights by, on average.
 	Scale float64
 	// Factor is how much slower the new side's machine is taken to have been.
 	Factor float64
-	// Total is significant only by the functions that are not ignored.
+	// Total is judged by the functions that are not ignored.
 	Total     Change
 	Functions []Change // the largest first
 
 	event *match.Event
 	sides [2]*repeats
-	rises []*Rise
-	limit DetectionLimit
+	// ratios has the new total over the old, for each turn. If they agree, the machine did not make the difference.
+	ratios     []float64
+	turnsAgree bool
+	rises      []*Rise
+	limit      DetectionLimit
 	// doubtful is the largest rise that would be a regression on a quiet machine, or nil.
 	doubtful *DoubtfulRise
 }
 
-func newEventDiff(event *match.Event, runs [2][]match.Run, functions []match.Function, ignored []bool, o Options, normalize bool) *EventDiff {
+func (d *Diff) compare(event *match.Event, runs [2][]match.Run, ignored []bool, o Options) *EventDiff {
+	normalize := o.Gate.IsNormalized
 	e := &EventDiff{EventKey: event.EventKey, Runs: [2]int{len(runs[0]), len(runs[1])}, event: event}
 	var scaleTo float64
 	if normalize {
@@ -47,9 +53,15 @@ func newEventDiff(event *match.Event, runs [2][]match.Run, functions []match.Fun
 	e.Scale = e.sides[1].average(func(run *repeat) float64 { return run.scale })
 
 	hasFactor := o.HasMachineFactor(e.Name) && !normalize
+	if ratios := turnRatios(e.sides, d.runs, d.turns); len(ratios) >= noise.MinTurns && !normalize {
+		e.ratios, e.Turns, e.turnsAgree = ratios, len(ratios), noise.TurnsAgree(ratios)
+	}
 	j := newJudge(e.sides, ignored, hasFactor, o.LeastSpread())
+	if e.turnsAgree {
+		j.factor = 1
+	}
 	e.Factor = j.factor
-	for i, f := range functions {
+	for i, f := range d.table.Functions {
 		if e.sides[0].sums[i].Samples > 0 || e.sides[1].sums[i].Samples > 0 {
 			c := j.change(i)
 			c.Image, c.Function, c.Ignored = f.Image, f.Name, ignored[i]
@@ -60,11 +72,9 @@ func newEventDiff(event *match.Event, runs [2][]match.Run, functions []match.Fun
 	e.findTotal(j)
 
 	gate := o.Gate.WithDefaultShare(defaultMinShare(min(e.Runs[0], e.Runs[1])))
-	e.findRises(gate)
+	e.judgeTotal(gate, hasFactor)
+	e.judgeFunctions(gate)
 	e.findDetectionLimit(gate, hasFactor)
-	if normalize {
-		e.limit.Uniform = 0
-	}
 	e.addIgnored()
 	return e
 }
@@ -87,7 +97,7 @@ func newJudge(sides [2]*repeats, ignored []bool, hasFactor bool, leastSpread flo
 		sides[0].findFactors(ignored)
 		sides[1].findFactors(ignored)
 	}
-	votes := ratiosOf(sides[0].means(), sides[1].means(), ignored)
+	votes := noise.RatiosOf(sides[0].means(), sides[1].means(), ignored)
 	factor := votes.Factor()
 	j := &judge{sides: sides, factor: 1, least: leastSpread, across: votes.Spread(factor)}
 	j.oldTotal = sides[0].mean(sides[0].total(), 1).Weight
@@ -132,34 +142,71 @@ func (e *EventDiff) net(least float64) (sum float64) {
 	return sum
 }
 
-func (e *EventDiff) findRises(gate Gate) {
+// riseOf returns a change as the gate takes it.
+func (e *EventDiff) riseOf(c *Change) *Rise {
+	return &Rise{
+		Event: e.Name, Unit: e.Unit, Function: match.Function{Image: c.Image, Name: c.Function}, IsIgnored: c.Ignored,
+		Old: c.test.Old.Weight, New: c.test.New.Weight, Shown: [2]uint64{c.Old, c.New}, OldTotal: e.Total.test.Old.Weight,
+	}
+}
+
+// judgeTotal takes the best evidence that the total rose: turns that agree, then a rise
+// that the machine factor leaves, and last the recorded costs, which decide nothing.
+func (e *EventDiff) judgeTotal(gate Gate, hasFactor bool) {
+	r := e.riseOf(&e.Total)
+	recorded := *r
+	recorded.Old, recorded.New = noise.Fastest(e.sides[0].totals(), e.sides[1].totals())
+	if e.Turns > 0 && (e.turnsAgree || noise.Median(e.ratios) > gate.Limit()) {
+		recorded.Old, recorded.Turns = noise.Median(e.sides[0].totals()), e.Turns
+		recorded.New = recorded.Old * noise.Median(e.ratios)
+	}
+	recorded.OldTotal, recorded.Shown = recorded.Old, [2]uint64{Round(recorded.Old), Round(recorded.New)}
+	isOver := recorded.New > recorded.Old*gate.Limit() && !gate.IsNormalized
+	switch {
+	case e.turnsAgree:
+		r = &recorded
+		e.Total.Significant = e.Total.Significant || isOver
+	case !hasFactor && isOver && e.Total.isBeyondQuietNoise():
+		e.Total.Significant = true
+	}
+	isRise := e.Total.Significant && r.New > r.Old
+	if isRise {
+		gate.Judge(r)
+	}
+	if isOver && (!isRise || r.Outcome != Regression) {
+		r, isRise = &recorded, true
+		r.Outcome = Undecided
+	}
+	if isRise {
+		e.Total.Rise, e.rises = r, append(e.rises, r)
+	}
+}
+
+func (e *EventDiff) judgeFunctions(gate Gate) {
 	// A garbage collector's small functions rise and fall together by chance. So
 	// small changes excuse a rise only if they leave half as much of it as large ones may.
 	net := min(e.net(e.Total.test.Old.Weight*min(*gate.MinShare, DefaultMinShare)/100), 2*e.net(0))
-	judge := func(c *Change) {
+	for i := range e.Functions {
+		c := &e.Functions[i]
 		if !c.Significant && !c.isBeyondQuietNoise() || c.adjustedChange() <= 0 {
-			return
+			continue
 		}
-		r := &Rise{
-			Event: e.Name, Unit: e.Unit, Function: match.Function{Image: c.Image, Name: c.Function}, IsIgnored: c.Ignored,
-			Old: c.test.Old.Weight, New: c.test.New.Weight, Shown: [2]uint64{c.Old, c.New},
-			OldTotal: e.Total.test.Old.Weight, Net: net,
-		}
+		r := e.riseOf(c)
+		r.Net = net
 		if !c.Significant { // net has only what is significant
 			r.Net += c.adjustedChange()
 		}
+		r.TotalAtMost = max(r.Net, e.Total.adjustedChange()) + c.test.Margin()
+		if e.turnsAgree {
+			r.TotalAtMost = max(r.Net, r.OldTotal*(noise.Median(e.ratios)-1))
+		}
 		gate.Judge(r)
 		if c.Significant {
-			c.Rise = r
-			e.rises = append(e.rises, r)
+			c.Rise, e.rises = r, append(e.rises, r)
 		} else if r.Outcome == Regression && e.doubtful == nil {
 			e.doubtful = &DoubtfulRise{e.Name, c.Function, c.Old, c.New}
 		}
 	}
-	for i := range e.Functions {
-		judge(&e.Functions[i])
-	}
-	judge(&e.Total)
 }
 
 func (e *EventDiff) findDetectionLimit(gate Gate, hasFactor bool) {
@@ -170,6 +217,9 @@ func (e *EventDiff) findDetectionLimit(gate Gate, hasFactor bool) {
 		}
 	}
 	e.limit = gate.DetectionLimit(e.Name, costliest.Function, costliest.test, e.Total.test, hasFactor)
+	if e.Turns > 0 {
+		e.limit.Uniform = 100 * (gate.Limit() - 1)
+	}
 }
 
 // A Change is a function's self cost on two sides.
@@ -185,7 +235,7 @@ type Change struct {
 	// Significant changes have the sign of New-Old.
 	Significant bool
 	Ignored     bool
-	// Rise is the gate's finding, for a significant rise.
+	// Rise is the gate's finding, for a significant rise or an undecided one.
 	Rise *Rise
 
 	test noise.Test

@@ -21,16 +21,39 @@ type Gate struct {
 	FailOver float64
 	// MinShare is the percentage of the old total that the rise must be, or nil for the default.
 	MinShare *float64
-	// ForgivesMoves asks that the changes together keep half of the rise.
-	ForgivesMoves bool
+	// JudgesTotal counts a function's rise only if the total rose with it.
+	JudgesTotal bool
+	// FailsUndecided asks for the status of a regression where the verdict is undecided.
+	FailsUndecided bool
+	// IsNormalized says that the totals were made equal, and so tell nothing.
+	IsNormalized bool
+
+	hasDefaultShare bool
 }
 
 // WithDefaultShare returns the gate with a MinShare, unless it has one.
 func (g Gate) WithDefaultShare(percent float64) Gate {
 	if g.MinShare == nil {
-		g.MinShare = &percent
+		g.MinShare, g.hasDefaultShare = &percent, true
 	}
 	return g
+}
+
+// Limit returns the ratio that the recorded total may reach. Without a gate it is what machines drift by.
+func (g Gate) Limit() float64 {
+	if !g.IsSet {
+		return noise.Drift
+	}
+	return 1 + g.FailOver/100
+}
+
+// totalShare returns the percentage that the total must gain for a function's rise to count.
+// A MinShare of the user's own takes its place.
+func (g Gate) totalShare() float64 {
+	if g.JudgesTotal && g.hasDefaultShare && !g.IsNormalized {
+		return g.FailOver
+	}
+	return 0
 }
 
 // An Outcome says whether a rise counts, or else why not.
@@ -39,13 +62,16 @@ type Outcome uint8
 // The outcomes.
 const (
 	Regression Outcome = iota
+	// Undecided is for a total that rose over the limit, by the program's doing or the machine's.
+	Undecided
+	UnderTotal
 	Moved
 	Ignored
 	UnderShare
 	UnderFailOver
 )
 
-// A Rise is a significant rise of a function or of the total.
+// A Rise is a significant rise of a function or of the total, or an undecided one.
 type Rise struct {
 	// Event names the event and, in a trend, the series.
 	Event string
@@ -59,8 +85,12 @@ type Rise struct {
 	// OldTotal is the weight of all functions.
 	OldTotal float64
 	// Net is by how much the changes together raised the total.
-	Net       float64
-	IsIgnored bool
+	Net float64
+	// TotalAtMost is the most by which the total may have risen, within the noise.
+	TotalAtMost float64
+	IsIgnored   bool
+	// Turns counts those of which a rise of the total is the median, or is 0.
+	Turns int
 	// Since is nil outside a trend.
 	Since *Step
 
@@ -69,6 +99,8 @@ type Rise struct {
 	MinShare float64
 	// Cause is nil if the stacks do not tell.
 	Cause *Cause
+	// Spread is set for a rise of the total of which no function holds most.
+	Spread *Spread
 }
 
 // A Step is when a cost changed. A commit is empty if unknown.
@@ -91,10 +123,12 @@ func (g Gate) Judge(r *Rise) {
 		r.Outcome = Ignored
 	case r.New <= r.Old*(1+g.FailOver/100):
 		r.Outcome = UnderFailOver
-	case r.Share() < r.MinShare:
+	case r.Share() < r.MinShare && !(r.IsTotal() && g.hasDefaultShare):
 		r.Outcome = UnderShare
-	case g.ForgivesMoves && !r.IsTotal() && r.Net < (r.New-r.Old)/2:
+	case g.JudgesTotal && !r.IsTotal() && r.Net < (r.New-r.Old)/2:
 		r.Outcome = Moved
+	case g.totalShare() > 0 && !r.IsTotal() && r.TotalAtMost <= r.OldTotal*g.totalShare()/100:
+		r.Outcome = UnderTotal
 	default:
 		r.Outcome = Regression
 	}
@@ -116,7 +150,7 @@ type DetectionLimit struct {
 func (g Gate) DetectionLimit(event, function string, costliest, total noise.Test, hasFactor bool) DetectionLimit {
 	oldTotal := max(total.Old.Weight, 1)
 	smallest := func(t noise.Test) float64 {
-		return max(t.SmallestRise(), t.Old.Weight*g.FailOver/100, oldTotal**g.MinShare/100)
+		return max(t.SmallestRise(), t.Old.Weight*g.FailOver/100, oldTotal*max(*g.MinShare, g.totalShare())/100)
 	}
 	absent := total
 	absent.Old.Weight = 0
@@ -124,7 +158,9 @@ func (g Gate) DetectionLimit(event, function string, costliest, total noise.Test
 		Event: event, Function: function, Rise: 100 * smallest(costliest) / max(costliest.Old.Weight, 1),
 		NewShare: 100 * smallest(absent) / oldTotal, Uniform: 100 * smallest(total) / oldTotal,
 	}
-	if hasFactor {
+	if g.IsNormalized {
+		s.Uniform = 0
+	} else if hasFactor {
 		s.Uniform = max(s.Uniform, 100*(noise.MachineLimit-1))
 	}
 	return s
@@ -161,4 +197,25 @@ func (v *Verdict) Regressions() []*Rise {
 }
 
 // Tripped reports whether a gate was set, and a rise counts.
-func (v *Verdict) Tripped() bool { return v.Gate.IsSet && len(v.Regressions()) > 0 }
+func (v *Verdict) Tripped() bool { return v.Gate.IsSet && v.Answer() == AnswerRegression }
+
+// An Answer is a verdict in one word.
+type Answer string
+
+// The answers. A pass asserts that no total rose by more than the gate's limit.
+const (
+	AnswerRegression Answer = "regression"
+	AnswerUndecided  Answer = "undecided"
+	AnswerPass       Answer = "pass"
+)
+
+// Answer is undecided too if nothing could be judged.
+func (v *Verdict) Answer() Answer {
+	switch {
+	case len(v.Rises) > 0 && v.Rises[0].Outcome == Regression:
+		return AnswerRegression
+	case len(v.Rises) > 0 && v.Rises[0].Outcome == Undecided, len(v.Limits) == 0:
+		return AnswerUndecided
+	}
+	return AnswerPass
+}

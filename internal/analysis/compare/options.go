@@ -23,6 +23,8 @@ type Options struct {
 	Ignore []*regexp.Regexp
 	// QuietMachine promises that the machine's speed did not vary.
 	QuietMachine bool
+	// ShowsStacks says that the stacks will be shown, and must be checked even where nothing regressed.
+	ShowsStacks bool
 }
 
 // LeastSpread returns the spread from run to run that is assumed at least.

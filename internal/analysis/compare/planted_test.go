@@ -109,7 +109,7 @@ func draw(runs []run, count int, random *rand.Rand) []run {
 // A planting is what the gate must say of some runs.
 type planting struct {
 	trips   bool
-	moved   bool // only a gate that forgives moves may pass
+	isSmall bool // it trips only --gate any
 	culprit int  // must be named, if isNamed
 	isNamed bool
 	steps   []int // the nights of its rises
@@ -137,6 +137,14 @@ func step(function int, factor float64) scenario {
 	}
 }
 
+func underAny(plant scenario) scenario {
+	return func(runs []run, start int, random *rand.Rand) planting {
+		want := plant(runs, start, random)
+		want.isSmall = true
+		return want
+	}
+}
+
 func unchanged([]run, int, *rand.Rand) planting { return planting{} }
 
 func workMoves(runs []run, start int, random *rand.Rand) planting {
@@ -144,7 +152,7 @@ func workMoves(runs []run, start int, random *rand.Rand) planting {
 	for _, r := range runs[start:] {
 		r[to], r[hot] = r[to]+r[hot], 0
 	}
-	return planting{moved: true}
+	return planting{}
 }
 
 func oneSlowRun(runs []run, start int, random *rand.Rand) planting {

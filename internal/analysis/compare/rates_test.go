@@ -26,12 +26,12 @@ var (
 	tables = flag.String("tables", "", "a pattern of other tables of runs to plant changes in")
 )
 
-// A form is a way to compare runs. It returns whether the gate tripped, and the
+// A form is a way to compare runs. It returns the verdict, and the
 // functions that rose, in a trend with their nights.
 type form struct {
 	name  string
 	sizes []int
-	judge func(t *testing.T, runs []run, gate compare.Gate) (bool, map[string][]int)
+	judge func(t *testing.T, runs []run, gate compare.Gate) (compare.Answer, map[string][]int)
 }
 
 var (
@@ -70,9 +70,9 @@ func TestRatesOnRecordedNoise(t *testing.T) {
 		{"step and a good night", stepAndGoodNight, []form{nights}, 90},
 		{"two steps", twoSteps, []form{nights}, 90},
 		{"creep", creep, []form{nights}, 90},
-		{"hot gains half", step(hot, 1.5), []form{pair}, 40},
-		{"hot gains half", step(hot, 1.5), []form{repeats, nights}, 90},
-		{"hot gains a fifth", step(hot, 1.2), []form{tenRepeats}, 80},
+		{"hot gains half", underAny(step(hot, 1.5)), []form{pair}, 40},
+		{"hot gains half", underAny(step(hot, 1.5)), []form{repeats, nights}, 90},
+		{"hot gains a fifth", underAny(step(hot, 1.2)), []form{tenRepeats}, 80},
 	} {
 		for _, f := range c.forms {
 			t.Run(f.name+"/"+c.name, func(t *testing.T) { checkRate(t, c.name, c.plant, f, c.least, programs...) })
@@ -130,11 +130,12 @@ func isRight(t *testing.T, plant scenario, f form, all []run, random *rand.Rand)
 		start = 7 + random.IntN(len(runs)-9)
 	}
 	want := plant(runs, start, random)
-	gate := compare.Gate{IsSet: true, FailOver: 5, ForgivesMoves: want.trips || want.moved}
+	gate := compare.Gate{IsSet: true, FailOver: 5, JudgesTotal: !want.isSmall}
 	if want.trips {
 		gate.FailOver = 10
 	}
-	tripped, risen := f.judge(t, runs, gate)
+	answer, risen := f.judge(t, runs, gate)
+	tripped := answer == compare.AnswerRegression
 	if tripped != want.trips || !want.isNamed {
 		return tripped == want.trips
 	}
@@ -156,11 +157,22 @@ func totalsOf(r run) totals.Totals {
 	return totals.Totals{Events: []totals.Event{{EventKey: totals.EventKey{Name: "cpu-clock"}, Images: []totals.Image{img}}}}
 }
 
-func judgeSides(t *testing.T, runs []run, gate compare.Gate) (bool, map[string][]int) {
+func judgeSides(t *testing.T, runs []run, gate compare.Gate) (compare.Answer, map[string][]int) {
+	return judgeDated(t, runs, gate, 24*time.Hour)
+}
+
+// judgeTurns is judgeSides for runs that were recorded by turns.
+func judgeTurns(t *testing.T, runs []run, gate compare.Gate) (compare.Answer, map[string][]int) {
+	return judgeDated(t, runs, gate, time.Second)
+}
+
+// judgeDated takes the old runs, and then as many new ones, each recorded some time after its old one.
+func judgeDated(t *testing.T, runs []run, gate compare.Gate, later time.Duration) (compare.Answer, map[string][]int) {
 	var sides [2]compare.Side
 	for i, r := range runs {
-		side := &sides[2*i/len(runs)]
-		side.Runs = append(side.Runs, compare.Run{Name: fmt.Sprint(i), Totals: totalsOf(r)})
+		side, turn := 2*i/len(runs), i%(len(runs)/2)
+		date := time.Unix(int64(60*turn), 0).Add(time.Duration(side) * later)
+		sides[side].Runs = append(sides[side].Runs, compare.Run{Name: fmt.Sprint(i), Date: date, Totals: totalsOf(r)})
 	}
 	d, err := compare.Sides(sides, compare.Options{Gate: gate}, false)
 	testenv.Check(t, err)
@@ -170,7 +182,7 @@ func judgeSides(t *testing.T, runs []run, gate compare.Gate) (bool, map[string][
 			risen[c.Function] = nil
 		}
 	}
-	return d.Verdict.Tripped(), risen
+	return d.Verdict.Answer(), risen
 }
 
 type storedRuns []run
@@ -186,7 +198,7 @@ func (storedRuns) Profile(context.Context, archive.Entry) (profdir.Dir, error) {
 	return profdir.Dir{}, errors.ErrUnsupported
 }
 
-func judgeNights(t *testing.T, runs []run, gate compare.Gate) (bool, map[string][]int) {
+func judgeNights(t *testing.T, runs []run, gate compare.Gate) (compare.Answer, map[string][]int) {
 	var series archive.Series
 	for night := range runs {
 		series.Entries = append(series.Entries, archive.Entry{Date: time.Date(2024, 1, 1+night, 0, 0, 0, 0, time.UTC), Complete: true})
@@ -201,5 +213,5 @@ func judgeNights(t *testing.T, runs []run, gate compare.Gate) (bool, map[string]
 			}
 		}
 	}
-	return result.Verdict.Tripped(), risen
+	return result.Verdict.Answer(), risen
 }

@@ -94,7 +94,7 @@ func (r *repeats) findFactors(ignored []bool) {
 	baseline, logs := r.means(), make([]float64, len(r.runs))
 	for i, run := range r.runs {
 		alone := &repeats{runs: []repeat{run}, sums: r.sums, all: r.all}
-		logs[i] = math.Log(ratiosOf(baseline, alone.means(), ignored).Factor())
+		logs[i] = math.Log(noise.RatiosOf(baseline, alone.means(), ignored).Factor())
 	}
 	typical := noise.Median(logs)
 	for i := range r.runs {
@@ -111,13 +111,28 @@ func (r *repeats) means() []noise.Mean {
 	return means
 }
 
-func ratiosOf(baseline, now []noise.Mean, ignored []bool) *noise.Ratios {
-	var p noise.Ratios
-	p.Start(baseline[len(ignored)], now[len(ignored)])
-	for function, isIgnored := range ignored {
-		if !isIgnored {
-			p.Add(baseline[function].Weight, now[function].Weight)
+// totals returns the total of each run, as recorded.
+func (r *repeats) totals() []float64 {
+	totals := make([]float64, len(r.runs))
+	for i, run := range r.runs {
+		totals[i] = run.weights[r.total()]
+	}
+	return totals
+}
+
+// turnRatios returns the new total over the old, for each turn of which both runs are compared.
+func turnRatios(sides [2]*repeats, runs []Run, turns []turn) (ratios []float64) {
+	var byDate [2]map[int64]float64
+	for i, side := range sides {
+		byDate[i] = make(map[int64]float64)
+		for _, run := range side.runs {
+			byDate[i][runs[run.Index].Date.UnixNano()] = run.weights[side.total()]
 		}
 	}
-	return &p
+	for _, t := range turns {
+		if before, after := byDate[0][t[0]], byDate[1][t[1]]; before > 0 && after > 0 {
+			ratios = append(ratios, after/before)
+		}
+	}
+	return ratios
 }

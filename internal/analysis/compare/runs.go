@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -78,4 +79,37 @@ func leaveOutUnfit(sides *[2]Side) (unfit []UnfitRun) {
 	}
 	leaveOut(more, "is on both sides", fewer.hasEntryOf)
 	return unfit
+}
+
+// A turn is the dates of an old run and a new one that were recorded one after the other.
+type turn [2]int64
+
+// longestTurn keeps the runs of different nights from passing for a turn.
+const longestTurn = 12 * time.Hour
+
+// findTurns returns nothing unless the dates show that the sides took turns: as old, new, old,
+// new or as old, new, new, old, with either first.
+func findTurns(sides [2]Side) (turns []turn) {
+	type dated struct {
+		date int64
+		side int
+	}
+	var runs []dated
+	for i, side := range sides {
+		for _, run := range side.Runs {
+			runs = append(runs, dated{run.Date.UnixNano(), i})
+		}
+	}
+	slices.SortFunc(runs, func(a, b dated) int { return cmp.Compare(a.date, b.date) })
+	for at := 0; at+1 < len(runs); at += 2 {
+		first, second := runs[at], runs[at+1]
+		gap := time.Duration(second.date - first.date)
+		if first.side == second.side || at >= 4 && first.side != runs[at-4].side || gap == 0 || gap > longestTurn {
+			return nil
+		}
+		var t turn
+		t[first.side], t[second.side] = first.date, second.date
+		turns = append(turns, t)
+	}
+	return turns
 }

@@ -91,28 +91,11 @@ func (w DoubtfulRise) Error() string {
 		w.Function, w.Event, view.Change(w.Old, w.New))
 }
 
-// A UniformRise warns of a rise that was taken for a slower machine.
-type UniformRise struct {
-	Event  string
-	Factor float64
-	// Since is the first night of it, in a trend.
-	Since string
-}
+// UnlikeStacks warns of runs whose stacks were not recorded in the same way.
+type UnlikeStacks struct{ Event string }
 
-func (w UniformRise) Error() string {
-	since := ""
-	if w.Since != "" {
-		since = " since " + w.Since
-	}
-	return fmt.Sprintf("%s rose by %.0f%%%s in most of the program alike, which cannot be told from a slower machine and is not counted",
-		w.Event, 100*(w.Factor-1), since)
-}
-
-// IsWorthAWarning reports whether a machine factor could hide a regression.
-func (g Gate) IsWorthAWarning(factor float64) bool {
-	const always, never = 10, 5
-	percent := 100 * (factor - 1)
-	return percent > always || g.IsSet && percent > max(g.FailOver, never)
+func (w UnlikeStacks) Error() string {
+	return "the runs' stacks of " + w.Event + " are of unlike kinds: some have no callers, or far fewer, so only self costs can be compared"
 }
 
 // A MixedCPUs warns of runs from several kinds of processor.

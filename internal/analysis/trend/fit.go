@@ -18,9 +18,6 @@ const (
 	// placesTried makes the test of a step stricter than that of two given sides,
 	// since the step was put where it looks largest.
 	placesTried = 5
-	// leastChange is the smallest step that is reported unless a gate asks for
-	// less, in percent. Machines drift by a few percent for nights on end.
-	leastChange = 10
 )
 
 // A fitter finds the levels of the series of one section.
@@ -28,7 +25,7 @@ type fitter struct {
 	logFactors  []float64 // by night
 	leastSpread float64
 	totals      []float64 // by night
-	leastRatio  float64
+	leastRatio  float64   // of a step that is reported
 	sampling    []float64 // each night's variance by it, against an average run's
 }
 
@@ -51,6 +48,9 @@ func (f *fitter) fit(weights []float64, period float64) *fitting {
 		w.measure(&w.Levels[i])
 	}
 	w.joinAlikeLevels()
+	for i := 1; i < len(w.Levels); i++ {
+		w.settleBorder(&w.Levels[i-1], &w.Levels[i])
+	}
 	return w
 }
 
@@ -147,6 +147,35 @@ func joined(a, b Level) Level {
 	}
 }
 
+// distance returns the deviations by which a night lies from a level.
+func (w *fitting) distance(night int, l Level) float64 {
+	return math.Abs(w.stabilized[night] - w.Noise.Stabilize(l.Weight))
+}
+
+// settleBorder gives the nights beside a step to the nearer level. To the partition, an outlier costs the same in both.
+func (w *fitting) settleBorder(from, to *Level) {
+	for to.To-to.From > minLevel-1 && w.distance(to.From, *from) < w.distance(to.From, *to) {
+		to.From++
+	}
+	for to.From-from.From > minLevel-1 && w.distance(to.From-1, *to) < w.distance(to.From-1, *from) {
+		to.From--
+	}
+	from.To = to.From
+}
+
+// sureNight goes from a level's night at a step inwards, by direction, to the first that leaves no doubt.
+// That is one at its level or, seen from the other, beyond it; and its neighbour must not be back at the other.
+func (w *fitting) sureNight(night, direction int, own, other Level) int {
+	for ; own.From <= night+direction && night+direction < own.To; night += direction {
+		isLowOutlier := own.Weight < other.Weight && w.weights[night] < own.Weight // no slower program makes one
+		isBack := w.distance(night+direction, own) > max(outlier, w.distance(night+direction, other))
+		if (w.distance(night, own) <= outlier || isLowOutlier) && !isBack {
+			break
+		}
+	}
+	return night
+}
+
 // findBaseline reports whether the latest level stands above an earlier one, and
 // sets Baseline to the lowest. Of those alike, it is the last.
 func (w *fitting) findBaseline() bool {
@@ -164,14 +193,14 @@ func (w *fitting) findBaseline() bool {
 // A team that reverts a regression need not wait for a new level to form.
 func (w *fitting) isReverted() bool {
 	tonight := w.stabilized[len(w.stabilized)-1]
-	fall := w.Noise.Stabilize(w.Levels[len(w.Levels)-1].Weight) - tonight
-	return fall > outlier && tonight-w.Noise.Stabilize(w.Levels[w.Baseline].Weight) < min(fall, outlier-1)
+	fall, left := w.Noise.Stabilize(w.latest().Weight)-tonight, tonight-w.Noise.Stabilize(w.Levels[w.Baseline].Weight)
+	return left < outlier-1 && (left < fall/3 || left < fall && fall > outlier)
 }
 
 // placeChange finds the entry at which one level gives way to the next. That is
 // the first of a night, unless the nights around it span several commits and the
-// costs clearly change between two of those.
-func (s *Section) placeChange(from, to Level, model noise.Model, weightIn func(entry int) float64) Change {
+// costs clearly change between two of those. If an outlier leaves the night in doubt, the commits cover both.
+func (s *Section) placeChange(w *fitting, from, to Level, weightIn func(entry int) float64) Change {
 	const clearly = 4 // two deviations, squared
 	entries := slices.Concat(s.Nights[to.From-1], s.Nights[to.From])
 	costOf := func(split int) (cost float64) {
@@ -180,7 +209,7 @@ func (s *Section) placeChange(from, to Level, model noise.Model, weightIn func(e
 			if i >= split {
 				level = to
 			}
-			cost += loss(model.Stabilize(weightIn(entry)), model.Stabilize(level.Weight))
+			cost += loss(w.Noise.Stabilize(weightIn(entry)), w.Noise.Stabilize(level.Weight))
 		}
 		return cost
 	}
@@ -194,9 +223,12 @@ func (s *Section) placeChange(from, to Level, model noise.Model, weightIn func(e
 			best, least = split, cost
 		}
 	}
-	previous, first := s.Entries[entries[best-1]], s.Entries[entries[best]]
+	good, bad := entries[best-1], entries[best]
+	if best == len(s.Nights[to.From-1]) {
+		good, bad = slices.Max(s.Nights[w.sureNight(to.From-1, -1, from, to)]), s.Nights[w.sureNight(to.From, 1, to, from)][0]
+	}
 	return Change{
-		Step:  compare.Step{Date: dates.Format(first.Date), Commit: first.Commit, PreviousCommit: previous.Commit},
-		Entry: entries[best], Previous: entries[best-1], Old: from.Weight, New: to.Weight,
+		Step:  compare.Step{Date: dates.Format(s.Entries[entries[best]].Date), Commit: s.Entries[bad].Commit, PreviousCommit: s.Entries[good].Commit},
+		Entry: entries[best], Previous: good, Old: from.Weight, New: to.Weight,
 	}
 }

@@ -15,17 +15,14 @@ import (
 const leastFitted = 0.05
 
 // judge fits each series that has samples enough, and puts its rise before the gate.
-func (s *Section) judge(o compare.Options, hasFactor bool) {
+// The total is taken to vary by totalSpread at least.
+func (s *Section) judge(o compare.Options, totalSpread float64) {
 	testable := slices.DeleteFunc(slices.Clone(s.Functions), func(f *Series) bool { return !s.isTestable(f, min(leastFitted, *o.Gate.MinShare)) })
-	testable = append(testable, s.Judged)
 	f := &fitter{
 		logFactors:  s.byNight(func(entry int) float64 { return math.Log(s.Factors[entry]) }),
 		totals:      s.byNight(func(entry int) float64 { return s.totals[entry] / s.Factors[entry] }),
 		sampling:    s.samplingByNight(),
-		leastSpread: o.LeastSpread(), leastRatio: 1 + leastChange/100.0,
-	}
-	if o.Gate.IsSet {
-		f.leastRatio = min(f.leastRatio, 1+o.Gate.FailOver/100)
+		leastSpread: o.LeastSpread(), leastRatio: min(noise.Drift, o.Gate.Limit()),
 	}
 	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
@@ -37,17 +34,21 @@ func (s *Section) judge(o compare.Options, hasFactor bool) {
 		})
 	}
 	group.Wait()
-	s.Total.Fit = s.Judged.Fit
+	f.leastSpread = totalSpread
+	s.fit(s.Judged, f)
+	s.Total.Fit, testable = s.Judged.Fit, append(testable, s.Judged)
 
 	nets := make(map[[2]int]float64)
 	for _, series := range testable {
 		if r := series.Rise(); r != nil {
 			r.OldTotal = s.Judged.Fit.weightAt(series.Fit.lastGoodNight())
 			r.Net = s.netOf(series.Fit, nets)
+			margin := series.Fit.test(series.Fit.Levels[series.Fit.Baseline], series.Fit.latest()).Margin()
+			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal) + margin
 			o.Gate.Judge(r)
 		}
 	}
-	s.findDetectionLimit(testable, o.Gate, hasFactor)
+	s.findDetectionLimit(testable, o.Gate, o.HasMachineFactor(s.Name))
 }
 
 // isTestable reports whether two entries, enough for a level, each have a few
@@ -67,7 +68,7 @@ func (s *Section) fit(series *Series, f *fitter) {
 	adjusted := func(entry int) float64 { return float64(recorded[entry]) / s.Factors[entry] }
 	w := f.fit(s.byNight(adjusted), noise.MeanPeriod(series.sum, s.Total.sum)*noise.Average(f.sampling))
 	for i := 1; i < len(w.Levels); i++ {
-		w.Changes = append(w.Changes, s.placeChange(w.Levels[i-1], w.Levels[i], w.Noise, adjusted))
+		w.Changes = append(w.Changes, s.placeChange(w, w.Levels[i-1], w.Levels[i], adjusted))
 	}
 	if w.findBaseline() {
 		before, after := w.Levels[w.Baseline].Weight, w.Levels[len(w.Levels)-1].Weight
@@ -92,7 +93,7 @@ func (s *Section) samplingByNight() []float64 {
 
 // findDetectionLimit says what could be seen of a step that has lasted minLevel nights.
 func (s *Section) findDetectionLimit(testable []*Series, gate compare.Gate, hasFactor bool) {
-	latest := func(f *Series) Level { return f.Fit.Levels[len(f.Fit.Levels)-1] }
+	latest := func(f *Series) Level { return f.Fit.latest() }
 	test := func(f *Series) noise.Test {
 		return f.Fit.test(latest(f), Level{To: minLevel, logFactor: latest(f).logFactor, period: latest(f).period})
 	}
@@ -112,7 +113,14 @@ func (s *Section) rises() (rises []*compare.Rise) {
 			rises = append(rises, r)
 		}
 	}
+	if s.undecided != nil {
+		rises = append(slices.DeleteFunc(rises, (*compare.Rise).IsTotal), s.undecided)
+	}
 	return rises
+}
+
+func (s *Section) hasRegression() bool {
+	return slices.ContainsFunc(s.rises(), func(r *compare.Rise) bool { return r.Outcome == compare.Regression })
 }
 
 // All returns the total, and then the functions.
@@ -145,6 +153,8 @@ func (s *Section) netBetween(before, after int) (net float64) {
 	for _, f := range s.Functions {
 		switch {
 		case f.Ignored:
+		case len(f.Changes()) > 0 && after == len(s.Nights)-1:
+			net += f.Fit.standing() - f.Fit.weightAt(before)
 		case len(f.Changes()) > 0:
 			net += f.Fit.weightAt(after) - f.Fit.weightAt(before)
 		case f.WeightIn(first) == 0 || f.WeightIn(second) == 0:

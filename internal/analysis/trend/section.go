@@ -31,10 +31,12 @@ type Section struct {
 	// Functions has the regressions first, the largest first, then the rest by cost.
 	Functions []*Series
 
-	totals   []float64 // Judged's weight in each entry
-	periods  []float64 // the mean of each entry's samples
-	limit    compare.DetectionLimit
-	warnings []error
+	totals  []float64 // Judged's weight in each entry
+	periods []float64 // the mean of each entry's samples
+	// undecided is a rise of the recorded total that may be the machine's, or nil.
+	undecided *compare.Rise
+	limit     compare.DetectionLimit
+	warnings  []error
 }
 
 func newSection(series archive.Series, event *match.Event, functions []match.Function, ignored []bool, o compare.Options) *Section {
@@ -47,11 +49,13 @@ func newSection(series archive.Series, event *match.Event, functions []match.Fun
 	case !s.CanJudge():
 		s.warnings = append(s.warnings, compare.AllIgnored{Event: s.Title()})
 	default:
-		hasFactor := o.HasMachineFactor(s.Name)
-		if hasFactor {
-			s.findFactors(runs, ignored, o.Gate)
+		if o.HasMachineFactor(s.Name) {
+			s.findFactors(runs, ignored)
 		}
-		s.judge(o, hasFactor)
+		s.judge(o, o.LeastSpread())
+		if !s.hasRegression() {
+			s.judgeRecordedTotal(runs, ignored, o)
+		}
 	}
 	slices.SortFunc(s.Functions, func(a, b *Series) int {
 		return cmp.Or(cmp.Compare(b.standingRise(), a.standingRise()), cmp.Compare(b.sum.Weight, a.sum.Weight),

@@ -111,3 +111,13 @@ func (s *Series) standingRise() float64 {
 func (f *Fit) weightAt(night int) float64 {
 	return f.Levels[slices.IndexFunc(f.Levels, func(l Level) bool { return night < l.To })].Weight
 }
+
+func (f *Fit) latest() Level { return f.Levels[len(f.Levels)-1] }
+
+// standing returns the level of tonight, which after a revert is the baseline again.
+func (f *Fit) standing() float64 {
+	if f.Rise == nil {
+		return f.Levels[f.Baseline].Weight
+	}
+	return f.latest().Weight
+}

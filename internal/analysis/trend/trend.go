@@ -135,7 +135,7 @@ func (s *Section) findCauses(ctx context.Context, source Source, table *match.Ta
 			}}
 			parts[side] = []compare.Part{compare.NewPart(table, event, entry, run, 1/s.Factors[entry])}
 		}
-		if err := compare.FindCauses(byPair[pair], parts); err != nil {
+		if err := compare.FindCauses(s.Name, byPair[pair], parts); err != nil {
 			return err
 		}
 	}

@@ -201,7 +201,7 @@ func TestAnOldRenamingIsNotBlamedForALaterRegression(t *testing.T) {
 		h.addProfile(int(day), profiletest.New().Stack(1000, name).Stack(1000+1000*(day/8), "hot").Stack(2000, "steady").Stack(1500, "other"))
 	}
 	outcomes := make(map[string]compare.Outcome)
-	for _, r := range h.read(compare.Options{Gate: compare.Gate{ForgivesMoves: true}}).Verdict.Rises {
+	for _, r := range h.read(compare.Options{Gate: compare.Gate{JudgesTotal: true}}).Verdict.Rises {
 		if !r.IsTotal() {
 			outcomes[r.Name] = r.Outcome
 		}

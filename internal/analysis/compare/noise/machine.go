@@ -40,6 +40,18 @@ type vote struct {
 	variance float64 // of the value, by sampling error
 }
 
+// RatiosOf takes the mean of each function, and then of the total, in a baseline and now.
+func RatiosOf(baseline, now []Mean, ignored []bool) *Ratios {
+	var p Ratios
+	p.Start(baseline[len(ignored)], now[len(ignored)])
+	for function, isIgnored := range ignored {
+		if !isIgnored {
+			p.Add(baseline[function].Weight, now[function].Weight)
+		}
+	}
+	return &p
+}
+
 // Start empties the ratios, and takes the two totals.
 func (p *Ratios) Start(baseline, now Mean) {
 	*p = Ratios{baseline: baseline, now: now, restBase: baseline.Weight, restNow: now.Weight, votes: p.votes[:0]}

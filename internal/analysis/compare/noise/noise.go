@@ -18,6 +18,8 @@ const (
 	LeastSpread = 0.05
 	// QuietSpread takes its place on a machine that runs nothing else.
 	QuietSpread = 0.02
+	// Drift is the ratio by which a machine can slow some functions for nights on end.
+	Drift = 1.1
 	// Testable is the samples below which no change can be significant.
 	Testable = 10
 
@@ -112,6 +114,12 @@ func (t Test) SmallestRise() float64 {
 		risen = m.Weight(m.Stabilize(t.Old.Weight) + t.critical(risen)*math.Sqrt2)
 	}
 	return risen - t.Old.Weight
+}
+
+// Margin returns three deviations of the difference between the means.
+func (t Test) Margin() float64 {
+	variance := func(m Mean) float64 { return (m.Period + t.Spread*t.Spread*m.Weight) * m.Weight / float64(m.Runs) }
+	return 3 * math.Sqrt(variance(t.Old)+variance(t.New))
 }
 
 // medianSquare is the median of the square of a standard normal variable.
