@@ -43,8 +43,7 @@ func (s *Section) judge(o compare.Options, totalSpread float64) {
 		if r := series.Rise(); r != nil {
 			r.OldTotal = s.Judged.Fit.weightAt(series.Fit.lastGoodNight())
 			r.Net = s.netOf(series.Fit, nets)
-			margin := series.Fit.test(series.Fit.Levels[series.Fit.Baseline], series.Fit.latest()).Margin()
-			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal) + margin
+			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal) + series.Fit.margin()
 			o.Gate.Judge(r)
 		}
 	}
@@ -128,6 +127,13 @@ func (s *Section) All() []*Series { return append([]*Series{s.Total}, s.Function
 
 // lastGoodNight keeps a night away from the step, which other series may place a night off.
 func (f *Fit) lastGoodNight() int { return f.Levels[f.Baseline].To - 2 }
+
+// margin returns by how much a rise may be understated. It is that of single nights, since a level lags behind a creep.
+func (f *Fit) margin() float64 {
+	test := f.test(f.Levels[f.Baseline], f.latest())
+	test.Old.Runs, test.New.Runs = 1, 1
+	return test.Margin()
+}
 
 // netOf returns what all changes together added to the total while a series
 // rose, or since then if that is less.

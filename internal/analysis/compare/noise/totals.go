@@ -57,9 +57,9 @@ func RankSum(before, after []float64) float64 {
 }
 
 // MostExplained returns the greatest rise of the total, as a ratio, that a slower machine can explain. A machine
-// slows every function, so that is what nearly all of them rose by, and half as much again since it slows some more.
+// slows every function, so that is what nearly all of them rose by, and as much again since it slows some more.
 func (p *Ratios) MostExplained() float64 {
-	const uneven = 1.5
+	const uneven = 2
 	p.Add(p.restBase, p.restNow)
 	if len(p.votes) == 0 {
 		return max(1, p.now.Weight/p.baseline.Weight)
