@@ -231,8 +231,8 @@ func compareAdvice(err error) string {
 		return "narrow --ignore"
 	case is[compare.DoubtfulRise](err):
 		return "repeat the runs with --old and --new or, if the machine's speed is steady, pass --quiet-machine"
-	case is[compare.UniformRise](err):
-		return "if the machine's speed is steady, count it with --quiet-machine"
+	case is[compare.UnlikeStacks](err):
+		return "record and convert all runs with the same flags"
 	case is[match.ModelsDiffer](err), is[match.ModelUnknown](err):
 		return "if they are one event, name it with convert --rename-event"
 	}

@@ -25,8 +25,8 @@ func diffCommand() *command {
 	return &command{
 		Name: "diff", Usage: "show which functions cost more or less than before", ArgsUsage: "OLD NEW",
 		Description: examples("Self costs are compared by name, across rebuilds. A change is significant if\n"+
-			"neither the machine's speed nor the noise between runs explains it. Repeated\nruns show smaller changes.",
-			"mkgmon diff --fail-over 10 --gate total monday.out tuesday.out"),
+			"neither the machine's speed nor the noise between runs explains it. Three runs\nof each side, recorded by turns, tell a slower program from a slower machine.",
+			"mkgmon diff --fail-over 10 monday.out tuesday.out"),
 		Operands: []param{operand("OLD or NEW", readsInput)},
 		Flags:    inputFlags(slices.Concat(own, viewFlags(), outputFlags(formatMarkdown, formatFlameGraph), gateFlags(), sampleSelectionFlags())...),
 		Action:   action((*values).diffOptions, runDiff),
@@ -74,7 +74,10 @@ func (v *values) diffOptions() diffOptions {
 		sides: v.sides(), input: v.inputOptions(), selection: v.sampleSelection(), compare: v.compareOptions(),
 		normalize: v.Bool("normalize"), output: v.output(formatMarkdown, formatFlameGraph),
 	}
-	o.compare.View = v.viewOptions()
+	o.compare.View, o.compare.ShowsStacks = v.viewOptions(), o.output.format == formatFlameGraph
+	if o.normalize && !v.IsSet("gate") { // the totals are equal, and only functions can rise
+		o.compare.Gate.JudgesTotal = false
+	}
 	o.input.NoTimeline = !o.selection.NeedsTimeline()
 	return o
 }
@@ -125,8 +128,13 @@ func loadRuns(ctx context.Context, env *environment, operand string, o diffOptio
 			return nil, err
 		}
 		runs[i] = compare.NewRun(each.Name, p, o.compare.View)
+		date, from := dateOf(each.Name, p.Logs)
+		runs[i].Date = date
 		if each.Entry != nil {
 			runs[i].Entry = each.Entry.ID
+			if from != fromLog {
+				runs[i].Date = each.Entry.Date
+			}
 		}
 		if (i > 0 || !startsSide) && !isReadOnce(operand) {
 			runs[i].Open = func() (*profile.Profile, error) {

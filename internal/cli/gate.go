@@ -15,9 +15,10 @@ const formatMarkdown format = "markdown"
 // gateFlags are those that diff and archive trend share.
 func gateFlags() []param {
 	return under("The gate:",
-		textFlag("fail-over", "", "exit with 3 if a function or the total rose significantly, by more than `PERCENT`"),
-		textFlag("min-share", "", "count only a rise that adds `PERCENT` to the total; 4 by default, and less in a diff of many repeats"),
-		textFlag("gate", "any", "the `MODE`: any counts each function's rise, and total forgives work that only moved"),
+		textFlag("fail-over", "", "exit with 3 for a regression of more than `PERCENT`"),
+		boolFlag("fail-undecided", "exit with 3 also if the total rose by more, and the machine may be the cause"),
+		textFlag("gate", "total", "the `MODE`: total judges the whole program, and any counts each function's rise too"),
+		textFlag("min-share", "", "count a rise if it adds `PERCENT` to the total, and no smaller one"),
 		listFlag("ignore", "do not judge the functions that match `REGEXP`; repeatable"),
 		boolFlag("quiet-machine", "put no change down to the machine, so that a rise of all functions alike counts"),
 	)
@@ -27,7 +28,10 @@ func gateFlags() []param {
 func (v *values) compareOptions() compare.Options {
 	o := compare.Options{Events: v.names("event"), QuietMachine: v.Bool("quiet-machine")}
 	o.Gate = compare.Gate{IsSet: v.IsSet("fail-over"), FailOver: max(v.percent("fail-over"), 0)}
-	o.Gate.ForgivesMoves = choice(v, "gate", "any", "total") == "total"
+	o.Gate.JudgesTotal, o.Gate.FailsUndecided = choice(v, "gate", "total", "any") == "total", v.Bool("fail-undecided")
+	if o.Gate.FailsUndecided && !o.Gate.IsSet {
+		v.failf("--fail-undecided needs a limit; add --fail-over PERCENT")
+	}
 	if v.IsSet("min-share") {
 		o.Gate.MinShare = new(v.percent("min-share"))
 	}
@@ -64,12 +68,15 @@ func (c comparison[Fields, Row]) finish(ctx context.Context, env *environment, o
 		return err
 	}
 	if c.verdict.Tripped() {
-		return gatef("--fail-over: these rose by more than %g%%: %s", c.verdict.Gate.FailOver, verdict.OneLine(c.verdict))
+		return gatef("--fail-over: %s rose by more than %g%%", verdict.OneLine(c.verdict), c.verdict.Gate.FailOver)
 	}
-	if c.verdict.Gate.IsSet && (o.format == formatTSV || o.path != "-") { // a job's log should say why it passed
+	if c.verdict.Gate.IsSet && (o.format == formatTSV || o.path != "-") { // a job's log should say why it did not trip
 		for _, line := range verdict.Lines(c.verdict) {
 			env.infof("%s", line)
 		}
+	}
+	if c.verdict.Gate.FailsUndecided && c.verdict.Answer() == compare.AnswerUndecided {
+		return gatef("--fail-undecided: the verdict is undecided")
 	}
 	return nil
 }

@@ -3,7 +3,10 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 	"github.com/mkgmon/mkgmon/internal/testkit/synth"
@@ -78,6 +81,24 @@ func TestDiffTakesRepeatsAndSaysWhyItTrips(t *testing.T) {
 	}
 }
 
+func TestFileTimesDecideARiseOfTheTotal(t *testing.T) {
+	s := emptyScene(t)
+	for i, name := range []string{"o1", "n1", "o2", "n2", "o3", "n3"} {
+		s.writeRun(name, 500+i+100*(i%2))
+		testenv.Check(t, os.Chtimes(name, time.Time{}, time.Unix(int64(10*i+1), 0)))
+	}
+	testenv.Equal(t, "one pair", s.gateAnswer(statusDone, "diff --fail-over 5 o1 n1").Gate.Verdict, "undecided")
+	for _, format := range []string{"text", "markdown", "json"} {
+		said := s.endsWith(statusGate, "diff --fail-over 5 --fail-undecided o1 n1 --format "+format, "undecided").stdout
+		testenv.Contains(t, said, "Undecided", "by turns")
+		testenv.Equal(t, "it says that it passes", strings.Contains(said, "passes"), false)
+	}
+	said := s.endsWith(statusGate, "diff --fail-over 5 --old o1 --old o2 --old o3 --new n1 --new n2 --new n3").stdout
+	testenv.Contains(t, said, "median of 3 turns")
+	testenv.Equal(t, "the answer comes first", strings.HasPrefix(said, "The gate trips"), true)
+	s.endsWith(statusUsage, "diff --fail-undecided o1 n1", "--fail-over")
+}
+
 func TestTrendNamesTheCommitsAndRefusesAFragmentedSeries(t *testing.T) {
 	s := emptyScene(t)
 	for day := 1; day <= 8; day++ {
@@ -97,4 +118,9 @@ func TestTrendNamesTheCommitsAndRefusesAFragmentedSeries(t *testing.T) {
 	testenv.Equal(t, "changes", fmt.Sprint(answer.Rows[0].Changes), "[{2026-03-06 c6 200 c5}]")
 	testenv.Equal(t, "values", len(answer.Totals[0].Values), len(answer.Entries))
 	testenv.Equal(t, "the last entry", answer.Entries[7].Commit, "c8")
+
+	for _, e := range answer.Entries[6:] {
+		testenv.WriteFile(t, "nights/entries", e.ID+".json", nil)
+	}
+	s.endsWith(statusFailed, trend+"--fail-over 10 --mix-labels", "cannot judge")
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
@@ -82,9 +84,9 @@ func TestWhatCountsAsARegression(t *testing.T) {
 		"a new name beside a rise":   {app, app.with(stacks{"a": 0, "z": 3000, "tiny": 1300}), moves, want{"z": Moved, "tiny": Regression}},
 		"many inlined into one":      {crumbs, app.with(stacks{"a": 4600}), moves, want{"a": Moved}},
 		"an ignored function":        {app, app.with(stacks{"a": 30000}), Options{Ignore: []*regexp.Regexp{regexp.MustCompile("^a$")}}, want{"a": Ignored}},
-		"a slower machine":           {app, app.times(130), Options{}, want{}},
+		"a slower machine":           {app, app.times(130), Options{}, want{TotalName: Undecided}},
 		"all others got faster":      {app, app.times(60).with(stacks{"a": 3030}), Options{}, want{}},
-		"a lone function rises":      {stacks{"a": 3000}, stacks{"a": 4500}, Options{}, want{}},
+		"a lone function rises":      {stacks{"a": 3000}, stacks{"a": 4500}, Options{}, want{TotalName: Undecided}},
 		"a lone function doubles":    {stacks{"a": 3000}, stacks{"a": 6000}, Options{}, want{"a": Regression}},
 		"one of two functions rises": {stacks{"a": 900, "b": 900}, stacks{"a": 900, "b": 1350}, Options{}, want{"b": Regression}},
 		"a quiet machine":            {stacks{"a": 3000}, stacks{"a": 3600}, Options{QuietMachine: true}, want{"a": Regression}},
@@ -93,10 +95,60 @@ func TestWhatCountsAsARegression(t *testing.T) {
 	}
 }
 
+// thin has forty functions, so that none can make a regression alone.
+func thin() stacks {
+	s := make(stacks)
+	for i := range 40 {
+		s[fmt.Sprint("main;f", i)] = 500
+	}
+	return s
+}
+
+func TestTheTotalIsJudgedItself(t *testing.T) {
+	for name, c := range map[string]struct {
+		// order has the side of each run, as they were recorded, and percents their costs.
+		order    string
+		percents []uint64
+		want     Answer
+	}{
+		"a pair within the limit": {"on", []uint64{100, 108}, AnswerPass},
+		"a pair over it":          {"on", []uint64{100, 130}, AnswerUndecided},
+		"one side after another":  {"ooonnn", []uint64{100, 100, 100, 120, 120, 120}, AnswerUndecided},
+		"one slow run":            {"ooonnn", []uint64{100, 100, 100, 100, 170, 100}, AnswerPass},
+		"by turns":                {"ononon", []uint64{100, 115, 130, 150, 110, 125}, AnswerRegression},
+		"in changing order":       {"onnoon", []uint64{100, 115, 150, 130, 110, 125}, AnswerRegression},
+		"only two turns":          {"onon", []uint64{100, 115, 100, 115}, AnswerUndecided},
+		"turns that disagree":     {"ononon", []uint64{100, 115, 130, 115, 100, 115}, AnswerUndecided},
+		"one slow turn of five":   {"ononononon", []uint64{100, 115, 120, 115, 100, 115, 100, 115, 100, 115}, AnswerRegression},
+		"turns within the limit":  {"ononon", []uint64{100, 107, 100, 107, 100, 107}, AnswerPass},
+	} {
+		var sides [2]Side
+		for i, percent := range c.percents {
+			run := thin().times(percent).side(t, "cycles").Runs[0]
+			run.Date = time.Unix(int64(i), 0)
+			side := &sides[strings.IndexByte("on", c.order[i])]
+			side.Runs = append(side.Runs, run)
+		}
+		d, err := Sides(sides, Options{Gate: Gate{IsSet: true, FailOver: 10, JudgesTotal: true}}, false)
+		testenv.Check(t, err)
+		testenv.Equal(t, name, d.Verdict.Answer(), c.want)
+	}
+}
+
+func TestAFunctionCountsOnlyIfTheTotalFollows(t *testing.T) {
+	for want, gate := range map[Outcome]Gate{
+		UnderTotal: {FailOver: 10, JudgesTotal: true},
+		Regression: {FailOver: 10, JudgesTotal: true, MinShare: new(4.0)},
+	} {
+		d := diffOf(t, thin(), thin().with(stacks{"main;f0": 1900}), Options{Gate: gate})
+		testenv.Equal(t, "a rise of 7%", outcomes(d)["f0"], want)
+	}
+}
+
 func TestARiseThatOnlyNoiseExcusesIsWarnedOf(t *testing.T) {
-	two, o := stacks{"a": 500, "b": 500}, Options{Gate: Gate{IsSet: true, FailOver: 10}}
-	testenv.Equal(t, "a rise", diffOf(t, two, two.with(stacks{"a": 650}), o).Warnings, []error{DoubtfulRise{"cycles", "a", 500, 650}})
-	testenv.Equal(t, "sampling error", len(diffOf(t, two, two.with(stacks{"a": 560}), o).Warnings), 0)
+	four, o := stacks{"a": 500, "b": 500, "c": 500, "d": 500}, Options{Gate: Gate{IsSet: true, FailOver: 10}}
+	testenv.Equal(t, "a rise", diffOf(t, four, four.with(stacks{"a": 650}), o).Warnings, []error{DoubtfulRise{"cycles", "a", 500, 650}})
+	testenv.Equal(t, "sampling error", len(diffOf(t, four, four.with(stacks{"a": 560}), o).Warnings), 0)
 }
 
 func TestIgnoringEveryFunctionIsNoPass(t *testing.T) {
@@ -167,9 +219,30 @@ func TestTheCauseIsTheCallerThatSetsTheNewCostApart(t *testing.T) {
 	testenv.Equal(t, "cause", d.Verdict.Rises[0].Cause, &Cause{Callers: []string{"wrap", "parse"}, Share: 100, Function: "parse", Old: 600, New: 2600})
 }
 
-func TestASideWithoutCallersShowsNoCause(t *testing.T) {
-	d := diffOf(t, app, app.with(stacks{"a": 0, "main;a": 9000}), Options{})
-	testenv.Equal(t, "cause", d.Verdict.Rises[0].Cause, nil)
+func TestUnlikeStacksShowNoCause(t *testing.T) {
+	for name, before := range map[string]stacks{"no callers": {"a": 3000, "b": 6000}, "cut short": {"run;a": 3000, "run;b": 6000}} {
+		d := diffOf(t, before, stacks{"start;libc;main;load;run;a": 9000, "start;libc;main;load;run;b": 6000}, Options{})
+		testenv.Equal(t, name, d.Verdict.Rises[0].Cause, nil)
+		testenv.Equal(t, name, d.Warnings, []error{UnlikeStacks{"cycles"}})
+	}
+}
+
+func TestACauseHasANameHoldsTheRiseAndGrew(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after stacks
+		want          string
+	}{
+		"a nameless caller": {stacks{"[unknown];copy": 500}, stacks{"[unknown];copy": 2500}, ""},
+		"a named one above": {stacks{"parse;[unknown];copy": 500}, stacks{"parse;[unknown];copy": 2500}, "parse"},
+		"many callers":      {stacks{"p;copy": 200, "q;copy": 200, "r;copy": 200}, stacks{"p;copy": 900, "q;copy": 800, "r;copy": 800}, ""},
+		"a cheaper caller":  {stacks{"p;copy": 500, "p;sort": 2500}, stacks{"p;copy": 2500}, ""},
+		"once inlined":      {stacks{"parse;copy": 500}, stacks{"parse;wrap;copy": 2500}, "parse"},
+		"a new caller":      {stacks{"parse;copy": 500}, stacks{"parse;copy": 500, "audit;copy": 2000}, "audit"},
+	} {
+		rises := diffOf(t, thin().with(c.before), thin().with(c.after), Options{}).Verdict.Rises
+		testenv.Equal(t, name, rises[0].Name, "copy")
+		testenv.Equal(t, name, cmp.Or(rises[0].Cause, &Cause{}).Function, c.want)
+	}
 }
 
 func TestACostSpreadOverCalleesTripsTheTotalAndNamesTheirCaller(t *testing.T) {
@@ -184,6 +257,7 @@ func TestACostSpreadOverCalleesTripsTheTotalAndNamesTheirCaller(t *testing.T) {
 	regressions := diffOf(t, before, after, Options{}).Verdict.Regressions()
 	testenv.Equal(t, "regressions", len(regressions), 1)
 	testenv.Equal(t, "cause", regressions[0].Cause, &Cause{Share: 100, Function: "handle", Old: 4000, New: 8000})
+	testenv.Equal(t, "the image's share", regressions[0].Spread.Share, 100)
 }
 
 func TestDoubtfulSidesAreWarnedOf(t *testing.T) {

@@ -21,6 +21,8 @@ type EventDiff struct {
 	Runs [2]int
 	// Turns counts those that the sides took, or is 0.
 	Turns int
+	// Recorded is the change of the total with no factor divided out: in the median turn, or between the fastest runs.
+	Recorded *Rise
 	// Scale is what normalizing multiplied the new weights by, on average.
 	Scale float64
 	// Factor is how much slower the new side's machine is taken to have been.
@@ -156,11 +158,12 @@ func (e *EventDiff) judgeTotal(gate Gate, hasFactor bool) {
 	r := e.riseOf(&e.Total)
 	recorded := *r
 	recorded.Old, recorded.New = noise.Fastest(e.sides[0].totals(), e.sides[1].totals())
-	if e.Turns > 0 && (e.turnsAgree || noise.Median(e.ratios) > gate.Limit()) {
+	if e.Turns > 0 && (e.turnsAgree || noise.Median(e.ratios) > gate.Limit() || recorded.New <= recorded.Old*gate.Limit()) {
 		recorded.Old, recorded.Turns = noise.Median(e.sides[0].totals()), e.Turns
 		recorded.New = recorded.Old * noise.Median(e.ratios)
 	}
 	recorded.OldTotal, recorded.Shown = recorded.Old, [2]uint64{Round(recorded.Old), Round(recorded.New)}
+	e.Recorded = &recorded
 	isOver := recorded.New > recorded.Old*gate.Limit() && !gate.IsNormalized
 	switch {
 	case e.turnsAgree:

@@ -90,15 +90,18 @@ func TestOnlyALastingRiseStands(t *testing.T) {
 		hot  []float64
 		want string
 	}{
-		"no change":           {[]float64{1, 1, 1, 1, 1, 1, 1}, ""},
-		"a lone night":        {[]float64{1, 1, 1, 3, 1, 1, 1, 3}, ""},
-		"the second night":    {[]float64{1, 1, 1, 1, 1, 2, 2}, "4..5 ×2.0; risen since 5"},
-		"too young":           {[]float64{1, 1, 1, 2, 2, 2}, ""},
-		"a good night":        {[]float64{1, 1, 1, 1, 2, 2, 2, 1, 2}, "3..4 ×2.0; risen since 4"},
-		"two steps":           {[]float64{1, 1, 1, 2, 2, 2, 4, 4, 4}, "2..3 ×2.0; 5..6 ×2.0; risen since 3"},
-		"mended last night":   {[]float64{1, 1, 1, 1, 2, 2, 2, 1}, "3..4 ×2.0; "},
-		"mended, then broken": {[]float64{1, 1, 1, 2, 2, 2, 1, 1, 1, 2, 2, 2}, "2..3 ×2.0; 5..6 ×0.5; 8..9 ×2.0; risen since 9"},
-		"half mended":         {[]float64{1, 1, 1, 4, 4, 4, 2, 2, 2}, "2..3 ×4.0; 5..6 ×0.5; risen since 3"},
+		"no change":               {[]float64{1, 1, 1, 1, 1, 1, 1}, ""},
+		"a lone night":            {[]float64{1, 1, 1, 3, 1, 1, 1, 3}, ""},
+		"the second night":        {[]float64{1, 1, 1, 1, 1, 2, 2}, "4..5 ×2.0; risen since 5"},
+		"too young":               {[]float64{1, 1, 1, 2, 2, 2}, ""},
+		"a good night":            {[]float64{1, 1, 1, 1, 2, 2, 2, 1, 2}, "3..4 ×2.0; risen since 4"},
+		"two steps":               {[]float64{1, 1, 1, 2, 2, 2, 4, 4, 4}, "2..3 ×2.0; 5..6 ×2.0; risen since 3"},
+		"mended last night":       {[]float64{1, 1, 1, 1, 2, 2, 2, 1}, "3..4 ×2.0; "},
+		"mended, then broken":     {[]float64{1, 1, 1, 2, 2, 2, 1, 1, 1, 2, 2, 2}, "2..3 ×2.0; 5..6 ×0.5; 8..9 ×2.0; risen since 9"},
+		"a low night before":      {[]float64{1, 1, 1, 1, 1, 0.3, 3, 3, 3, 3}, "5..6 ×3.0; risen since 6"},
+		"a spike at the step":     {[]float64{1, 1, 1, 1, 1, 9, 3, 3, 3, 3}, "4..6 ×3.0; risen since 6"},
+		"a spike or a good night": {[]float64{1, 1, 1, 1, 1, 3, 1, 3, 3, 3}, "4..7 ×3.0; risen since 7"},
+		"half mended":             {[]float64{1, 1, 1, 4, 4, 4, 2, 2, 2}, "2..3 ×4.0; 5..6 ×0.5; risen since 3"},
 	} {
 		testenv.Equal(t, name, nightly(t, c.hot...).story(), c.want)
 	}
@@ -138,37 +141,66 @@ func TestAChangeOfProcessorIsTold(t *testing.T) {
 	testenv.Contains(t, fmt.Sprint(h.read(compare.Options{}).Warnings), "changed on 2024-03-04 from Xeon to EPYC")
 }
 
-func TestASlowerMachineIsAWarningUnlessItIsQuiet(t *testing.T) {
+func TestASlowerMachineIsUndecidedUnlessItIsQuiet(t *testing.T) {
 	h := &history{T: t}
 	for day := range 10 {
 		h.add(day, 1, 1+0.3*float64(day/6))
 	}
 	shared := h.read(compare.Options{})
-	testenv.Equal(t, "regressions", len(shared.Verdict.Regressions()), 0)
-	testenv.Contains(t, errors.Join(shared.Warnings...).Error(), "30% since 2024-03-07")
+	testenv.Equal(t, "verdict", shared.Verdict.Answer(), compare.AnswerUndecided)
+	testenv.Equal(t, "since", shared.Verdict.Rises[0].Since.Date, "2024-03-07")
 	testenv.Equal(t, "on a quiet machine", len(h.read(compare.Options{QuietMachine: true}).Verdict.Regressions()), 4)
 }
 
 func TestARiseOfTheWholeProgram(t *testing.T) {
 	for name, c := range map[string]struct {
-		work    []float64
-		trips   bool
-		warning string
+		work []float64
+		want compare.Answer
 	}{
-		"too great for a machine": {[]float64{1, 1, 1, 1, 1, 3, 3}, true, ""},
-		"in two steps":            {[]float64{1, 1, 1, 1.5, 1.5, 1.5, 1.5, 2.2, 2.2, 2.2}, true, ""},
-		"mended last night":       {[]float64{1, 1, 1, 1, 3, 3, 3, 1}, false, ""},
-		"mostly mended":           {[]float64{1, 1, 1, 2, 2, 2, 1.3, 1.3, 1.3}, false, "rose by 30%"},
-		"eased, but standing":     {[]float64{1, 1, 1, 1.7, 1.7, 1.7, 1.7, 1.4, 1.4, 1.4}, false, "40% since 2024-03-04"},
+		"too great for a machine": {[]float64{1, 1, 1, 1, 1, 3, 3}, compare.AnswerRegression},
+		"in two steps":            {[]float64{1, 1, 1, 1.5, 1.5, 1.5, 1.5, 2.2, 2.2, 2.2}, compare.AnswerRegression},
+		"mended last night":       {[]float64{1, 1, 1, 1, 3, 3, 3, 1}, compare.AnswerPass},
+		"mostly mended":           {[]float64{1, 1, 1, 2, 2, 2, 1.3, 1.3, 1.3}, compare.AnswerUndecided},
+		"eased, but standing":     {[]float64{1, 1, 1, 1.7, 1.7, 1.7, 1.7, 1.4, 1.4, 1.4}, compare.AnswerUndecided},
 	} {
 		h := &history{T: t}
 		for day, work := range c.work {
 			h.add(day, 1, work)
 		}
 		result := h.read(compare.Options{Gate: compare.Gate{IsSet: true, FailOver: 10}})
-		testenv.Equal(t, name, result.Verdict.Tripped(), c.trips)
-		testenv.Contains(t, fmt.Sprint(result.Warnings), c.warning)
+		testenv.Equal(t, name, result.Verdict.Answer(), c.want)
 	}
+}
+
+func TestAThinRiseTripsUntilItIsReverted(t *testing.T) {
+	h, gate := &history{T: t}, compare.Gate{IsSet: true, FailOver: 10, JudgesTotal: true}
+	// Thirty functions of forty get a fifth slower, and the machine is slow on the night before.
+	add := func(day int, work, machine uint64) {
+		b := profiletest.New()
+		for f := range 40 {
+			b.Stack([]uint64{100, work}[min(f/10, 1)]*machine/50, "main", fmt.Sprint("f", f))
+		}
+		h.addProfile(day, b)
+	}
+	for day := range 7 {
+		add(day, 100, 100+20*uint64(day/6))
+	}
+	for day := 7; day < 40; day++ {
+		add(day, 120, 100)
+		if day == 10 || day == 39 {
+			r := h.read(compare.Options{Gate: gate}).Verdict.Rises[0]
+			testenv.Equal(t, "outcome", r.Outcome, compare.Regression)
+			testenv.Equal(t, "step", *r.Since, compare.Step{Date: "2024-03-08", Commit: "7", PreviousCommit: "6"})
+			testenv.Equal(t, "the image's share", r.Spread.Share, 100)
+		}
+	}
+	add(40, 100, 100)
+	testenv.Equal(t, "after a revert", h.read(compare.Options{Gate: gate}).Verdict.Answer(), compare.AnswerPass)
+}
+
+func TestARevertEndsTheRiseOfTheTotalToo(t *testing.T) {
+	verdict := nightly(t, 1, 1, 1, 1, 1, 1, 1, 1.7, 1.7, 1.7, 1.7, 1).read(compare.Options{}).Verdict
+	testenv.Equal(t, "rises", len(verdict.Rises), 0)
 }
 
 func TestALowerSamplingRateIsNoRegression(t *testing.T) {

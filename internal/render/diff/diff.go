@@ -75,9 +75,14 @@ func Heading(e *compare.EventDiff) string {
 	}
 	if e.Runs != [2]int{1, 1} {
 		heading += fmt.Sprintf("; means of %d and %d runs", e.Runs[0], e.Runs[1])
+		if r := e.Recorded; r.Turns > 0 {
+			heading += "; " + verdict.Change(r.Old, r.New) + " in the median turn"
+		} else if e.Scale == 1 {
+			heading += "; " + verdict.Change(r.Old, r.New) + " between the fastest"
+		}
 	}
 	if percent := math.Round(100 * (e.Factor - 1)); percent != 0 {
-		heading += fmt.Sprintf("; %+.0f%% is put down to the machine", percent)
+		heading += fmt.Sprintf("; most functions differ by %+.0f%%, which may be the machine", percent)
 	}
 	return heading
 }
@@ -95,6 +100,9 @@ func Report(d *compare.Diff, limit int, limitAdvice string) verdict.Report {
 			t.Rows = append(t.Rows, []string{
 				view.Weight(c.Old, e.Unit), view.Weight(c.New, e.Unit), view.Change(c.Old, c.New), significance(c), c.Function, c.Image,
 			})
+			if c.Significant {
+				t.Changed = append(t.Changed, t.Rows[len(t.Rows)-1])
+			}
 		}
 		report.Tables = append(report.Tables, t)
 	}

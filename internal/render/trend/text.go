@@ -27,6 +27,9 @@ func Report(t *trend.Trend, filter Filter) verdict.Report {
 			lastDay := s.Days[len(s.Days)-1]
 			latest := view.Weight(f.WeightIn(lastDay[len(lastDay)-1]), s.Unit)
 			section.Rows = append(section.Rows, []string{sparkline(s, f), latest, regressed(f), f.Name, f.Image})
+			if f.Rise() != nil {
+				section.Changed = append(section.Changed, section.Rows[len(section.Rows)-1])
+			}
 		}
 		report.Tables = append(report.Tables, section)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 )
 
-// Gate returns a verdict as JSON has it, with whole names. Regressions are its reasons only if they tripped it.
+// Gate returns a verdict as JSON has it, with whole names. It has reasons only if it tripped.
 func Gate(v compare.Verdict) Summary {
 	w := quoter(func(name string) string { return name }).summarize(v)
 	if !w.Tripped {

@@ -5,10 +5,15 @@ package verdict
 import (
 	"fmt"
 	"math"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
+	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 )
@@ -18,9 +23,10 @@ const mostExplained, leastExplained = 5, 1
 
 // A Summary is a verdict in sentences.
 type Summary struct {
-	Headline string `json:"summary"`
-	Tripped  bool   `json:"tripped"`
-	// Reasons has one for each regression.
+	Headline string         `json:"summary"`
+	Verdict  compare.Answer `json:"verdict"`
+	Tripped  bool           `json:"tripped"`
+	// Reasons has one for each function that regressed or, if the verdict is undecided, says why and what would decide it.
 	Reasons []string `json:"reasons"`
 	// Notes say why other rises do not count, and what could have been seen.
 	Notes []string `json:"notes"`
@@ -38,13 +44,32 @@ func Lines(v compare.Verdict) []string {
 // A quoter sets off a name that comes from a log or a user.
 type quoter func(name string) string
 
+// byFunction joins the rises of one function in several events or series, if they have one outcome.
+func byFunction(rises []*compare.Rise) (groups [][]*compare.Rise) {
+	type key struct {
+		image, name string
+		outcome     compare.Outcome
+	}
+	places := make(map[key]int)
+	for _, r := range rises {
+		k := key{path.Base(r.Image), r.Name, r.Outcome}
+		if _, ok := places[k]; !ok {
+			places[k], groups = len(groups), append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], r)
+	}
+	return groups
+}
+
 func (quote quoter) summarize(v compare.Verdict) Summary {
-	w := Summary{Headline: headline(v), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}}
+	w := Summary{Headline: headline(v), Verdict: v.Answer(), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}}
 	var others uint64
-	for _, r := range v.Rises {
-		switch {
+	for _, group := range byFunction(v.Rises) {
+		switch r := group[0]; {
 		case r.Outcome == compare.Regression:
-			w.Reasons = append(w.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.cause(r))
+			w.Reasons = append(w.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.spread(r)+quote.cause(r)+quote.elsewhere(group[1:]))
+		case r.Outcome == compare.Undecided && w.Verdict == compare.AnswerUndecided:
+			w.Reasons = append(w.Reasons, quote.rise(r)+", but "+Excuse(r, v.Gate)+"."+quote.elsewhere(group[1:]), quote.toDecide(r))
 		case len(w.Notes) < mostExplained && r.Share() >= leastExplained:
 			w.Notes = append(w.Notes, quote.rise(r)+", but "+Excuse(r, v.Gate)+".")
 		default:
@@ -60,37 +85,70 @@ func (quote quoter) summarize(v compare.Verdict) Summary {
 	return w
 }
 
+// elsewhere names a few more events or series in which a function rose.
+func (quote quoter) elsewhere(rises []*compare.Rise) string {
+	const mostNamed = 3
+	if len(rises) == 0 {
+		return ""
+	}
+	var places []string
+	for _, r := range rises[:min(len(rises), mostNamed)] {
+		places = append(places, quote(r.Event)+" by "+size(r))
+	}
+	if len(rises) > mostNamed {
+		places = append(places, fmt.Sprintf("%d more", len(rises)-mostNamed))
+	}
+	return " It also rose in " + strings.Join(places, ", and in ") + "."
+}
+
+// toDecide says what to record.
+func (quote quoter) toDecide(r *compare.Rise) string {
+	what := "both sides"
+	switch s := r.Since; {
+	case r.Turns > 0:
+		return "To decide, record more turns, or use a quieter machine."
+	case s != nil && s.Commit != "" && s.PreviousCommit != "" && s.Commit != s.PreviousCommit:
+		what = quote(shortCommit(s.PreviousCommit)) + " and " + quote(shortCommit(s.Commit))
+	case s != nil:
+		what = "the builds from before and after that night"
+	}
+	return fmt.Sprintf("To decide, record %s by turns, %d times or more, and give all runs to %s. If the machine's speed is steady, pass %s.",
+		what, noise.MinTurns, quote("mkgmon diff"), quote("--quiet-machine"))
+}
+
 func (quote quoter) detectionLimit(s compare.DetectionLimit) string {
 	text := fmt.Sprintf("The smallest regression that could be seen in %s is +%.0f%% in %s (the costliest), or a new function with %.1f%% of the total.",
 		quote(s.Event), s.Rise, quote(s.Function), s.NewShare)
 	if s.Uniform == 0 {
 		return text + " Normalizing hides a rise of all functions alike."
 	}
-	return text + fmt.Sprintf(" A rise of all functions alike must reach +%.0f%%.", s.Uniform)
+	return text + fmt.Sprintf(" A rise of all functions alike is a regression from +%.0f%%.", s.Uniform)
 }
 
 func headline(v compare.Verdict) string {
-	risen := formatRisen(v.Regressions())
-	switch {
+	switch answer := v.Answer(); {
 	case len(v.Limits) == 0:
-		return "There are too few nights to judge."
+		return "Undecided: there are too few nights to judge."
+	case answer == compare.AnswerUndecided:
+		return fmt.Sprintf("Undecided: the total rose by more than %.4g%%, but the recordings do not show that the program is the cause.", 100*(v.Gate.Limit()-1))
 	case v.Tripped():
-		return fmt.Sprintf("The gate trips: %s regressed by more than %g%%.", risen, v.Gate.FailOver)
-	case v.Gate.IsSet:
-		return fmt.Sprintf("The gate passes: nothing regressed by more than %g%%.", v.Gate.FailOver)
-	case risen != "":
-		return "A regression shows in " + risen + "."
+		return fmt.Sprintf("The gate trips: %s regressed by more than %g%%.", formatRisen(v.Regressions()), v.Gate.FailOver)
+	case answer == compare.AnswerRegression:
+		return "A regression shows in " + formatRisen(v.Regressions()) + "."
+	case !v.Gate.IsSet:
+		return "No regression shows."
+	case v.Gate.JudgesTotal && !v.Gate.IsNormalized:
+		return fmt.Sprintf("The gate passes: the total did not rise by more than %g%%.", v.Gate.FailOver)
 	}
-	return "No regression shows."
+	return fmt.Sprintf("The gate passes: nothing regressed by more than %g%%.", v.Gate.FailOver)
 }
 
 func formatRisen(regressions []*compare.Rise) string {
 	var parts []string
-	functions := slices.DeleteFunc(slices.Clone(regressions), (*compare.Rise).IsTotal)
-	if len(functions) > 0 {
+	if functions := byFunction(slices.DeleteFunc(slices.Clone(regressions), (*compare.Rise).IsTotal)); len(functions) > 0 {
 		parts = append(parts, view.Plural(uint64(len(functions)), "function"))
 	}
-	if len(functions) < len(regressions) {
+	if slices.ContainsFunc(regressions, (*compare.Rise).IsTotal) {
 		parts = append(parts, compare.TotalName)
 	}
 	return strings.Join(parts, " and ")
@@ -104,6 +162,9 @@ func size(r *compare.Rise) string {
 	text := view.Change(r.Shown[0], r.Shown[1])
 	if r.Since != nil {
 		text += " since " + r.Since.Date
+	}
+	if r.Turns > 0 {
+		text += fmt.Sprintf(" in the median of %d turns", r.Turns)
 	}
 	if isAdjusted(r) {
 		text += ", or " + Change(r.Old, r.New) + equallyFast
@@ -136,6 +197,13 @@ func Excuse(r *compare.Rise, gate compare.Gate) string {
 		return fmt.Sprintf("it must rise by more than %g%% to count", gate.FailOver)
 	case compare.UnderShare:
 		return fmt.Sprintf("it must add %.3g%% to count", r.MinShare)
+	case compare.UnderTotal:
+		return fmt.Sprintf("the total must rise by more than %g%% for it to count", gate.FailOver)
+	case compare.Undecided:
+		if gate.MinShare != nil && r.Share() < *gate.MinShare {
+			return fmt.Sprintf("it must add %.3g%% to count", *gate.MinShare)
+		}
+		return "a slower machine can do as much"
 	case compare.Moved:
 		return "other functions fell, so the work only moved"
 	default:
@@ -143,18 +211,40 @@ func Excuse(r *compare.Rise, gate compare.Gate) string {
 	}
 }
 
+var longHash = regexp.MustCompile(`^[[:xdigit:]]{13,}$`)
+
+// shortCommit abbreviates a hash as git does, and leaves another name whole.
+func shortCommit(commit string) string {
+	const digits = 10
+	if longHash.MatchString(commit) {
+		return commit[:digits]
+	}
+	return commit
+}
+
 func (quote quoter) commits(s *compare.Step) string {
+	name := func(commit string) string { return quote(shortCommit(commit)) }
 	switch {
 	case s == nil || s.Commit == "" && s.PreviousCommit == "":
 		return ""
 	case s.Commit == s.PreviousCommit:
-		return " The commit was " + quote(s.Commit) + " before and after, so something else changed."
+		return " The commit was " + name(s.Commit) + " before and after, so something else changed."
 	case s.PreviousCommit == "":
-		return " The first bad commit is " + quote(s.Commit) + "."
+		return " The first bad commit is " + name(s.Commit) + "."
 	case s.Commit == "":
-		return " The last good commit is " + quote(s.PreviousCommit) + "."
+		return " The last good commit is " + name(s.PreviousCommit) + "."
 	}
-	return " The last good commit is " + quote(s.PreviousCommit) + ", and the first bad one " + quote(s.Commit) + "."
+	return " The last good commit is " + name(s.PreviousCommit) + ", and the first bad one " + name(s.Commit) + "."
+}
+
+func (quote quoter) spread(r *compare.Rise) string {
+	switch {
+	case r.Spread == nil:
+		return ""
+	case r.Spread.Image == "":
+		return " The rise is spread over functions of several images."
+	}
+	return fmt.Sprintf(" The rise is spread over several functions, and %.0f%% of it is in %s.", r.Spread.Share, quote(r.Spread.Image))
 }
 
 func (quote quoter) cause(r *compare.Rise) string {
@@ -178,26 +268,27 @@ func (quote quoter) cause(r *compare.Rise) string {
 		view.Weight(compare.Round(c.Old), r.Unit), view.Weight(compare.Round(c.New), r.Unit), change)
 }
 
-// OneLine names the regressions in one line.
+// OneLine names the largest regression of a verdict that has one.
 func OneLine(v compare.Verdict) string {
-	const mostNamed = 5
-	var names []string
-	regressions := v.Regressions()
-	for _, r := range regressions[:min(len(regressions), mostNamed)] {
-		details := r.Event + ", " + size(r)
-		if s := r.Since; s != nil && s.Commit+s.PreviousCommit != "" {
+	groups := byFunction(v.Regressions())
+	r := groups[0][0]
+	details := Change(r.Old, r.New)
+	if s := r.Since; s != nil {
+		details += " since " + s.Date
+		if s.Commit+s.PreviousCommit != "" {
 			details += ", " + commitRange(*s)
 		}
-		names = append(names, funcname.Abbreviate(r.Name)+" ("+details+")")
 	}
-	if len(regressions) > mostNamed {
-		names = append(names, fmt.Sprintf("and %d more", len(regressions)-mostNamed))
+	line := runewidth.Truncate(funcname.Abbreviate(r.Name), longestName/2, "…") + " (" + details + ")"
+	if len(groups) > 1 {
+		line += fmt.Sprintf(" and %d more", len(groups)-1)
 	}
-	return strings.Join(names, ", ")
+	return line
 }
 
 // commitRange formats a step's commits as git takes them.
 func commitRange(s compare.Step) string {
+	s.Commit, s.PreviousCommit = shortCommit(s.Commit), shortCommit(s.PreviousCommit)
 	switch {
 	case s.Commit == s.PreviousCommit:
 		return "commit " + s.Commit

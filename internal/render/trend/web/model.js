@@ -4,7 +4,7 @@ import { data } from "page/data.js";
 
 /**
  * @typedef {object} Trend
- * @property {{summary: string, tripped: boolean, reasons: string[], notes: string[]}} verdict
+ * @property {{summary: string, verdict: string, tripped: boolean, reasons: string[], notes: string[]}} verdict
  * @property {string[]} warnings
  * @property {Section[]} sections
  */

@@ -14,7 +14,7 @@ export function verdictOf({ verdict, warnings, sections }) {
   notes.open = verdict.notes.length === 1;
   notes.hidden = verdict.notes.length === 0;
   const box = element("div", "verdict", element("h2", "", verdict.summary), list("reasons", verdict.reasons), notes);
-  box.classList.toggle("regressed", verdict.reasons.length > 0);
-  box.classList.toggle("unjudged", verdict.notes.length === 0);
+  box.classList.toggle("regressed", verdict.verdict === "regression");
+  box.classList.toggle("unjudged", verdict.verdict === "undecided");
   return [box, ...warnings.map((warning) => element("p", "warning", warning))];
 }

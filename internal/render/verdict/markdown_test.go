@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -20,4 +21,17 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 		"`<b>cycles</b>`: 1 s to 2 s, +100.0%\n",
 		"| 1.5 s | ``` operator\\|(a`b``c)\\n# @team ``` |\n",
 		"`[x](y)` is gone; see `www.example.com` or `@team`\n")
+}
+
+func TestACommentOpensShortAndFitsGitHub(t *testing.T) {
+	var names []string
+	for i := range 2000 {
+		names = append(names, fmt.Sprint("handleIncomingRequest", i))
+	}
+	var out strings.Builder
+	testenv.Check(t, Report{Verdict: tripped(names, "cycles")}.WriteMarkdown(&out, nil))
+	open, folded, _ := strings.Cut(out.String(), "<details>")
+	testenv.Equal(t, "open reasons", strings.Count(open, "handle"), mostOpen)
+	testenv.Equal(t, "fits", out.Len() <= 65536, true)
+	testenv.Contains(t, folded, "</details>", "no room for")
 }
