@@ -41,12 +41,12 @@ func (d desk) diffGraph(status int, args string) browser.Tab {
 	page.Says("#details", view.Weight(total.Old, total.Unit)+" → "+view.Weight(total.New, total.Unit))
 
 	sections := strings.Split(strings.TrimSpace(text), "\n\n")
-	heading, _, _ := strings.Cut(text, "\n")
+	heading, _, _ := strings.Cut(sections[1], "\n")
 	page.Shows("#summary", heading)
 	if len(page.Texts("#verdict[open]")) == 0 {
 		page.Click("#verdict summary")
 	}
-	page.Shows("#verdict summary, #verdict li", strings.Split(sections[len(sections)-1], "\n- ")...)
+	page.Shows("#verdict summary, #verdict li", strings.Split(sections[0], "\n- ")...)
 	for line := range strings.Lines(messages) {
 		if warning, ok := strings.CutPrefix(strings.TrimSpace(line), "warning: "); ok {
 			page.Says(".warning", warning)
@@ -77,7 +77,7 @@ func TestDifferenceGraphAgreesWithTheText(t *testing.T) {
 	}
 	d.writeProfile("1.4/out", release("1.4", before))
 	d.writeProfile("1.5/out", release("1.5", after))
-	page := d.diffGraph(3, "--fail-over 5 1.4/out 1.5/out")
+	page := d.diffGraph(3, "--fail-over 5 --gate any 1.4/out 1.5/out")
 	page.Shows("h1", "1.4/out → 1.5/out")
 	page.Shows(".chip", "1 grew", "1 appeared", "1 shrank", "2 vanished", "9 within the noise")
 	page.Shows(".frame.grew, .frame.shrank, .frame.appeared", "parse +200.0%", "emit -50.0%", "audit new")
