@@ -17,15 +17,15 @@ type armCode struct {
 	file  io.ReaderAt
 	loads []elf.ProgHeader
 	sets  elflayout.InstructionSets
-	buf   [32]byte
 }
 
-// at returns a few bytes of code, which are valid until the next call.
+// at returns a few bytes of code.
 func (c *armCode) at(vaddr uint64) []byte {
 	for _, p := range c.loads {
 		if offset := vaddr - p.Vaddr; offset < p.Filesz {
-			n, _ := c.file.ReadAt(c.buf[:min(uint64(len(c.buf)), p.Filesz-offset)], int64(p.Off+offset)) // a short read is less code
-			return c.buf[:n]
+			code := make([]byte, min(32, p.Filesz-offset))
+			n, _ := c.file.ReadAt(code, int64(p.Off+offset)) // a short read is less code
+			return code[:n]
 		}
 	}
 	return nil

@@ -256,6 +256,16 @@ func (in *interpreter) restore(register uint64) {
 func (in *interpreter) unsignedOffset() int64 { return int64(in.ULEB()) * in.dataAlign }
 func (in *interpreter) signedOffset() int64   { return in.SLEB() * in.dataAlign }
 
+// expression refuses one that is far longer than any compiler's, since each row has a copy.
+func (in *interpreter) expression() []byte {
+	const maxBytes = 256
+	if e := in.Block(); len(e) > 0 && len(e) <= maxBytes {
+		return e
+	}
+	in.Bad = true
+	return nil
+}
+
 func (in *interpreter) extended(op uint64) {
 	switch op {
 	case 0x00, 0x2d: // nop; negate_ra_state, since signatures are always removed
@@ -287,9 +297,9 @@ func (in *interpreter) extended(op uint64) {
 	case 0x0e: // def_cfa_offset
 		in.cfa.offset = int64(in.ULEB())
 	case 0x0f: // def_cfa_expression
-		in.cfa.expression = in.Block()
+		in.cfa.expression = in.expression()
 	case 0x10: // expression
-		in.set(in.ULEB(), rule{how: savedAtValue, expression: in.Block()})
+		in.set(in.ULEB(), rule{how: savedAtValue, expression: in.expression()})
 	case 0x11: // offset_extended_sf
 		in.set(in.ULEB(), rule{how: savedAtCFA, operand: in.signedOffset()})
 	case 0x12: // def_cfa_sf
@@ -301,7 +311,7 @@ func (in *interpreter) extended(op uint64) {
 	case 0x15: // val_offset_sf
 		in.set(in.ULEB(), rule{how: isCFAPlus, operand: in.signedOffset()})
 	case 0x16: // val_expression
-		in.set(in.ULEB(), rule{how: isValue, expression: in.Block()})
+		in.set(in.ULEB(), rule{how: isValue, expression: in.expression()})
 	case 0x2e: // GNU_args_size
 		in.ULEB()
 	case 0x2f: // GNU_negative_offset_extended

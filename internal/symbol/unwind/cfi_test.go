@@ -62,6 +62,7 @@ func TestEachCallFrameInstruction(t *testing.T) {
 		{"def_cfa_sf", "12067e", "r6+16 r16=c-8"},
 		{"def_cfa_offset_sf", "137d", "r7+24 r16=c-8"},
 		{"def_cfa_expression", "0f027708", "exp(7708) r16=c-8"},
+		{"an expression that is too long", "0f8102" + strings.Repeat("96", 257), "malformed"},
 		{"def_cfa_register", "0f027708 0d06", "r6+8 r16=c-8"},
 		{"expression and val_expression", "1003027600 16040131", "r7+8 r3=exp(7600) r4=vexp(31) r16=c-8"},
 		{"val_offset and _sf", "140301 15047f", "r7+8 r3=v-8 r4=v+8 r16=c-8"},

@@ -72,15 +72,11 @@ func (r *row) savedAt(register uint8) (int64, bool) {
 type rowSet struct {
 	byKey map[string]*row
 	key   wire.Writer
-	count int
+	bytes int // roughly
 }
 
 // share returns a lasting row that equals r.
 func (s *rowSet) share(r *row) *row {
-	// An expression is rare, and can be too long to copy into a key.
-	if r.cfa.expression != nil || slices.ContainsFunc(r.rules, func(r rule) bool { return r.expression != nil }) {
-		return s.keep(r)
-	}
 	s.key = s.key[:0]
 	s.key.Bool(r.isSignalFrame)
 	s.key.Bool(r.malformed)
@@ -88,9 +84,11 @@ func (s *rowSet) share(r *row) *row {
 	s.key.Uint(uint64(r.returnColumn))
 	s.key.Uint(r.cfa.register)
 	s.key.Int(r.cfa.offset)
+	s.key.Text(string(r.cfa.expression))
 	for _, rule := range r.rules {
 		s.key = append(s.key, byte(rule.how), rule.register)
 		s.key.Int(rule.operand)
+		s.key.Text(string(rule.expression))
 	}
 	shared := s.byKey[string(s.key)]
 	if shared == nil {
@@ -103,9 +101,14 @@ func (s *rowSet) share(r *row) *row {
 	return shared
 }
 
+// keep copies the expressions too, since they would hold a whole section in memory.
 func (s *rowSet) keep(r *row) *row {
+	const rowBytes = 512
 	kept := *r
-	kept.rules = slices.Clone(r.rules)
-	s.count++
+	kept.rules, kept.cfa.expression = slices.Clone(r.rules), slices.Clone(r.cfa.expression)
+	for i, rule := range r.rules {
+		kept.rules[i].expression = slices.Clone(rule.expression)
+	}
+	s.bytes += rowBytes + 2*len(s.key)
 	return &kept
 }

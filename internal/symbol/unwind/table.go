@@ -3,7 +3,6 @@ package unwind
 import (
 	"cmp"
 	"debug/elf"
-	"math"
 	"slices"
 	"sort"
 
@@ -12,14 +11,11 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/gopclntab"
-	"github.com/mkgmon/mkgmon/internal/symbol/jit"
 )
 
-const maxCachedRows = 1 << 17
-
-// A table has the unwind data of one image, and the rows worked out so far.
+// A table has the unwind data of one ELF file. It does not change once it is read.
 type table struct {
-	arch     *arch // nil for generated code
+	arch     *arch // nil if it is not supported
 	layout   symtab.Table
 	sections []*cfiSection
 	// stubs are the PLT's, to which many linkers give no unwind data. They are in order.
@@ -30,11 +26,6 @@ type table struct {
 	armCode     *armCode
 	entryPoint  uint64
 	file        *image.File // which armCode reads as it goes; else nil
-	jit         *jitTable
-
-	rows     map[uint64]*row // by link-time address; nil where there is no data
-	distinct rowSet
-	scratch  row
 }
 
 // A trampoline is the code to which a signal handler returns.
@@ -46,17 +37,11 @@ type trampoline struct {
 // readTable leaves out a section that cannot be read: stacks then end there, and
 // are counted.
 func readTable(kind image.Kind, sources Sources) (*table, error) {
-	t := &table{rows: make(map[uint64]*row)}
-	if sources.JIT != nil {
-		t.jit = &jitTable{layout: sources.JIT, timed: sources.Timed, rows: make(map[jitAddress]*row)}
-	}
-	if sources.Code == "" {
-		return t, nil
-	}
 	f, err := image.Open(sources.Code)
 	if err != nil {
 		return nil, err
 	}
+	t := &table{}
 	t.readImage(f, kind, sources.Debug != "")
 	if sources.Debug != "" && sources.Debug != sources.Code {
 		t.readDebugFile(sources.Debug)
@@ -131,29 +116,13 @@ func (t *table) findTrampolines(vdso *image.File) {
 	}
 }
 
-// rowAt returns nil if the image does not describe the instruction.
-func (t *table) rowAt(anchor image.Anchor, offset uint64) *row {
+// rowAt tries the sources from the most exact down, and returns nil if none
+// describes the instruction. Its result may be scratch.
+func (t *table) rowAt(anchor image.Anchor, offset uint64, scratch *row) *row {
 	vaddr, ok := t.layout.Vaddr(anchor, offset)
 	if !ok {
 		return nil
 	}
-	r, seen := t.rows[vaddr]
-	if seen {
-		return r
-	}
-	if len(t.rows) >= maxCachedRows {
-		clear(t.rows)
-		t.distinct = rowSet{}
-	}
-	if r = t.findRow(vaddr); r != nil {
-		r = t.distinct.share(r)
-	}
-	t.rows[vaddr] = r
-	return r
-}
-
-// findRow tries the sources from the most exact down. Its result is valid until the next call.
-func (t *table) findRow(vaddr uint64) *row {
 	for _, s := range t.trampolines {
 		// A return address is looked up a byte early, and the system call is at most 4 bytes in.
 		if s.vaddr-1 <= vaddr && vaddr <= s.vaddr+4 {
@@ -162,8 +131,8 @@ func (t *table) findRow(vaddr uint64) *row {
 	}
 	for _, section := range t.sections {
 		if e, ok := section.find(vaddr); ok {
-			e.rowAt(vaddr, &t.scratch)
-			return &t.scratch
+			e.rowAt(vaddr, scratch)
+			return scratch
 		}
 	}
 	switch {
@@ -200,50 +169,10 @@ func (t *table) armRow(vaddr uint64) *row {
 	return body
 }
 
-// A jitTable has the rows of a process's generated code, each piece of which may
-// come with an .eh_frame of its own.
-type jitTable struct {
-	layout *jit.Layout
-	timed  bool
-	rows   map[jitAddress]*row
-}
-
-// A jitAddress tells apart the pieces that have had one address.
-type jitAddress struct {
-	code *jit.Code
-	pc   uint64
-}
-
-// jitRowAt returns nil if the code that was at pc has no table.
-func (t *table) jitRowAt(pc, time uint64, format format) *row {
-	if !t.jit.timed {
-		time = math.MaxUint64 // as for names, the last wins
-	}
-	code := t.jit.layout.CodeAt(pc, time)
-	if code == nil || code.Frames == nil {
-		return nil
-	}
-	at := jitAddress{code, pc}
-	r, seen := t.jit.rows[at]
-	if seen {
-		return r
-	}
-	if len(t.jit.rows) >= maxCachedRows {
-		clear(t.jit.rows)
-		t.distinct = rowSet{}
-	}
-	if e, ok := newCFISection(code.Frames, code.FramesAddr(), true, format).find(pc); ok {
-		e.rowAt(pc, &t.scratch)
-		r = t.distinct.share(&t.scratch)
-	}
-	t.jit.rows[at] = r
-	return r
-}
-
 // Size implements image.Resource.
 func (t *table) Size() int64 {
-	const addressBytes, rowBytes, spanBytes = 32, 512, 16
-	size := len(t.rows)*addressBytes + t.distinct.count*rowBytes + len(t.exidx.index) + len(t.exidx.extab)
+	const spanBytes = 16
+	size := len(t.exidx.index) + len(t.exidx.extab)
 	for _, section := range t.sections {
 		size += len(section.data) + len(section.index)*spanBytes
 	}
@@ -252,9 +181,6 @@ func (t *table) Size() int64 {
 	}
 	if t.armCode != nil {
 		size += len(t.armCode.sets) * spanBytes
-	}
-	if t.jit != nil {
-		size += len(t.jit.rows) * addressBytes
 	}
 	return int64(size)
 }

@@ -28,13 +28,6 @@ const (
 	Unsupported    Cause = "unsupported_architecture"
 )
 
-// The bounds of the cache of tables.
-const (
-	maxTables     = 256
-	maxTableBytes = 64 << 20
-	maxHeldTables = 32
-)
-
 // Sources are where an image's unwind data is.
 type Sources struct {
 	// Code and Debug are the paths of its ELF file and its debug file. Code is ""
@@ -49,18 +42,12 @@ type Sources struct {
 	Functions func() *symtab.Table
 }
 
-// An Unwinder unwinds the samples of one log. It is not safe for concurrent use.
+// An Unwinder unwinds the samples of one log. It is not safe for concurrent use,
+// but all that it changes is its own: its tables can serve several.
 type Unwinder struct {
 	wide, narrow     *arch // of 64-bit and 32-bit threads
 	isNamed, isLinux bool
-
-	images *image.Set
-	find   func(image.ID) Sources
-	found  map[image.ID]Sources
-	cache  *image.Cache[image.ID, *table]
-	// held has the tables in recent use, so that a frame does not take a lock.
-	held    map[image.ID]*table
-	release []func()
+	rowFinder
 
 	// These are the current sample's.
 	space  *process.Space
@@ -71,11 +58,7 @@ type Unwinder struct {
 
 // New returns an Unwinder for a recording's machine. It calls find at most once for each image.
 func New(recording *process.Recording, images *image.Set, find func(image.ID) Sources) *Unwinder {
-	u := &Unwinder{
-		isNamed: recording.Arch != "", isLinux: recording.System == "linux",
-		images: images, find: find, found: make(map[image.ID]Sources),
-		cache: image.NewCache[image.ID, *table](maxTables, maxTableBytes), held: make(map[image.ID]*table),
-	}
+	u := &Unwinder{isNamed: recording.Arch != "", isLinux: recording.System == "linux", rowFinder: newRowFinder(newTables(images, find))}
 	u.wide, u.narrow = archsNamed(recording.Arch)
 	return u
 }
@@ -109,7 +92,7 @@ func (u *Unwinder) appendFrames() Cause {
 			u.pcs = append(u.pcs, pc)
 			return NoImage
 		}
-		r, cause := u.rowAt(region, pc)
+		r, cause := u.rowAt(region, pc, u.time, t.arch)
 		if r != nil && r.innermostOnly && !interrupted {
 			r = nil
 		}
@@ -148,19 +131,8 @@ func (u *Unwinder) rowOf(pc uint64) *row {
 	if region == nil {
 		return nil
 	}
-	r, _ := u.rowAt(region, pc)
+	r, _ := u.rowAt(region, pc, u.time, u.thread.arch)
 	return r
-}
-
-func (u *Unwinder) rowAt(region *process.Region, pc uint64) (*row, Cause) {
-	switch t := u.tableOf(region.Image); {
-	case t == nil:
-		return nil, NoImage
-	case t.jit != nil:
-		return t.jitRowAt(pc, u.time, u.thread.format), Complete
-	default:
-		return t.rowAt(region.Anchor, pc-region.Bias), Complete
-	}
 }
 
 // tableAt returns a nil table if pc is in no image that was found.
@@ -170,42 +142,4 @@ func (u *Unwinder) tableAt(pc uint64) (*table, *process.Region) {
 		return nil, nil
 	}
 	return u.tableOf(region.Image), region
-}
-
-// tableOf returns nil for an image whose file is missing or not the recorded one.
-// A table is valid until the next call.
-func (u *Unwinder) tableOf(id image.ID) *table {
-	if t, ok := u.held[id]; ok {
-		return t
-	}
-	return u.hold(id)
-}
-
-func (u *Unwinder) hold(id image.ID) *table {
-	if len(u.held) == maxHeldTables {
-		for _, release := range u.release {
-			release()
-		}
-		clear(u.held)
-		u.release = u.release[:0]
-	}
-	u.held[id] = nil
-	sources, kind := u.sourcesOf(id), u.images.Identity(id).Kind
-	if sources.Code == "" && kind != image.JIT { // runtimes keep frame pointers
-		return nil
-	}
-	t, release, err := u.cache.Get(id, func() (*table, error) { return readTable(kind, sources) })
-	if err == nil {
-		u.held[id], u.release = t, append(u.release, release)
-	}
-	return t
-}
-
-func (u *Unwinder) sourcesOf(id image.ID) Sources {
-	sources, ok := u.found[id]
-	if !ok {
-		sources = u.find(id)
-		u.found[id] = sources
-	}
-	return sources
 }

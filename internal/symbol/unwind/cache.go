@@ -1,0 +1,155 @@
+package unwind
+
+import (
+	"math"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
+	"github.com/mkgmon/mkgmon/internal/symbol/jit"
+	"github.com/mkgmon/mkgmon/process"
+)
+
+// The bounds of the caches.
+const (
+	maxTables     = 256
+	maxTableBytes = 64 << 20
+	maxHeldTables = 32
+	maxAddresses  = 1 << 19
+	maxRowBytes   = 16 << 20
+)
+
+// tables are those of one log's images. They are safe for concurrent use, while the images stay as they are.
+type tables struct {
+	images *image.Set
+	find   func(image.ID) Sources
+	found  parallel.Memo[image.ID, Sources]
+	cache  *image.Cache[image.ID, *table]
+}
+
+func newTables(images *image.Set, find func(image.ID) Sources) *tables {
+	return &tables{images: images, find: find, cache: image.NewCache[image.ID, *table](maxTables, maxTableBytes)}
+}
+
+// A rowFinder is one goroutine's way to the tables. It keeps what it has had from
+// them, so that a frame takes no lock.
+type rowFinder struct {
+	*tables
+	sources map[image.ID]Sources
+	held    map[image.ID]*table
+	release []func()
+
+	rows     map[fileAddress]*row // nil where there is no data
+	jitRows  map[jitAddress]*row
+	distinct rowSet
+	scratch  row
+}
+
+// A fileAddress has no padding, which makes it quick to hash.
+type fileAddress struct {
+	offset uint64
+	image  image.ID
+	anchor uint32
+}
+
+// A jitAddress tells apart the pieces of generated code that have had one address.
+type jitAddress struct {
+	code *jit.Code
+	pc   uint64
+}
+
+func newRowFinder(shared *tables) rowFinder {
+	return rowFinder{
+		tables: shared, sources: make(map[image.ID]Sources), held: make(map[image.ID]*table),
+		rows: make(map[fileAddress]*row), jitRows: make(map[jitAddress]*row),
+	}
+}
+
+// rowAt returns nil and Complete if the image is there, but does not describe the instruction.
+func (f *rowFinder) rowAt(region *process.Region, pc, time uint64, a *arch) (*row, Cause) {
+	at := fileAddress{pc - region.Bias, region.Image, uint32(region.Anchor)}
+	if r, seen := f.rows[at]; seen {
+		return r, Complete
+	}
+	if f.images.Identity(region.Image).Kind == image.JIT { // without tables, runtimes keep frame pointers
+		return f.jitRowAt(f.sourcesOf(region.Image), pc, time, a), Complete
+	}
+	t := f.tableOf(region.Image)
+	if t == nil {
+		return nil, NoImage
+	}
+	r := f.keep(t.rowAt(region.Anchor, at.offset, &f.scratch))
+	f.rows[at] = r
+	return r, Complete
+}
+
+// jitRowAt returns nil unless the code that was at pc came with an .eh_frame of its own.
+func (f *rowFinder) jitRowAt(sources Sources, pc, time uint64, a *arch) *row {
+	if sources.JIT == nil {
+		return nil
+	}
+	if !sources.Timed {
+		time = math.MaxUint64 // as for names, the last wins
+	}
+	code := sources.JIT.CodeAt(pc, time)
+	if code == nil || code.Frames == nil {
+		return nil
+	}
+	r, seen := f.jitRows[jitAddress{code, pc}]
+	if seen {
+		return r
+	}
+	if e, ok := newCFISection(code.Frames, code.FramesAddr(), true, a.format).find(pc); ok {
+		e.rowAt(pc, &f.scratch)
+		r = &f.scratch
+	}
+	r = f.keep(r)
+	f.jitRows[jitAddress{code, pc}] = r
+	return r
+}
+
+// keep makes room for one more address, and returns a lasting copy of its row, which may be nil.
+func (f *rowFinder) keep(r *row) *row {
+	if len(f.rows)+len(f.jitRows) >= maxAddresses || f.distinct.bytes >= maxRowBytes {
+		clear(f.rows)
+		clear(f.jitRows)
+		f.distinct = rowSet{}
+	}
+	if r == nil {
+		return nil
+	}
+	return f.distinct.share(r)
+}
+
+// tableOf returns nil for an image whose file is missing or not the recorded one.
+// A table is valid until the next call.
+func (f *rowFinder) tableOf(id image.ID) *table {
+	if t, ok := f.held[id]; ok {
+		return t
+	}
+	if len(f.held) == maxHeldTables {
+		for _, release := range f.release {
+			release()
+		}
+		clear(f.held)
+		f.release = f.release[:0]
+	}
+	f.held[id] = nil
+	sources := f.sourcesOf(id)
+	if sources.Code == "" {
+		return nil
+	}
+	t, release, err := f.cache.Get(id, func() (*table, error) { return readTable(f.images.Identity(id).Kind, sources) })
+	if err == nil {
+		f.held[id], f.release = t, append(f.release, release)
+	}
+	return t
+}
+
+func (f *rowFinder) sourcesOf(id image.ID) Sources {
+	sources, ok := f.sources[id]
+	if !ok {
+		sources, _ = f.found.Get(id, func() (Sources, error) { return f.find(id), nil })
+		f.sources[id] = sources
+	}
+	return sources
+}
