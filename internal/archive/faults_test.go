@@ -66,6 +66,7 @@ func (j job) checkRecovery(p place) {
 	testenv.Check(p, err)
 	days, unused := p.verified()
 	testenv.Equal(p, "days after a retry", days, j.after)
+	testenv.Equal(p, "nights in the trend", len(p.trend()), slices.Max(j.after))
 	testenv.Equal(p, "orphans and unused objects", []int{plan.Orphans, unused}, []int{0, 0})
 	testenv.Equal(p, "leftovers", namesIn(p.tree("tmp", "locks", pendingDir)), nil)
 }
@@ -155,7 +156,8 @@ func TestEveryRequestIsSentAgainWhenItsConnectionDrops(t *testing.T) {
 }
 
 func TestTwelveAddsRacingFourPrunesAllLand(t *testing.T) {
-	onBoth(t, func(p place) {
+	t.Parallel()
+	race := func(p place) {
 		p.addDays(1)
 		var group errgroup.Group
 		for day := 2; day <= 13; day++ {
@@ -169,6 +171,12 @@ func TestTwelveAddsRacingFourPrunesAllLand(t *testing.T) {
 		}
 		testenv.Check(p, group.Wait())
 		p.wantDays(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13)
+	}
+	t.Run("folder", func(t *testing.T) { race(inFolder(t)) })
+	t.Run("s3", func(t *testing.T) {
+		prefix := s3test.New(t)
+		prefix.Config.Timing.Backoff = 25 * time.Millisecond // on a busy machine, shorter pauses leave a prune no gap between the adds' tries
+		race(inBucket(t, prefix))
 	})
 }
 
