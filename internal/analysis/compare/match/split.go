@@ -1,7 +1,10 @@
 package match
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/profile/namesake"
 )
@@ -101,4 +104,204 @@ func labelNamesakes(members []member) []string {
 		labels[i] = distinctLabels[indexes[definition(m)]]
 	}
 	return labels
+}
+
+// maxVariantPairs bounds the work of pairing one run's variants. Beyond it, only equal ones match.
+const maxVariantPairs = 1 << 20
+
+// A variant is the members of a family that have one folder, set of types or
+// version, or that have had several in turn.
+type variant struct {
+	members []member
+	builds  map[int]bool
+	words   []string // of the newest text
+}
+
+// followVariants groups a family's members, which are in order of run. Variants
+// that any build has side by side are different functions, as in a/index.js and
+// b/index.js. Otherwise a new variant continues the one that is most like it.
+func followVariants(members []member) []*variant {
+	var all, known []*variant
+	byText := make(map[string]*variant)
+	for _, m := range members {
+		v := byText[m.Variant]
+		if v == nil {
+			v = &variant{builds: make(map[int]bool), words: strings.FieldsFunc(m.Variant, func(r rune) bool { return strings.ContainsRune("/ ;", r) })}
+			byText[m.Variant], all = v, append(all, v)
+		}
+		v.members, v.builds[m.build] = append(v.members, m), true
+	}
+	for len(all) > 0 {
+		n := 1
+		for n < len(all) && all[n].members[0].run == all[0].members[0].run {
+			n++
+		}
+		known, all = append(known, continueVariants(known, all[:n])...), all[n:]
+	}
+	return known
+}
+
+// continueVariants joins added variants to known ones, the closest first, and returns the rest.
+func continueVariants(known, added []*variant) []*variant {
+	if len(known)*len(added) > maxVariantPairs {
+		return added
+	}
+	type pair struct {
+		known, added *variant
+		distance     int
+	}
+	var pairs []pair
+	for _, k := range known {
+		for _, a := range added {
+			pairs = append(pairs, pair{k, a, distance(k.words, a.words)})
+		}
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.distance, b.distance) })
+	for _, p := range pairs {
+		if p.added.members != nil && !p.known.sharesBuild(p.added) {
+			maps.Copy(p.known.builds, p.added.builds)
+			p.known.members, p.known.words = append(p.known.members, p.added.members...), p.added.words
+			p.added.members = nil
+		}
+	}
+	return slices.DeleteFunc(added, func(v *variant) bool { return v.members == nil })
+}
+
+func (v *variant) sharesBuild(other *variant) bool {
+	for build := range other.builds {
+		if v.builds[build] {
+			return true
+		}
+	}
+	return false
+}
+
+// distance counts the words of a and b between the start and the end that they share.
+func distance(a, b []string) int {
+	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	return len(a) + len(b)
+}
+
+const (
+	// sameNumberBonus favours a function that kept its number over one that costs the same.
+	sameNumberBonus = 2
+	// maxAligned bounds the work of one alignment. Beyond it, only equal numbers match.
+	maxAligned = 1 << 16
+	// replacedLabel marks a function that is gone, and whose number another has now.
+	replacedLabel = " (replaced)"
+)
+
+// A lineage is one function of a family, under each number that it has had.
+type lineage struct {
+	members []member
+	label   string
+	// As last seen:
+	position string
+	share    float64
+}
+
+// followNumbers sorts a family's members into functions. Code that is added or
+// removed shifts the numbers of its neighbours, but keeps their order. So where
+// a build has numbers not seen before, it is aligned with the known functions
+// in order, such that as much cost as possible stays where it was.
+func followNumbers(members []member) []*lineage {
+	var all []*lineage
+	current := make(map[string]*lineage) // by position
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.image, b.image)) })
+	for start, end := 0, 0; start < len(members); start = end {
+		for end < len(members) && members[end].sighting == members[start].sighting {
+			end++
+		}
+		seen := byPosition(members[start:end])
+		isRebuilt := start > 0 && members[start-1].build != members[start].build
+		if isRebuilt && slices.ContainsFunc(seen, func(l *lineage) bool { return current[l.position] == nil }) {
+			renumber(current, seen)
+		}
+		for _, l := range seen {
+			if known, ok := current[l.position]; ok {
+				known.members = append(known.members, l.members...)
+				known.share = l.share
+			} else {
+				current[l.position] = l
+				all = append(all, l)
+			}
+		}
+	}
+	return all
+}
+
+// byPosition returns the functions of one sighting, in the order of their numbers.
+func byPosition(members []member) []*lineage {
+	found := make(map[string]*lineage)
+	for _, m := range members {
+		position := m.Position
+		if found[position] == nil {
+			found[position] = &lineage{position: position}
+		}
+		found[position].members = append(found[position].members, m)
+		found[position].share += m.share
+	}
+	return inOrder(found)
+}
+
+func inOrder(byPosition map[string]*lineage) []*lineage {
+	return slices.SortedFunc(maps.Values(byPosition), func(a, b *lineage) int { return strings.Compare(a.position, b.position) })
+}
+
+// renumber moves the known functions to the positions at which they are now seen.
+func renumber(current map[string]*lineage, seen []*lineage) {
+	if len(current)*len(seen) > maxAligned {
+		return
+	}
+	known := inOrder(current)
+	pairs := align(known, seen)
+	for _, pair := range pairs {
+		delete(current, pair[0].position)
+	}
+	for _, l := range seen {
+		if stale, ok := current[l.position]; ok {
+			stale.label = replacedLabel
+			delete(current, l.position)
+		}
+	}
+	for _, pair := range pairs {
+		pair[0].position = pair[1].position
+		current[pair[0].position] = pair[0]
+	}
+}
+
+// align pairs functions without changing their order, as a diff does lines.
+func align(known, seen []*lineage) (pairs [][2]*lineage) {
+	gain := func(a, b *lineage) float64 {
+		if a.position == b.position {
+			return sameNumberBonus * min(a.share, b.share)
+		}
+		return min(a.share, b.share)
+	}
+	// best[i][j] is the most that known[i:] and seen[j:] can gain.
+	best := make([][]float64, len(known)+1)
+	best[len(known)] = make([]float64, len(seen)+1)
+	for i, a := range slices.Backward(known) {
+		best[i] = make([]float64, len(seen)+1)
+		for j, b := range slices.Backward(seen) {
+			best[i][j] = max(best[i+1][j+1]+gain(a, b), best[i+1][j], best[i][j+1])
+		}
+	}
+	for i, j := 0, 0; i < len(known) && j < len(seen); {
+		switch best[i][j] {
+		case best[i+1][j]:
+			i++
+		case best[i][j+1]:
+			j++
+		default:
+			pairs = append(pairs, [2]*lineage{known[i], seen[j]})
+			i, j = i+1, j+1
+		}
+	}
+	return pairs
 }
