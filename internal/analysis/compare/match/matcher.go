@@ -1,8 +1,8 @@
-// Package match knows a function again from one run to the next, though it was
+// Package match recognises a function from one run to the next, though it was
 // rebuilt, renumbered or moved to a file of another name.
 //
 // A Matcher takes the runs' totals one at a time and keeps each name once. Its
-// Table then decides, with all runs in sight, which images are one program and
+// Table then decides, over all runs at once, which images are one program and
 // which symbols are one function.
 package match
 
@@ -45,16 +45,16 @@ type symbol struct {
 	shown    string // demangled, and without the suffix of a clone
 	namesake uint32
 	older    int32 // the symbol of the same name before this one, plus one
-	dialect
+	convention
 }
 
-// A dialect says how a symbol was made, and so what is incidental in it.
-type dialect struct {
+// A convention says how a symbol was made, and so what is incidental in it.
+type convention struct {
 	compiler funcname.Compiler
 	isFolded bool // from totals that kept neither clones nor namesakes apart
 }
 
-// New returns a Matcher that spells names as a view with these options does.
+// New returns a Matcher that formats names as a view with these options does.
 func New(options view.Options) *Matcher {
 	return &Matcher{
 		options: options, namer: view.New(&profile.Profile{}, options),
@@ -72,7 +72,7 @@ func (m *Matcher) Add(t totals.Totals) {
 		run.Total, run.Nameless = e.Sum()
 		for _, img := range e.Images {
 			key, start := withInjectedAsJIT(img.ImageKey), len(run.Cells)
-			d := dialectOf(key, t.Folded)
+			d := conventionOf(key, t.Folded)
 			for _, f := range img.Functions {
 				run.Cells = append(run.Cells, Cell{symbol: m.symbolID(f.Identity, d), Cost: f.Cost})
 			}
@@ -94,11 +94,11 @@ func countFunctions(e *totals.Event) (n int) {
 	return n
 }
 
-func dialectOf(key totals.ImageKey, isFolded bool) dialect {
+func conventionOf(key totals.ImageKey, isFolded bool) convention {
 	if isFolded { // clones have lost their suffixes already, as JIT code never had any
-		return dialect{funcname.JIT, true}
+		return convention{funcname.JIT, true}
 	}
-	return dialect{compiler: view.CompilerOf(key)}
+	return convention{compiler: view.CompilerOf(key)}
 }
 
 func (m *Matcher) imageID(key totals.ImageKey) int32 {
@@ -111,7 +111,7 @@ func (m *Matcher) imageID(key totals.ImageKey) int32 {
 	return id
 }
 
-func (m *Matcher) symbolID(f totals.Identity, d dialect) int32 {
+func (m *Matcher) symbolID(f totals.Identity, d convention) int32 {
 	switch {
 	case d.compiler == funcname.JIT:
 		f = totals.Identity{Name: f.Name}
@@ -120,13 +120,13 @@ func (m *Matcher) symbolID(f totals.Identity, d dialect) int32 {
 	}
 	newest := m.byName[f.Name]
 	for id := newest; id != 0; id = m.symbols[id-1].older {
-		if s := &m.symbols[id-1]; s.Origin == f.Origin && s.namesake == f.Namesake && s.dialect == d {
+		if s := &m.symbols[id-1]; s.Origin == f.Origin && s.namesake == f.Namesake && s.convention == d {
 			return id - 1
 		}
 	}
 	name := strings.Clone(f.Name) // f's is a piece of all the run's names
 	whole := funcname.Whole(name, d.compiler)
-	s := symbol{Origin: f.Origin, shown: m.namer.Name(whole), namesake: f.Namesake, older: newest, dialect: d}
+	s := symbol{Origin: f.Origin, shown: m.namer.Name(whole), namesake: f.Namesake, older: newest, convention: d}
 	s.File = strings.Clone(s.File)
 	s.Key = funcname.KeyOf(s.shown)
 	if m.options.NoDemangle && funcname.Demangle(whole) != whole { // it is matched all the same, but never shown by its stem

@@ -11,17 +11,17 @@ import (
 
 // A member is a cell of a family that may be several functions.
 type member struct {
-	sighting
+	imageInRun
 	*symbol
 	cell *Cell
-	// build is equal for the sightings of one build, and is lower for newer ones.
+	// build is equal for the runs of one build, and is lower for newer ones.
 	build int
 	share float64 // of the run's samples
 }
 
-// split gives each function of the doubtful families an entry of its own.
-func (t *Table) split(doubtful []bool) {
-	for id, members := range t.membersOf(doubtful) {
+// split gives each function of the ambiguous families an entry of its own.
+func (t *Table) split(ambiguous []bool) {
+	for id, members := range t.membersOf(ambiguous) {
 		if len(members) == 0 {
 			continue
 		}
@@ -55,14 +55,14 @@ func (t *Table) addRelative(family int32, f Function, isFirst bool) int32 {
 	return int32(len(t.Functions) - 1)
 }
 
-// membersOf returns the members of each doubtful family, the oldest first.
-func (t *Table) membersOf(doubtful []bool) [][]member {
+// membersOf returns the members of each ambiguous family, the oldest first.
+func (t *Table) membersOf(ambiguous []bool) [][]member {
 	m := t.matcher
-	members := make([][]member, len(doubtful))
-	builds := make(map[sighting]int)
+	members := make([][]member, len(ambiguous))
+	builds := make(map[imageInRun]int)
 	for run, parts := range m.parts {
 		for _, part := range parts {
-			here := sighting{int32(run), part.image}
+			here := imageInRun{int32(run), part.image}
 			build := here
 			if m.images[part.image].BuildID != "" {
 				build.run = 0
@@ -71,7 +71,7 @@ func (t *Table) membersOf(doubtful []bool) [][]member {
 				builds[build] = -len(builds)
 			}
 			for i := range part.cells {
-				if cell := &part.cells[i]; doubtful[cell.Function] {
+				if cell := &part.cells[i]; ambiguous[cell.Function] {
 					share := float64(cell.Samples) / float64(max(m.samples[run], 1))
 					members[cell.Function] = append(members[cell.Function], member{here, &m.symbols[cell.symbol], cell, builds[build], share})
 				}
@@ -214,7 +214,7 @@ func followNumbers(members []member) []*lineage {
 	current := make(map[string]*lineage) // by position
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.image, b.image)) })
 	for start, end := 0, 0; start < len(members); start = end {
-		for end < len(members) && members[end].sighting == members[start].sighting {
+		for end < len(members) && members[end].imageInRun == members[start].imageInRun {
 			end++
 		}
 		seen := byPosition(members[start:end])
@@ -235,7 +235,7 @@ func followNumbers(members []member) []*lineage {
 	return all
 }
 
-// byPosition returns the functions of one sighting, in the order of their numbers.
+// byPosition returns the functions of one image in one run, in the order of their numbers.
 func byPosition(members []member) []*lineage {
 	found := make(map[string]*lineage)
 	for _, m := range members {

@@ -59,13 +59,13 @@ func (m *Matcher) imagesByRun() [][]totals.ImageKey {
 	return runs
 }
 
-// A sighting is one image in one run.
-type sighting struct{ run, image int32 }
+// An imageInRun is one image in one run.
+type imageInRun struct{ run, image int32 }
 
 // findFamilies makes one function of each family. It returns which may be several.
-func (t *Table) findFamilies() (doubtful []bool) {
+func (t *Table) findFamilies() (ambiguous []bool) {
 	type lastSeen struct {
-		sighting
+		imageInRun
 		symbol int32
 	}
 	m := t.matcher
@@ -73,7 +73,7 @@ func (t *Table) findFamilies() (doubtful []bool) {
 	familyOf := make([]int32, len(m.symbols)) // the latest of each symbol, plus one; it spares most lookups
 	for run, parts := range m.parts {
 		for _, part := range parts {
-			program, here := t.programs.newest(m.images[part.image].Path), sighting{int32(run), part.image}
+			program, here := t.programs.newest(m.images[part.image].Path), imageInRun{int32(run), part.image}
 			for i := range part.cells {
 				cell := &part.cells[i]
 				s, id := &m.symbols[cell.symbol], familyOf[cell.symbol]-1
@@ -83,19 +83,19 @@ func (t *Table) findFamilies() (doubtful []bool) {
 				}
 				if int(id) == len(last) {
 					last = append(last, lastSeen{here, cell.symbol})
-					doubtful = append(doubtful, false)
+					ambiguous = append(ambiguous, false)
 				}
 				if s.namesake != 0 {
-					doubtful[id] = true
+					ambiguous[id] = true
 				} else if last[id].symbol != cell.symbol {
 					other := &m.symbols[last[id].symbol]
-					doubtful[id] = doubtful[id] || other.shown != s.shown || last[id].sighting == here && other.Origin != s.Origin
+					ambiguous[id] = ambiguous[id] || other.shown != s.shown || last[id].imageInRun == here && other.Origin != s.Origin
 				}
 				cell.Function, last[id] = id, lastSeen{here, cell.symbol}
 			}
 		}
 	}
-	return doubtful
+	return ambiguous
 }
 
 func (t *Table) family(program string, s *symbol) int32 {
@@ -162,7 +162,7 @@ func (t *Table) sampledIn(run int) sampled {
 // is that which tells it from its namesakes in its own profile.
 func (t *Table) find(run sampled, img totals.ImageKey, identity totals.Identity, label string) Function {
 	program := t.programs.newest(img.Path)
-	symbolID := t.matcher.symbolID(identity, dialectOf(img, false))
+	symbolID := t.matcher.symbolID(identity, conventionOf(img, false))
 	if id, ok := run.bySymbol[sampledSymbol{program, symbolID}]; ok {
 		return t.Functions[id]
 	}
