@@ -37,7 +37,7 @@ func startSample(record *perfrecord.Record, attr *perfrecord.Attr, counter int, 
 	e.Kind, e.Mode, e.Counter = process.Sample, cpuMode(record.Misc), counter
 	attr.ReadFixedFields(record.Data, e)
 	e.Period = periodOf(attr, e.Period)
-	e.KernelChain, e.UserChain, e.Calls, e.Snapshot.WordSize = nil, nil, nil, 0
+	e.KernelChain, e.UserChain, e.Calls, e.ChainCut, e.Snapshot.WordSize = nil, nil, nil, false, 0
 	if !attr.HasIP() {
 		e.Mode = process.UnknownMode
 	}
@@ -183,15 +183,18 @@ type chainBuffers struct {
 
 func (b *chainBuffers) decode(order wire.Order, attr *perfrecord.Attr, s *perfrecord.Parts, lateChain []byte, e *process.Event) {
 	b.words = order.AppendU64s(b.words[:0], s.Chain)
+	e.ChainCut = isCut(b.words, attr)
 	splitChain(b.words, e.Mode, e)
 	if len(lateChain) > 0 {
 		b.late = order.AppendU64s(b.late[:0], lateChain)
+		e.ChainCut = e.ChainCut || isCut(b.late, attr)
 		splitChain(b.late, process.User, e)
 	}
 	switch {
 	case len(s.Branches) == 0:
 	case attr.BranchesAreStack():
 		b.decodeLBRStack(attr, s.Branches, e)
+		e.ChainCut = false
 	default:
 		b.calls = b.calls[:0]
 		for entry := range slices.Chunk(s.Branches, perfrecord.BranchSize) {
@@ -209,6 +212,20 @@ func (b *chainBuffers) decode(order wire.Order, attr *perfrecord.Attr, s *perfre
 			WordSize: 4 * int(min(s.RegsABI, 2)), RegMask: attr.RegMask, Regs: b.regs, Stack: s.Stack, Clipped: s.StackFull,
 		}
 	}
+}
+
+// isCut reports whether a chain has as many addresses as the kernel records.
+func isCut(words []uint64, attr *perfrecord.Attr) bool {
+	if len(words) < attr.MaxStack {
+		return false
+	}
+	addresses := 0
+	for _, word := range words {
+		if word < perfrecord.LowestContext {
+			addresses++
+		}
+	}
+	return addresses == attr.MaxStack
 }
 
 // splitChain finds the host's kernel and user parts of a chain that starts in

@@ -84,7 +84,7 @@ func (r *Reader) decodeSample(e *process.Event) error {
 	a, err := r.counters.of(uint32(record.Values[pmcrecord.PMCID]))
 	e.Kind, e.Mode, e.Counter, e.Period = process.Sample, process.Kernel, a.counter, a.period
 	e.PID, e.TID, e.CPU = record.Int(pmcrecord.PID), record.Int(pmcrecord.PID), -1
-	e.KernelChain, e.UserChain, e.Calls, e.Snapshot.WordSize = nil, nil, nil, 0
+	e.KernelChain, e.UserChain, e.Calls, e.ChainCut, e.Snapshot.WordSize = nil, nil, nil, false, 0
 	if record.Type == pmcrecord.CallChain {
 		r.decodeCallChain(e)
 		return err

@@ -60,6 +60,8 @@ type Event struct {
 	// Each starts at the instruction that was interrupted in that mode; the
 	// rest are return addresses, or Interrupted. Either may be empty.
 	KernelChain, UserChain []uint64
+	// ChainCut reports a chain as long as the kernel allows, which so lacks its outermost callers.
+	ChainCut bool
 	// Calls are the recent taken branches that are, or may be, calls.
 	Calls []Branch
 	// Snapshot is the user state to unwind, in logs that copy the stack. On arm64

@@ -35,6 +35,9 @@ func (p *pass) appendStack(frames []frame, e *process.Event, user *addressSpace,
 	case process.UnknownMode:
 		frames = append(frames, f.reason(profile.UnknownMode))
 	}
+	if e.ChainCut && cause == unwind.Complete {
+		cause = unwind.TooDeep
+	}
 	if len(frames)-start >= profile.MaxDepth {
 		frames, cause = frames[:start+profile.MaxDepth-1], unwind.TooDeep
 	}

@@ -52,3 +52,15 @@ func TestEachAddressOfAChainBecomesTheOffsetOfItsInstruction(t *testing.T) {
 		testenv.Equal(t, name, got, c.want)
 	}
 }
+
+func TestAChainThatTheKernelCutIsMarked(t *testing.T) {
+	const kernelLimit = 127
+	for _, c := range []struct {
+		kernel, user int
+		cut          uint64
+	}{{0, kernelLimit - 1, 0}, {0, kernelLimit, 1}, {27, kernelLimit - 27, 1}, {0, kernelLimit + 1, 0}} {
+		chain := slices.Concat([]uint64{synth.KernelFrames}, slices.Repeat([]uint64{0x20}, c.kernel), []uint64{synth.UserFrames}, slices.Repeat([]uint64{0x10}, c.user))
+		p := convertLog(t, synth.NewPerf().Take(synth.Sample{Mode: synth.Kernel, PID: 7, PC: 0x20, Period: 1, Chain: chain}).Bytes(), Filter{})
+		testenv.Equal(t, fmt.Sprint(c), p.Events[0].Truncated["depth_limit"], c.cut)
+	}
+}

@@ -1,6 +1,7 @@
 package perfrecord
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/mkgmon/mkgmon/internal/base/wire"
@@ -64,6 +65,8 @@ type Attr struct {
 	Monotonic bool
 	// RegMask says which user registers a sample has.
 	RegMask uint64
+	// MaxStack is the most addresses in a chain. Where the log does not say, it is the kernel's default.
+	MaxStack int
 
 	order                              wire.Order
 	sampleType, readFormat, branchType uint64
@@ -76,7 +79,7 @@ type Attr struct {
 
 // parseAttr takes a short attr as zero-extended, and ignores the tail of a long one.
 func parseAttr(order wire.Order, data []byte) *Attr {
-	var b [96]byte
+	var b [112]byte
 	copy(b[:], data)
 	flag := func(n int) bool { // C bit-fields start at the high end on big-endian machines
 		mask := byte(1) << (n % 8)
@@ -90,7 +93,8 @@ func parseAttr(order wire.Order, data []byte) *Attr {
 		Inherit: flag(1), excludeUser: flag(4), excludeKernel: flag(5), Freq: flag(10), hasTrailer: flag(18),
 		order: order, sampleType: order.U64(b[24:]), readFormat: order.U64(b[32:]), branchType: order.U64(b[72:]),
 	}
-	const clockMonotonic = 1
+	const clockMonotonic, defaultMaxStack = 1, 127
+	a.MaxStack = cmp.Or(int(order.U16(b[108:])), defaultMaxStack)
 	a.Monotonic = flag(25) && order.U32(b[92:]) == clockMonotonic
 	a.sample = newLayout(HeaderSize, a.sampleType,
 		sampleIdentifier, sampleIP, sampleTID, sampleTime, sampleAddr, sampleID, sampleStreamID, sampleCPU, samplePeriod)
