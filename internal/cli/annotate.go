@@ -64,7 +64,7 @@ func (v *values) annotateOptions() annotateOptions {
 }
 
 func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error {
-	o.input.NoTimeline = !o.selection.NeedsTimeline()
+	o.input.NoTimeline = o.selection.IsAll()
 	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err

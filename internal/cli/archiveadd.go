@@ -111,6 +111,7 @@ func loadToAdd(ctx context.Context, env *environment, path string, o collect.Opt
 	}
 	s := o.Filter.Selection
 	if !s.IsAll() {
+		warnOfMissedThreads(env.console, path, dir.Profile, s)
 		dir.Profile, err = input.Select(ctx, path, dir.Profile, s)
 		if err != nil {
 			return dir, err

@@ -79,12 +79,19 @@ func loadEvents(ctx context.Context, env *environment, path string, options coll
 	if len(dir.Profile.Events) == 0 {
 		env.warnf("%s has no samples", path)
 	}
+	warnOfMissedThreads(env.console, path, dir.Profile, selection)
 	p, events, err := input.SelectEvents(ctx, path, dir.Profile, selection, wanted)
 	if is[*profile.NothingSelectedError](err) && !selection.NeedsTimeline() {
 		env.warn(err) // scripts count on an empty result for a process that did not run
 		return p, events, nil
 	}
 	return p, events, err
+}
+
+func warnOfMissedThreads(con *console, name string, p *profile.Profile, s profile.Selection) {
+	if s.MayMissThreads(p) {
+		con.warnf("%s has no timeline, so --comm misses a process's threads that have other names; add those that report --by comm lists", name)
+	}
 }
 
 // warnIfNoLines is for a command that was asked for lines or inlined functions.

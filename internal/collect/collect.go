@@ -115,7 +115,9 @@ type Filter struct {
 
 func (f *Filter) selectsTasks() bool { return len(f.Comms)+len(f.PIDs)+len(f.TIDs)+len(f.CPUs) > 0 }
 
-func (f *Filter) keepsTask(e *process.Event, names *intern.Table, comm intern.ID) bool {
+func (f *Filter) keepsTask(e *process.Event, table *process.Table, comm intern.ID) bool {
 	has := func(list []int32, value int32) bool { return len(list) == 0 || slices.Contains(list, value) }
-	return has(f.PIDs, e.PID) && has(f.TIDs, e.TID) && has(f.CPUs, e.CPU) && profile.CommMatches(f.Comms, names.String(comm))
+	isCalled := func(name intern.ID) bool { return profile.CommMatches(f.Comms, table.Names().String(name)) }
+	return has(f.PIDs, e.PID) && has(f.TIDs, e.TID) && has(f.CPUs, e.CPU) &&
+		(isCalled(comm) || isCalled(table.ProcessName(e.PID, e.TID)))
 }

@@ -132,7 +132,7 @@ func (p *pass) count(e *process.Event) error {
 	t := p.counterStats(e.Counter)
 	thread := p.cache.thread(e.PID, e.TID)
 	at := profile.Moment{Time: p.clock.time(e.Time), CPU: e.CPU}
-	if t.excluded || p.Filter.selectsTasks() && !p.Filter.keepsTask(e, p.table.Names(), thread.comm) {
+	if t.excluded || p.Filter.selectsTasks() && !p.Filter.keepsTask(e, p.table, thread.comm) {
 		p.cpuMissing = p.cpuMissing || e.CPU < 0 && len(p.Filter.CPUs) > 0
 		t.filtered.Add(profile.Cost{Samples: 1, Weight: e.Period})
 		return nil

@@ -41,9 +41,13 @@ func (c *clock) time(stamp uint64) time.Duration {
 type threadSet struct {
 	threads []sampledThread
 	numbers map[threadID]uint32 // of the last thread that had each ID
+	execs   map[int32]uint32    // by PID
 }
 
-type threadID struct{ pid, tid int32 }
+type threadID struct {
+	pid, tid int32
+	execs    uint32 // of its process so far; each program has threads of its own
+}
 
 type sampledThread struct {
 	threadID
@@ -58,23 +62,29 @@ func (s *threadSet) number(t sampledThread) uint32 {
 		return n
 	}
 	if s.numbers == nil {
-		s.numbers = make(map[threadID]uint32)
+		s.numbers, s.execs = make(map[threadID]uint32), make(map[int32]uint32)
 	}
 	n = uint32(len(s.threads))
 	s.numbers[t.threadID], s.threads = n, append(s.threads, t)
 	return n
 }
 
-// observe keeps a new thread apart from an earlier one with its ID.
+// observe keeps a new thread apart from an earlier one with its ID, and a
+// program from the one that it replaced.
 func (s *threadSet) observe(e *process.Event) {
-	if e.Kind == process.Fork {
-		delete(s.numbers, threadID{e.PID, e.TID})
+	switch {
+	case e.Kind == process.Fork:
+		delete(s.numbers, s.idOf(e.PID, e.TID))
+	case e.Kind == process.Exec && s.numbers != nil:
+		s.execs[e.PID]++
 	}
 }
 
+func (s *threadSet) idOf(pid, tid int32) threadID { return threadID{pid, tid, s.execs[pid]} }
+
 func (p *pass) threadNumber(t *cachedThread) uint32 {
 	if !t.isNumbered {
-		t.number = p.threads.number(sampledThread{threadID{t.pid, t.tid}, t.name, p.table.ProcessName(t.pid, t.tid)})
+		t.number = p.threads.number(sampledThread{p.threads.idOf(t.pid, t.tid), t.name, p.table.ProcessName(t.pid, t.tid)})
 		t.isNumbered = true
 	}
 	return t.number

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"testing"
 	"time"
@@ -34,10 +35,10 @@ func timelineOf(t *testing.T, options Options) (*profile.Profile, []string) {
 	return p, rows
 }
 
-func TestTheTimelineKeepsTwoLivesOfAPIDApart(t *testing.T) {
+func TestTheTimelineKeepsTheProgramsOfAPIDApart(t *testing.T) {
 	_, rows := timelineOf(t, Options{})
 	testenv.Equal(t, "samples", rows, []string{
-		"0s sh {1 1 sh sh} 0 1000000", "1ms sh {7 7 cc cc} 0 1000000", "2ms cc {7 7 cc cc} 3 5", "4ms ld {7 7 ld ld} 0 1000000",
+		"0s sh {1 1 sh sh} 0 1000000", "1ms sh {7 7 sh sh} 0 1000000", "2ms cc {7 7 cc cc} 3 5", "4ms ld {7 7 ld ld} 0 1000000",
 	})
 }
 
@@ -85,5 +86,18 @@ func TestSamplesWithoutATimeAmongOthersAreCounted(t *testing.T) {
 		result, err := Logs(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(log)})
 		testenv.Check(t, err)
 		testenv.Equal(t, "warnings", fmt.Sprint(result.Warnings), want)
+	}
+}
+
+func TestAProcessesNameKeepsItsNamedThreads(t *testing.T) {
+	rename := append(binary.LittleEndian.AppendUint64(nil, 8<<32|7), "pool\x00\x00\x00\x00"...)
+	log := synth.NewPerf().Exec(7, "sh").Sample(7, 0x10).Exec(7, "app").Sample(7, 0x10).Exec(9, "other").Sample(9, 0x10).
+		Thread(7, 8).Record(3, synth.User, 7, rename).Take(synth.Sample{Mode: synth.User, PID: 7, TID: 8, PC: 0x10, Period: 1}).Bytes()
+	whole := convertLog(t, log, Filter{})
+	for comm, want := range map[string]uint64{"app": 2, "pool": 1, "sh": 1} {
+		selected, err := whole.Select(t.Context(), profile.Selection{Comms: []string{comm}})
+		testenv.Check(t, err)
+		testenv.Equal(t, comm+" in the profile", selected.Events[0].Kept().Samples, want)
+		testenv.Equal(t, comm+" in the log", convertLog(t, log, Filter{Selection: profile.Selection{Comms: []string{comm}}}).Events[0].Kept().Samples, want)
 	}
 }

@@ -30,18 +30,16 @@ func (p *Profile) WithoutTimeline() *Profile {
 // stay as they are. Branches do not say which sample carried them, so an event
 // that loses any sample loses them all.
 func (p *Profile) Keep(ctx context.Context, stacks func(Stack) bool, samples func(Sample) bool) (*Profile, error) {
-	return p.keepBefore(ctx, math.MaxInt64, stacks, samples)
-}
-
-// keepBefore is Keep where samples accepts none from end on.
-func (p *Profile) keepBefore(ctx context.Context, end time.Duration, stacks func(Stack) bool, samples func(Sample) bool) (*Profile, error) {
 	if samples != nil && p.Timeline == nil {
 		return nil, ErrNoTimeline
 	}
-	out := *p
-	out.Events = nil
-	k := keeper{p, end, stacks, samples, stacksort.NewWriter(len(p.Locations))}
-	for _, e := range p.Events {
+	return keeper{Profile: p, end: math.MaxInt64, stacks: stacks, samples: samples}.keepAll(ctx)
+}
+
+func (k keeper) keepAll(ctx context.Context) (*Profile, error) {
+	out := *k.Profile
+	out.Events, k.writer = nil, stacksort.NewWriter(len(k.Locations))
+	for _, e := range k.Events {
 		kept, err := k.keep(e)
 		if err != nil {
 			return nil, err
@@ -56,13 +54,30 @@ func (p *Profile) keepBefore(ctx context.Context, end time.Duration, stacks func
 
 type keeper struct {
 	*Profile
-	end     time.Duration
+	end     time.Duration // samples accepts none from then on
 	stacks  func(Stack) bool
 	samples func(Sample) bool
-	writer  *stacksort.Writer
+	// anyStack, if set, says which threads are exempt from stacks.
+	anyStack []bool
+	writer   *stacksort.Writer
 }
 
-func (k *keeper) keep(e *Event) (*Event, error) {
+// bySampleAlone returns a keeper for e whose test of samples includes that of their stacks.
+func (k keeper) bySampleAlone(e *Event) (keeper, error) {
+	accepted, samples := make([]bool, 0, e.StackCount), k.samples
+	err := e.EachStack(func(s Stack) { accepted = append(accepted, k.stacks(s)) })
+	k.stacks, k.samples = nil, func(s Sample) bool {
+		return (accepted[s.Stack] || k.anyStack[s.Thread]) && (samples == nil || samples(s))
+	}
+	return k, err
+}
+
+func (k keeper) keep(e *Event) (_ *Event, err error) {
+	if k.anyStack != nil {
+		if k, err = k.bySampleAlone(e); err != nil {
+			return nil, err
+		}
+	}
 	costs, err := k.acceptedCosts(e)
 	if err != nil {
 		return nil, err
@@ -112,7 +127,7 @@ func (k *keeper) keep(e *Event) (*Event, error) {
 }
 
 // acceptedCosts returns the cost of each stack's accepted samples, or nil if all are.
-func (k *keeper) acceptedCosts(e *Event) ([]Cost, error) {
+func (k keeper) acceptedCosts(e *Event) ([]Cost, error) {
 	if k.samples == nil {
 		return nil, nil
 	}

@@ -20,7 +20,7 @@ var ErrNoTimes = errors.New("the log does not say when its samples were taken")
 type Selection struct {
 	Time             TimeRange
 	PIDs, TIDs, CPUs []int32
-	Comms            []string // as CommMatches takes them
+	Comms            []string // of threads or their processes, as CommMatches takes them
 }
 
 // IsAll reports whether nothing is left out.
@@ -85,7 +85,30 @@ func (p *Profile) Select(ctx context.Context, s Selection) (*Profile, error) {
 	if p.Timeline != nil {
 		_, end = s.Time.In(p.Timeline.Duration)
 	}
-	return p.keepBefore(ctx, end, s.stackTest(p), samples)
+	return keeper{Profile: p, end: end, stacks: s.stackTest(p), samples: samples, anyStack: s.threadsOfProcesses(p)}.keepAll(ctx)
+}
+
+// threadsOfProcesses says which threads are wanted for their process's name, if any are.
+// A main thread's stacks have that name, as it was at the time.
+func (s Selection) threadsOfProcesses(p *Profile) []bool {
+	if len(s.Comms) == 0 || p.Timeline == nil {
+		return nil
+	}
+	wanted := make([]bool, len(p.Timeline.Threads))
+	for i, t := range p.Timeline.Threads {
+		wanted[i] = t.TID != t.PID && CommMatches(s.Comms, t.Process)
+	}
+	if !slices.Contains(wanted, true) {
+		return nil
+	}
+	return wanted
+}
+
+// MayMissThreads reports whether p has names that may be those of a wanted
+// process's threads. In a Linux log, only the timeline says whose a thread is.
+func (s Selection) MayMissThreads(p *Profile) bool {
+	return p.Timeline == nil && slices.ContainsFunc(p.Logs, func(l Log) bool { return l.Kind == "perf" }) &&
+		slices.ContainsFunc(p.Comms, func(comm string) bool { return !CommMatches(s.Comms, comm) })
 }
 
 // stackTest returns nil if any stack will do.

@@ -78,7 +78,7 @@ func TestASelectionKeepsWhatMeetsAllItsParts(t *testing.T) {
 		{profile.Selection{Time: timeRange(t, "50%-100%")}, "time 50%..100%", 4},
 		{profile.Selection{PIDs: []int32{7}}, "process 7", 5},
 		{profile.Selection{TIDs: []int32{9, 8, 3}}, "thread 3,8-9", 4},
-		{profile.Selection{Comms: []string{"cron,server", "cron", "server"}}, "comm cron,server", 3},
+		{profile.Selection{Comms: []string{"cron,server", "cron", "server"}}, "comm cron,server", 6},
 		{profile.Selection{Time: timeRange(t, "2s..4s"), CPUs: []int32{0, 1}, Comms: []string{"worker"}}, "time 2s..4s, CPU 0-1, comm worker", 2},
 	} {
 		selected, err := p.Select(t.Context(), c.Selection)

@@ -2,6 +2,7 @@
 package synth
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"os"
@@ -185,6 +186,7 @@ func (p *Perf) BuildID(path, id string) *Perf {
 // A Sample is a SAMPLE record.
 type Sample struct {
 	Event, Mode, PID, CPU int
+	TID                   int // if not the PID
 	PC, Period            uint64
 	Chain                 []uint64
 	Branches              [][2]uint64
@@ -196,7 +198,7 @@ type Sample struct {
 
 // Take adds a sample.
 func (p *Perf) Take(s Sample) *Perf {
-	body := words(make([]byte, 0, 64+8*len(s.Chain)), uint64(s.Event+1), s.PC, pair(s.PID, s.PID), p.tick(), uint64(s.CPU), s.Period)
+	body := words(make([]byte, 0, 64+8*len(s.Chain)), uint64(s.Event+1), s.PC, pair(s.PID, cmp.Or(s.TID, s.PID)), p.tick(), uint64(s.CPU), s.Period)
 	if p.events[s.Event].HasTotals {
 		body = words(body, uint64(len(s.Totals)))
 		for event, total := range s.Totals {
