@@ -24,7 +24,7 @@ func annotateCommand() *command {
 		listFlag("image", "mean the function in the image `NAME`: a path, a base name or a pattern"),
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		boolFlag("inline", "count the copies of the function that are inlined in others too"),
-		boolFlag("no-demangle", "leave C++ and Rust names mangled"),
+		boolFlag("no-demangle", "leave C++, Rust and OCaml names mangled"),
 	}
 	return &command{
 		Name: "annotate", Usage: "show the cost of a function's lines or instructions", ArgsUsage: "PROFILE FUNCTION",

@@ -78,7 +78,7 @@ func (v *values) diffOptions() diffOptions {
 	if o.normalize && !v.IsSet("gate") { // the totals are equal, and only functions can rise
 		o.compare.Gate.JudgesTotal = false
 	}
-	o.input.NoTimeline = !o.selection.NeedsTimeline()
+	o.input.NoTimeline = o.selection.IsAll()
 	return o
 }
 
@@ -121,6 +121,7 @@ func loadRuns(ctx context.Context, env *environment, operand string, o diffOptio
 			if err != nil {
 				return nil, err
 			}
+			warnOfMissedThreads(env.console, each.Name, dir.Profile, o.selection)
 			return input.Select(ctx, each.Name, dir.Profile, o.selection)
 		}
 		p, err := open()

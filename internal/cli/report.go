@@ -17,7 +17,7 @@ func viewFlags() []param {
 	return []param{
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		boolFlag("inline", "show inlined functions as frames of their own"),
-		boolFlag("no-demangle", "leave C++ and Rust names mangled"),
+		boolFlag("no-demangle", "leave C++, Rust and OCaml names mangled"),
 	}
 }
 
