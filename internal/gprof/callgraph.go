@@ -95,8 +95,8 @@ func (g *callGraph) siteBelow(path []profile.LocationID, function int32) profile
 	return site
 }
 
-// rejoinEntries makes each asyncEntry one node again, but for the callers whose
-// own node saves a cycle. So nearly always it is one row, as in a report.
+// rejoinEntries makes each asyncEntry one node again, but for the callers that
+// themselves run below some entry. No other can be part of a cycle with it.
 func (g *callGraph) rejoinEntries(functions []function) {
 	callees := make([][]int32, len(g.nodes))
 	for _, a := range g.arcs {
@@ -104,33 +104,25 @@ func (g *callGraph) rejoinEntries(functions []function) {
 			callees[from] = append(callees[from], to)
 		}
 	}
-	copies := make(map[int32][]int32)
+	var entries []int32
 	for id, n := range g.nodes {
 		if n.depth > 0 && functions[n.function].Name != symtab.Unknown {
-			copies[n.function] = append(copies[n.function], int32(id))
+			entries = append(entries, int32(id))
 		}
 	}
-	for function, ids := range copies {
-		belowAny := descendants(callees, ids...)
-		for _, id := range ids {
-			if !belowAny[id] || descendants(callees, id)[id] {
-				g.sites[g.perCaller[g.nodes[id].callContext]].node = function
-			}
-		}
-	}
-}
-
-// descendants says which nodes are one or more arcs below any of the roots.
-func descendants(callees [][]int32, roots ...int32) []bool {
-	found := make([]bool, len(callees))
-	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
+	isBelow := make([]bool, len(g.nodes))
+	for queue := slices.Clone(entries); len(queue) > 0; queue = queue[1:] {
 		for _, callee := range callees[queue[0]] {
-			if !found[callee] {
-				found[callee], queue = true, append(queue, callee)
+			if !isBelow[callee] {
+				isBelow[callee], queue = true, append(queue, callee)
 			}
 		}
 	}
-	return found
+	for _, id := range entries {
+		if n := g.nodes[id]; !isBelow[id] {
+			g.sites[g.perCaller[n.callContext]].node = n.function
+		}
+	}
 }
 
 // endsOf returns an arc's nodes. The caller of an outermost frame is none.
