@@ -20,7 +20,7 @@ const maxArcs = 250_000
 // along it, and the caller of the image's outermost frame is "[external]":
 // without that arc, the known callers would be charged for everything.
 func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image][]gmon.Arc, error) {
-	c := layout.newArcCounter()
+	c := layout.newArcCounter(e)
 	c.addBranches(e.Branches)
 	if len(c.arcs) == 0 {
 		if sawChain, err := c.addStacks(e, layout.bridges); err != nil || !sawChain {
@@ -52,10 +52,11 @@ type arcCounter struct {
 	external profile.LocationID // stands for a caller outside the image
 	sites    []siteInfo         // by location
 
-	arcs     []arc
-	byEnds   map[uint64]int32 // call site and callee's node, to index in arcs
-	pairs    map[uint64]int32 // caller's and callee's node, to a number
-	perImage []int            // how many arcs each has
+	arcs      []arc
+	byEnds    map[uint64]int32 // call site and callee's node, to index in arcs
+	pairs     map[uint64]int32 // caller's and callee's node, to a number
+	innermost []int32          // by pair: its last step in a walk's path, or none
+	perImage  []int            // how many arcs each has
 }
 
 // A siteInfo is what a walk needs of a location. It is small, to stay in the cache.
@@ -75,19 +76,20 @@ type arc struct {
 const none = -1
 
 // newArcCounter leaves the sites of the locations to be filled in.
-func newArcCounter(p *profile.Profile, images int) *arcCounter {
+func newArcCounter(p *profile.Profile, e *profile.Event, images int) *arcCounter {
 	n := len(p.Locations)
+	likely := 3*(n-len(e.Self))/2 + len(p.Functions) // arcs: most call sites have one, and so may each function
 	c := &arcCounter{
-		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1), perImage: make([]int, images),
-		byEnds: make(map[uint64]int32), pairs: make(map[uint64]int32),
+		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1, n+1+len(p.Functions)), perImage: make([]int, images),
+		arcs: make([]arc, 0, likely), byEnds: make(map[uint64]int32, likely), pairs: make(map[uint64]int32, likely/2),
 	}
 	c.sites[c.external] = siteInfo{none, none, none, none}
 	return c
 }
 
-func (layout *Layout) newArcCounter() *arcCounter {
+func (layout *Layout) newArcCounter(e *profile.Event) *arcCounter {
 	p := layout.profile
-	c := newArcCounter(p, len(p.Images))
+	c := newArcCounter(p, e, len(p.Images))
 	indexes := map[*profile.Image]int32{nil: none}
 	for i, img := range p.Images {
 		indexes[img] = int32(i)
@@ -147,7 +149,7 @@ func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
 	pair, ok := c.pairs[nodes]
 	if !ok {
 		pair = int32(len(c.pairs))
-		c.pairs[nodes] = pair
+		c.pairs[nodes], c.innermost = pair, append(c.innermost, none)
 	}
 	i = int32(len(c.arcs))
 	c.perImage[to.image]++
@@ -162,12 +164,11 @@ func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
 type arcWalk struct {
 	*arcCounter
 	// bridges makes an arc span the frames of other images. Without it, the arcs end at the first.
-	bridges   bool
-	path      []step
-	lastIn    []int32 // by image: its last step in path, or none
-	innermost []int32 // by pair of functions: its last step in path, or none
-	pending   []int32 // scratch space of findArcs
-	sawChain  bool
+	bridges  bool
+	path     []step
+	lastIn   []int32 // by image: its last step in path, or none
+	pending  []int32 // scratch space of findArcs
+	sawChain bool
 }
 
 // A step is a frame of the stack at hand.
@@ -181,13 +182,9 @@ type step struct {
 	outer     int32 // the step before it that has the same pair, or none
 }
 
-func (c *arcCounter) newWalk(bridges bool) *arcWalk {
-	return &arcWalk{arcCounter: c, bridges: bridges, lastIn: slices.Repeat([]int32{none}, len(c.perImage))}
-}
-
 // addStacks reports whether any stack has a caller.
 func (c *arcCounter) addStacks(e *profile.Event, bridges bool) (bool, error) {
-	w := c.newWalk(bridges)
+	w := arcWalk{arcCounter: c, bridges: bridges, lastIn: slices.Repeat([]int32{none}, len(c.perImage))}
 	err := e.EachStack(w.visit)
 	w.leave(0)
 	return w.sawChain, err
@@ -228,14 +225,16 @@ func (w *arcWalk) findArcs(frames []profile.LocationID, first int32) {
 		}
 		at.arc, w.pending = w.arc(site, frames[depth]), append(w.pending, depth)
 	}
-	for len(w.innermost) < len(w.pairs) {
-		w.innermost = append(w.innermost, none)
-	}
 	for _, depth := range slices.Backward(w.pending) {
-		at := &w.path[depth]
-		at.pair = w.arcs[at.arc].pair
-		at.outer, w.innermost[at.pair] = w.innermost[at.pair], depth
+		w.enter(depth)
 	}
+}
+
+// enter takes a step that has its arc, and is the innermost so far to have one in its image.
+func (w *arcWalk) enter(depth int32) {
+	at := &w.path[depth]
+	at.pair = w.arcs[at.arc].pair
+	at.outer, w.innermost[at.pair] = w.innermost[at.pair], depth
 }
 
 // leave shortens the path to so many steps.

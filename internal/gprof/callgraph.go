@@ -15,8 +15,10 @@ import (
 // and each caller's share is exact. That fails only within a cycle, so code that
 // would join unrelated paths into one gets a node for each named caller.
 type callGraph struct {
-	*arcCounter // to which the whole program is image 0
-	// nodes starts with the profile's functions. Per-caller nodes follow, each with a site of its own.
+	arcWalk
+	frames []profile.LocationID // the sites of the stack at hand
+	// nodes starts with the profile's functions. Per-caller nodes follow, each with
+	// a site of its own, past the external one.
 	nodes     []node
 	perCaller map[callContext]profile.LocationID
 	self      []profile.Cost // by site
@@ -43,47 +45,71 @@ var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_
 	`__restore(_rt)?|__default_(rt_)?sa_restorer|__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|runtime\.sigtramp(\.abi0)?)$`)
 
 func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {
-	g := &callGraph{arcCounter: newArcCounter(p, 1), nodes: make([]node, len(functions)), perCaller: make(map[callContext]profile.LocationID)}
+	g := &callGraph{
+		arcWalk: arcWalk{arcCounter: newArcCounter(p, e, 1)}, nodes: make([]node, len(functions)),
+		perCaller: make(map[callContext]profile.LocationID),
+	}
 	for id, f := range functions {
 		g.nodes[id] = node{callContext{function: int32(id)}, f.Name == symtab.Unknown || asyncEntry.MatchString(f.Name)}
 	}
 	for id := range p.Locations {
 		g.sites[id] = siteInfo{functions[p.Locations[id].Func.ID].same, 0, none, none}
 	}
-	g.self = make([]profile.Cost, len(g.sites))
-
-	walk := g.newWalk(true)
-	var sites []profile.LocationID
-	err := e.EachStack(func(s profile.Stack) {
-		sites = sites[:s.Shared]
-		for _, site := range s.Frames[s.Shared:] {
-			if id := g.sites[site].node; g.nodes[id].splits {
-				site = g.siteBelow(sites, id)
-			}
-			sites = append(sites, site)
+	g.self = make([]profile.Cost, len(g.sites), cap(g.sites))
+	for _, self := range e.Self {
+		if !g.nodes[g.sites[self.Location].node].splits {
+			g.self[self.Location] = self.Cost
 		}
-		s.Frames = sites
-		g.self[s.Leaf()].Add(s.Cost)
-		walk.visit(s)
-	})
-	walk.leave(0)
+	}
+	err := e.EachStack(g.add)
+	g.leave(0)
 	g.rejoinEntries(functions)
 	return g, err
 }
 
-// siteBelow returns the site of a function's per-caller node, at the end of a path.
-// The depth keeps two images that call each other from making a cycle.
-func (g *callGraph) siteBelow(path []profile.LocationID, function int32) profile.LocationID {
-	context := callContext{function, none, 1}
-	if len(path) > 0 {
-		last := path[len(path)-1]
-		context.caller = g.sites[last].node
-		switch above := g.nodes[context.caller]; {
-		case above.function == function:
-			return last
-		case above.depth > 0:
-			context.caller, context.depth = above.caller, above.depth+1
+// add is arcWalk.visit where every frame has an arc.
+func (g *callGraph) add(s profile.Stack) {
+	g.leave(s.Shared)
+	g.frames, g.path = g.frames[:s.Shared], slices.Grow(g.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
+	caller, isFull := g.external, g.hasTooManyArcs()
+	if s.Shared > 0 {
+		caller = g.frames[s.Shared-1]
+	}
+	for depth := s.Shared; depth < len(s.Frames); depth++ {
+		site := s.Frames[depth]
+		if id := g.sites[site].node; g.nodes[id].splits {
+			site = g.siteBelow(caller, id)
 		}
+		at := &g.path[depth]
+		at.cost, at.image, at.caller, at.arc = profile.Cost{}, none, int32(depth-1), none
+		if !isFull {
+			at.arc = g.arc(caller, site)
+			g.enter(int32(depth))
+		}
+		g.frames, caller = append(g.frames, site), site
+	}
+	g.path[len(g.path)-1].cost.Add(s.Cost)
+	if caller > g.external {
+		g.self[caller].Add(s.Cost)
+	}
+}
+
+// hasTooManyArcs counts those that gprof sees, which join functions. Those of
+// call sites only take memory, and a sum of builds has them for each build.
+func (g *callGraph) hasTooManyArcs() bool {
+	return len(g.pairs) > maxArcs || len(g.arcs) > maxArcs+2*len(g.sites)
+}
+
+// siteBelow returns the site of a function's per-caller node, given the site that
+// calls it. The depth keeps two images that call each other from making a cycle.
+func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile.LocationID {
+	context := callContext{function, g.sites[caller].node, 1}
+	if caller > g.external {
+		above := g.nodes[context.caller]
+		if above.function == function {
+			return caller
+		}
+		context.caller, context.depth = above.caller, above.depth+1
 	}
 	site, ok := g.perCaller[context]
 	if !ok {
@@ -140,8 +166,11 @@ func (g *callGraph) keepShownArcs() {
 			isCalled[to] = true
 		}
 	}
+	if g.hasTooManyArcs() {
+		g.arcs = nil
+	}
 	g.arcs = slices.DeleteFunc(g.arcs, func(a arc) bool {
 		from, to := g.endsOf(a)
-		return g.isFull(0) || a.cost.Samples == 0 || from == none && !isCalled[to] || from == to && a.site > g.external
+		return a.cost.Samples == 0 || from == none && !isCalled[to] || from == to && a.site > g.external
 	})
 }

@@ -37,16 +37,17 @@ func NewProgram(p *profile.Profile, e *profile.Event, o Options) (*Program, erro
 	if err != nil {
 		return nil, err
 	}
+	tooManyArcs := g.hasTooManyArcs()
 	g.keepShownArcs()
 	s, target := scaleOf(e, o), mainTarget(p, e)
-	space := newAddressSpace(g, s, s.count(e.Kept()))
+	space := newAddressSpace(g, e, s)
 	space.addNodes(functions)
 
 	file := gmon.Profile{Target: targetOf(target), Rate: s.rate, Dimension: s.dimension, Bins: space.bins, Arcs: make([]gmon.Arc, len(g.arcs))}
 	for i, a := range g.arcs {
 		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.sites[a.callee].node], Count: max(1, s.count(a.cost))}
 	}
-	program := &Program{Histogram{scale: s, file: file, tooManyArcs: g.isFull(0)}, companion.Of(target, space.funcs)}
+	program := &Program{Histogram{scale: s, file: file, tooManyArcs: tooManyArcs}, companion.Of(target, space.funcs)}
 	program.finish(o, target, companion.Span{Start: firstCell, End: space.next})
 	return program, nil
 }
@@ -88,19 +89,21 @@ type addressSpace struct {
 	entries []uint64 // by node
 	bins    []gmon.Bin
 	funcs   []companion.SourceFunc
+	lines   []companion.SourceLine // scratch space of addFunction
 }
 
-func newAddressSpace(g *callGraph, s scale, totalCount uint64) *addressSpace {
+func newAddressSpace(g *callGraph, e *profile.Event, s scale) *addressSpace {
 	const maxExtraCells = 1 << 20
 	return &addressSpace{
-		callGraph: g, scale: s, maxCount: max(math.MaxUint16, totalCount/maxExtraCells), next: firstCell,
+		callGraph: g, scale: s, maxCount: max(math.MaxUint16, s.count(e.Kept())/maxExtraCells), next: firstCell,
 		cells: make([]uint32, len(g.sites)), entries: make([]uint64, len(g.nodes)),
+		bins: make([]gmon.Bin, 0, len(e.Self)), funcs: make([]companion.SourceFunc, 0, len(g.nodes)+1),
 	}
 }
 
 // addNodes adds those that are in a stack, and then the stand-in for their callers.
 func (s *addressSpace) addNodes(functions []function) {
-	var shown []function
+	shown := make([]function, 0, len(s.nodes))
 	var lines []siteLine
 	for id, sites := range s.sitesByNode() {
 		if len(sites) == 0 {
@@ -153,7 +156,7 @@ func (s *addressSpace) addFunction(origin profile.Origin, sites []siteLine) {
 		}
 		return cmp.Compare(a.file, b.file)
 	})
-	f, hasLines := companion.SourceFunc{Entry: s.next}, sites[0].number != 0
+	f, hasLines := companion.SourceFunc{Entry: s.next, Lines: s.lines[:0]}, sites[0].number != 0
 	if declared := (sourceLine{origin.File, origin.StartLine}); hasLines && declared.file != "" && declared.number != 0 && declared != sites[0].sourceLine {
 		f.Lines = append(f.Lines, companion.SourceLine{Cell: s.next, File: declared.file, Number: declared.number})
 		s.addCells(0)
@@ -169,7 +172,7 @@ func (s *addressSpace) addFunction(origin profile.Origin, sites []siteLine) {
 		}
 		s.addCells(s.scale.count(s.total) - before)
 	}
-	f.End = s.next
+	f.End, s.lines, f.Lines = s.next, f.Lines, slices.Clone(f.Lines)
 	s.funcs = append(s.funcs, f)
 }
 
@@ -177,7 +180,9 @@ func (s *addressSpace) addFunction(origin profile.Origin, sites []siteLine) {
 func (s *addressSpace) addCells(count uint64) {
 	for isFirst := true; isFirst || count > 0; isFirst = false {
 		part := min(count, s.maxCount)
-		s.bins = append(s.bins, gmon.Bin{Vaddr: s.next, Count: part})
+		if part > 0 {
+			s.bins = append(s.bins, gmon.Bin{Vaddr: s.next, Count: part})
+		}
 		s.next, count = s.next+gmon.BinSize, count-part
 	}
 }
