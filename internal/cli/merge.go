@@ -35,7 +35,10 @@ func runMerge(ctx context.Context, env *environment, o mergeOptions) error {
 	if err := o.target.Check(); err != nil {
 		return err
 	}
-	load := func(i int) (profdir.Dir, error) { return env.load(ctx, o.paths[i], o.input) }
+	load := func(i int) (profdir.Dir, error) {
+		dir, err := env.load(ctx, o.paths[i], o.input)
+		return profdir.Dir{Profile: dir.Profile, Options: dir.Options}, err // even one alone is written in today's format
+	}
 	return writeSum(ctx, env, o.target, len(o.paths), load, o.input.StackBudget, o.gmon)
 }
 

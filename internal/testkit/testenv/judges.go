@@ -1,6 +1,8 @@
 package testenv
 
 import (
+	"errors"
+	"math"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -99,4 +101,30 @@ func gprofCounts(t testing.TB, args []string) map[string]uint64 {
 		}
 	}
 	return counts
+}
+
+// A GprofEntry is a function of gprof's call graph, in gmon files whose rate is 1.
+type GprofEntry struct {
+	Self, Total uint64
+	InCycle     bool
+}
+
+var callGraphEntry = regexp.MustCompile(`(?m)^\[\d+\] +\S+ +(\S+) +(\S+) +(?:[\d+]+ +)?([^\s<].*?)( <cycle \d+>)? \[\d+\]$`)
+
+// GprofGraph returns the call graph that tool, which is some gprof, prints in dir.
+func GprofGraph(t testing.TB, dir, tool, symbols, gmon string) map[string]GprofEntry {
+	t.Helper()
+	graph := make(map[string]GprofEntry)
+	for _, row := range callGraphEntry.FindAllStringSubmatch(Run(t, dir, tool, "-b", "-q", "--no-demangle", symbols, gmon), -1) {
+		self, selfErr := strconv.ParseFloat(row[1], 64)
+		below, belowErr := strconv.ParseFloat(row[2], 64)
+		Check(t, errors.Join(selfErr, belowErr))
+		if _, ok := graph[row[3]]; ok {
+			t.Errorf("gprof has two entries called %s", row[3])
+		}
+		if !strings.HasSuffix(row[3], " as a whole>") {
+			graph[row[3]] = GprofEntry{uint64(math.Round(self)), uint64(math.Round(self + below)), row[4] != ""}
+		}
+	}
+	return graph
 }
