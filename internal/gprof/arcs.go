@@ -41,9 +41,13 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 		byImage[callee.Image] = append(byImage[callee.Image], gmon.Arc{From: from, To: layout.entryOf(a.callee), Count: max(1, s.count(a.cost))})
 	}
 	for img, arcs := range byImage {
-		byImage[img] = radix.SortBy(arcs, func(a *gmon.Arc) uint64 { return a.From }, func(a *gmon.Arc) uint64 { return a.To })
+		byImage[img] = sortedArcs(arcs)
 	}
 	return byImage, nil
+}
+
+func sortedArcs(arcs []gmon.Arc) []gmon.Arc {
+	return radix.SortBy(arcs, func(a *gmon.Arc) uint64 { return a.From }, func(a *gmon.Arc) uint64 { return a.To })
 }
 
 // An arcCounter adds up costs by call site and callee.

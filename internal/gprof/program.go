@@ -47,6 +47,7 @@ func NewProgram(p *profile.Profile, e *profile.Event, o Options) (*Program, erro
 	for i, a := range g.arcs {
 		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.sites[a.callee].node], Count: max(1, s.count(a.cost))}
 	}
+	file.Arcs = sortedArcs(file.Arcs)
 	program := &Program{Histogram{scale: s, file: file, tooManyArcs: tooManyArcs}, companion.Of(target, space.funcs)}
 	program.finish(o, target, companion.Span{Start: firstCell, End: space.next})
 	return program, nil
