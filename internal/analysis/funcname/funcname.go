@@ -24,6 +24,9 @@ const (
 	JIT
 )
 
+// maxLengthBits bounds a demangled name, which can be exponentially long, and any that is taken apart.
+const maxLengthBits = 14
+
 var (
 	ocamlSymbol = regexp.MustCompile(`^caml[A-Z]\w*(__|\.)`)
 	ocamlEscape = regexp.MustCompile(`__|\$[[:xdigit:]]{2}`)
@@ -31,7 +34,6 @@ var (
 
 // Demangle returns a symbol of C++, Rust or OCaml as perf shows it, and any other as it is.
 func Demangle(symbol string) string {
-	const maxLengthBits = 14 // a demangled name can be exponentially long
 	switch {
 	case strings.HasPrefix(symbol, "_"):
 		mangled, _, _ := strings.Cut(symbol, "@") // a version or "@plt" follows

@@ -118,6 +118,9 @@ func operatorAt(text string) string {
 
 // split returns the elements of a signature, without its return type.
 func split(signature string) []element {
+	if len(signature) > 1<<maxLengthBits {
+		return []element{{word: signature}}
+	}
 	text, isStub := strings.CutSuffix(signature, stub)
 	path, isDescribed := make([]element, 1, 4), described.MatchString(text)
 	for lastList := strings.LastIndexByte(text, '('); text != ""; {

@@ -249,3 +249,9 @@ func TestACallerHasOneNameInAllBuilds(t *testing.T) {
 		testenv.Equal(t, "frames", names, map[string]bool{"App.main": true, "App.loop_85": true, "f": true})
 	}
 }
+
+func TestStoredAssemblyLabelsCountAsTheirFunction(t *testing.T) {
+	before := profiletest.New().Stack(1, "blend").Stack(4, "blend.rows").Declared("blend.rows", "b.asm", 0).Build(t)
+	after := profiletest.New().Stack(5, "blend").Build(t)
+	testenv.Equal(t, "rows", byName(totals.Of(before), totals.Of(after)), rows{"blend": {5, 5}})
+}

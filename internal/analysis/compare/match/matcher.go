@@ -126,6 +126,9 @@ func (m *Matcher) symbolID(f totals.Identity, d convention) int32 {
 	}
 	name := strings.Clone(f.Name) // f's is a piece of all the run's names
 	whole := funcname.Whole(name, d.compiler)
+	if strings.HasSuffix(f.File, "asm") { // stored nights may have NASM's "function.label" as a function
+		whole, _, _ = strings.Cut(whole, ".")
+	}
 	s := symbol{Origin: f.Origin, shown: m.namer.Name(whole), namesake: f.Namesake, older: newest, convention: d}
 	s.File = strings.Clone(s.File)
 	s.Key = funcname.KeyOf(s.shown)
