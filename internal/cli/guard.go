@@ -13,6 +13,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
@@ -49,10 +50,10 @@ func (g *guard) readsAll(path string, stdin io.Reader) {
 		return
 	}
 	g.reads(logfile.Files(path)...)
-	if !isDir(path) || isProfile(path) || logfile.Is(filepath.Join(path, "data")) {
+	if input.IsProfile(path) || logfile.Is(filepath.Join(path, "data")) {
 		return
 	}
-	entries, _ := os.ReadDir(path) // the command reports that
+	entries, _ := os.ReadDir(path) // a file has none, and the command reports any other fault
 	for _, entry := range entries {
 		if info, err := os.Stat(filepath.Join(path, entry.Name())); err == nil && info.IsDir() {
 			g.add(info)
@@ -60,16 +61,16 @@ func (g *guard) readsAll(path string, stdin io.Reader) {
 	}
 }
 
-func (g *guard) add(input fs.FileInfo) {
+func (g *guard) add(info fs.FileInfo) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.inputs = append(g.inputs, input)
+	g.inputs = append(g.inputs, info)
 }
 
 func (g *guard) isInput(info fs.FileInfo) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.ContainsFunc(g.inputs, func(input fs.FileInfo) bool { return os.SameFile(input, info) })
+	return slices.ContainsFunc(g.inputs, func(known fs.FileInfo) bool { return os.SameFile(known, info) })
 }
 
 // check returns a guardError unless a file or a profile may be written at path.

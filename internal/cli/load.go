@@ -100,10 +100,3 @@ func warnIfNoLines(con *console, p *profile.Profile) {
 		con.warnf("the profile has no source lines; they need code built with -g, and a conversion without --no-lines or --no-stacks")
 	}
 }
-
-func isProfile(path string) bool { return input.IsProfile(path) }
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
