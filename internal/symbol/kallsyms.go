@@ -89,7 +89,8 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 
 // table returns the functions of the kernel or a module, or nil if it has none.
 // Addresses are from the start of its text, so that none is a run-time address.
-func (k *kallsyms) table(path string) (*symtab.Table, error) {
+// perf maps a module from its first page, but on s390 from its .text, which follows its GOT and PLT.
+func (k *kallsyms) table(path, arch string) (*symtab.Table, error) {
 	list := k.lines[path]
 	if !slices.IsSortedFunc(list, func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) }) {
 		list = radix.SortBy(list, func(s *kernelSymbol) uint64 { return s.addr })
@@ -114,6 +115,9 @@ func (k *kallsyms) table(path string) (*symtab.Table, error) {
 		return nil, nil
 	}
 	base := t.Funcs[0].Vaddr &^ (elflayout.PageSize - 1)
+	if strings.HasPrefix(arch, "s390") {
+		base = t.Funcs[0].Vaddr
+	}
 	if path == kernelPath {
 		t.Anchors = maps.Clone(k.anchors)
 		if len(t.Anchors) == 0 {

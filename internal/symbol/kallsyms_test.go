@@ -30,11 +30,19 @@ func TestKallsymsGivesNoRunTimeAddressHoweverItWasSaved(t *testing.T) {
 			kernelPath:  {{Vaddr: 0, Size: 0x100, Name: "_text"}, {Vaddr: 0x100, Size: 0x80, Name: "early"}, {Vaddr: 0x180, Size: 0x80, Name: "late"}},
 			"[snd_pcm]": {{Vaddr: 0x10, Size: 0x40, Name: "probe"}},
 		} {
-			table, err := all.table(path)
+			table, err := all.table(path, "")
 			testenv.Check(t, err)
 			testenv.Equal(t, path, table.Funcs, want)
 		}
 	}
+}
+
+func TestAnS390ModuleIsMeasuredFromItsFirstFunction(t *testing.T) {
+	all, err := readKallsyms(strings.NewReader(someKallsyms))
+	testenv.Check(t, err)
+	table, err := all.table("[snd_pcm]", "s390x")
+	testenv.Check(t, err)
+	testenv.Equal(t, "functions", table.Funcs, []symtab.Func{{Size: 0x40, Name: "probe"}})
 }
 
 func TestUnusableKallsymsNamesTheCause(t *testing.T) {
@@ -62,7 +70,7 @@ func FuzzKallsyms(f *testing.F) {
 			return
 		}
 		for path := range all.lines {
-			if table, _ := all.table(path); table != nil {
+			if table, _ := all.table(path, ""); table != nil {
 				checkTable(t, table)
 			}
 		}

@@ -73,7 +73,7 @@ type Named struct {
 // samples were placed by their times.
 func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool) (*Named, error) {
 	found := r.Find(ctx, request)
-	key := tableKey{found.Files, request.Kind, request.Path, request.System, request.Size}
+	key := tableKey{found.Files, request.Kind, request.Path, request.System, request.Arch, request.Size}
 	table, err := r.tables.Get(key, func() (loadedTable, error) { return r.loadTable(key) })
 	if err != nil {
 		return nil, err
@@ -124,9 +124,9 @@ func readFile[T *kallsyms | []jit.Code](path string, read func(io.Reader) (T, er
 // A tableKey has all that a table depends on, so that many logs share one.
 type tableKey struct {
 	locate.Files
-	kind         image.Kind
-	path, system string
-	size         uint32
+	kind               image.Kind
+	path, system, arch string
+	size               uint32
 }
 
 type loadedTable struct {
@@ -170,7 +170,7 @@ func (r *Resolver) readTable(key tableKey, loaded *loadedTable) (*symtab.Table, 
 		if err != nil {
 			return nil, err
 		}
-		return all.table(key.path)
+		return all.table(key.path, key.arch)
 	case key.Image != "":
 		return r.readELFTable(key, loaded)
 	}

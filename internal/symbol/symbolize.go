@@ -2,6 +2,7 @@ package symbol
 
 import (
 	"context"
+	"debug/elf"
 	"fmt"
 	"maps"
 	"runtime"
@@ -127,7 +128,7 @@ func (s *symbolizer) doubts(ctx context.Context, old *profile.Image) []error {
 // It is less than a conversion has to go by: no inodes, and no processes.
 type recollection struct {
 	log, release string
-	host         string
+	host, arch   string
 	kernelID     string
 }
 
@@ -144,6 +145,9 @@ func recalled(p *profile.Profile) recollection {
 	for _, img := range p.Images {
 		if img.Kind == image.Kernel {
 			kernels, r.kernelID = kernels+1, img.BuildID
+		}
+		if img.Target.Machine == elf.EM_S390 { // the one machine whose kallsyms is read otherwise
+			r.arch = "s390x"
 		}
 	}
 	if kernels > 1 {
@@ -164,6 +168,9 @@ func (r recollection) request(img *profile.Image) locate.Request {
 	}
 	if img.Kind == image.Kernel {
 		request.KernelID = img.BuildID
+	}
+	if img.Kind == image.Module {
+		request.Arch = r.arch
 	}
 	return request
 }
