@@ -28,7 +28,7 @@ const (
 	IncompleteLog WarningKind = "incomplete log"
 	// LostSamples is for a recording that dropped samples, or was throttled.
 	LostSamples WarningKind = "lost samples"
-	// NoNames is for a sampled image whose file was not found, or only that of another build.
+	// NoNames is for an image in a stack whose file was not found, or only that of another build.
 	NoNames WarningKind = "no names"
 	// UnverifiedNames is for a sampled image whose file the log cannot prove to be the recorded one.
 	UnverifiedNames WarningKind = "unverified names"
@@ -77,7 +77,7 @@ func imageWarnings(p *profile.Profile) (warnings []Warning) {
 	}
 	for _, img := range p.Images {
 		switch {
-		case !isSampled[img]:
+		case !isSampled[img] && !img.LacksFile():
 		case !img.Status.Found():
 			warnings = append(warnings, Warning{NoNames, img.Path, fmt.Sprintf("%s has no names (%s)", img.Path, img.Status)})
 		case img.Status == profile.Unverified:

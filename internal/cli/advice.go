@@ -146,6 +146,8 @@ func symbolAdvice(err error) string {
 		return "name the recording machine's root, or use --search"
 	case is[*locate.PlaceError](err):
 		return "check the path"
+	case errors.Is(err, locate.ErrBootImage):
+		return "give its vmlinux or System.map with --kernel, or use --kallsyms"
 	case errors.Is(err, locate.ErrMappedAnotherFile):
 		return "if it ran in a container, name the container's root with --sysroot"
 	case is[*locate.OtherHostError](err):

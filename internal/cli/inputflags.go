@@ -69,7 +69,7 @@ func locateFlags() []param {
 		pathFlag("sysroot r", readsPath, "", "the recording machine's or container's root `DIR`, in place of /"),
 		pathListFlag("search", readsPath, "a `PATH` to search by build ID, then by name: a folder or a perf archive tarball; repeatable"),
 		pathFlag("buildid-dir", readsPath, "~/.debug", "perf's build-id cache `DIR`"),
-		pathFlag("kernel k", readsPath, "", "`PATH` of the kernel image, or of a folder with it and its modules"),
+		pathFlag("kernel k", readsPath, "", "`PATH` of the kernel image or its System.map, or of a folder with it and its modules"),
 		pathFlag("kallsyms", readsPath, "", "a copy of the recording machine's /proc/kallsyms, in `FILE`"),
 		pathListFlag("jit-map", readsPair, "pair a recorded process with its map or jitdump file, as `PID=FILE`; repeatable"),
 		boolFlag("debuginfod", "ask the servers in DEBUGINFOD_URLS"),

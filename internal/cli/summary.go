@@ -116,7 +116,7 @@ func warnOfLogs(con *console, logs []profile.Log, warnings []error) {
 // maxListed is how many images are named for one kind of trouble, without -v.
 const maxListed = 30
 
-// warnOfImages lists the sampled images whose names are lacking or in doubt, by what would mend them.
+// warnOfImages lists the images whose names are lacking or in doubt, by what would mend them.
 func warnOfImages(con *console, p *profile.Profile, notes []symbol.Note) {
 	stripped := passOnNotes(con, notes)
 	samples, nameless := make(map[*profile.Image]uint64), make(map[*profile.Image]uint64)
@@ -133,7 +133,7 @@ func warnOfImages(con *console, p *profile.Profile, notes []symbol.Note) {
 	images := make(map[string][]*profile.Image)
 	for _, img := range slices.SortedStableFunc(slices.Values(p.Images), func(a, b *profile.Image) int { return cmp.Compare(samples[b], samples[a]) }) {
 		trouble := troubleOf(img, stripped[img.Path] && nameless[img] > 0)
-		if trouble != "" && samples[img] > 0 {
+		if trouble != "" && (samples[img] > 0 || img.LacksFile()) {
 			images[trouble] = append(images[trouble], img)
 			if len(images[trouble]) == 1 {
 				troubles = append(troubles, trouble)
@@ -172,10 +172,14 @@ func passOnNotes(con *console, notes []symbol.Note) map[string]bool {
 }
 
 func describeImage(img *profile.Image, samples uint64) string {
-	if img.BuildID == "" || img.Status == profile.Unverified {
-		return view.Plural(samples, "sample")
+	role := view.Plural(samples, "sample")
+	if samples == 0 {
+		role = "only a caller"
 	}
-	return fmt.Sprintf("%s, build ID %s", view.Plural(samples, "sample"), img.BuildID)
+	if img.BuildID == "" || img.Status == profile.Unverified {
+		return role
+	}
+	return fmt.Sprintf("%s, build ID %s", role, img.BuildID)
 }
 
 // troubleOf says what is wrong with an image's names and what would mend it, or returns "".

@@ -12,6 +12,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
+	"github.com/mkgmon/mkgmon/internal/symbol/unwind"
 	"github.com/mkgmon/mkgmon/perfdata"
 	"github.com/mkgmon/mkgmon/pmclog"
 	"github.com/mkgmon/mkgmon/process"
@@ -48,7 +49,7 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 	if err != nil {
 		return nil, err
 	}
-	result.Notes, result.Warnings = notes, p.warnings()
+	result.Notes, result.Warnings = notes, append(p.warnings(), stackWarnings(whole)...)
 	for id := range p.table.Images().Len() {
 		result.Mapped = append(result.Mapped, p.table.Images().Identity(image.ID(id)).Path)
 	}
@@ -147,6 +148,32 @@ func (p *pass) warnings() []error {
 	}
 	if len(p.Filter.Events) > 0 && !slices.ContainsFunc(p.counters, func(t *counterStats) bool { return t != nil && !t.excluded }) {
 		warnings = append(warnings, &NoSuchEventError{p.Filter.Events[0]})
+	}
+	return warnings
+}
+
+// ErrNoMappings warns that a log does not say what code its samples are in.
+var ErrNoMappings = errors.New("it has no mapping for any sample that was kept (no_mapping), so none falls in an image or has a name")
+
+// stackWarnings returns what is wrong with a log's stacks as a whole.
+func stackWarnings(p *profile.Profile) (warnings []error) {
+	var mapped, unmapped, doubted uint64
+	for _, e := range p.Events {
+		doubted += e.Truncated[string(unwind.NoFramePointer)]
+		for _, self := range e.Self {
+			if l := &p.Locations[self.Location]; l.Image != nil {
+				mapped++
+			} else if l.Reason == profile.NoMapping {
+				unmapped++
+			}
+		}
+	}
+	if mapped == 0 && unmapped > 0 {
+		warnings = append(warnings, ErrNoMappings)
+	}
+	if doubted > 0 {
+		warnings = append(warnings, fmt.Errorf("%d of its stacks are truncated, since ARM's kernel follows frame pointers only in code built with "+
+			"-marm -mapcs-frame, and not in Thumb code; record with --call-graph dwarf", doubted))
 	}
 	return warnings
 }

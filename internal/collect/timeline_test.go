@@ -82,7 +82,7 @@ func TestSamplesWithoutATimeAmongOthersAreCounted(t *testing.T) {
 		1000:     "[-: it gives no usable time for 2 of its samples, which the timeline puts at time 0]",
 		unusable: "[]", // the whole timeline has no times, and says so itself
 	} {
-		log := synth.NewPerf().At(first).Sample(1, 0x10).At(unusable).Sample(1, 0x10).Sample(1, 0x10).Bytes()
+		log := synth.NewPerf().At(first).Map(1, 0, 0x1000, "/app").At(first).Sample(1, 0x10).At(unusable).Sample(1, 0x10).Sample(1, 0x10).Bytes()
 		result, err := Logs(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(log)})
 		testenv.Check(t, err)
 		testenv.Equal(t, "warnings", fmt.Sprint(result.Warnings), want)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
@@ -19,6 +20,9 @@ func (img *Image) Table() (*symtab.Table, error) {
 	}
 	return table, nil
 }
+
+// LacksFile reports whether the image has a file that would name it, and that was not found.
+func (img *Image) LacksFile() bool { return !img.Status.Found() && img.Kind != image.Memory }
 
 // LocationsByImage returns the part of p.Locations that each image has.
 // Locations in no image are under nil.
