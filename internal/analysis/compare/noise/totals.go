@@ -58,11 +58,14 @@ func RankSum(before, after []float64) float64 {
 
 // MostExplained returns the greatest rise of the total, as a ratio, that a slower machine can explain. A machine
 // slows every function, so that is what nearly all of them rose by, and as much again since it slows some more.
+// The rare functions have no vote here, since those that were renamed would count as faster.
 func (p *Ratios) MostExplained() float64 {
-	const uneven = 2
-	p.Add(p.restBase, p.restNow)
+	const uneven, lift = 2, 0.15
 	if len(p.votes) == 0 {
 		return max(1, p.now.Weight/p.baseline.Weight)
+	}
+	for i, v := range p.votes { // the low votes are partly those with unlucky counts
+		p.votes[i].value += lift * math.Sqrt(v.variance)
 	}
 	sortVotes(p.votes)
 	return math.Exp(uneven * max(0, quantile(p.votes, lowPart).value))
