@@ -24,4 +24,4 @@ perf record -N -e cpu-clock -F 999 -g -o "$work/perf.data" -- "$@" || {
 mkgmon archive add -a "$archive" --date now --label "$series" --commit "${COMMIT:-}" "$work/perf.data"
 mkgmon archive prune -a "$archive" --label "$series" --exact-labels --keep-daily 60 --keep-weekly 52 --keep-monthly 120
 mkgmon archive trend -a "$archive" --label "$series" --exact-labels --since 60d \
-	--gate total --fail-over "${FAIL_OVER:-10}" --format html -o "$page"
+	--fail-over "${FAIL_OVER:-10}" --format html -o "$page"

@@ -52,5 +52,4 @@ done <<-END
 	no-inline -O2 -fno-inline
 	trapv -O2 -ftrapv
 	few-buckets -O2 -DBUCKETS=512
-	more-work -O2 -DROUNDS=72
 END

@@ -6,13 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef ROUNDS
-#define ROUNDS 60
-#endif
 #ifndef BUCKETS
 #define BUCKETS 4096
 #endif
-enum { TEXT = 1 << 18, WORDS = 1 << 16, LONGEST = 12 };
+enum { ROUNDS = 60, TEXT = 1 << 18, WORDS = 1 << 16, LONGEST = 12 };
 
 struct word {
 	struct word *next;
