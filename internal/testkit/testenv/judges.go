@@ -109,7 +109,8 @@ type GprofEntry struct {
 	InCycle     bool
 }
 
-var callGraphEntry = regexp.MustCompile(`(?m)^\[\d+\] +\S+ +(\S+) +(\S+) +(?:[\d+]+ +)?([^\s<].*?)( <cycle \d+>)? \[\d+\]$`)
+// callGraphEntry allows for an index past 9,999, whose bracket gprof cuts off.
+var callGraphEntry = regexp.MustCompile(`(?m)^\[\d+\]? +\S+ +(\S+) +(\S+) +(?:[\d+]+ +)?([^\s<].*?)( <cycle \d+>)? \[\d+\]$`)
 
 // GprofGraph returns the call graph that tool, which is some gprof, prints in dir.
 func GprofGraph(t testing.TB, dir, tool, symbols, gmon string) map[string]GprofEntry {
