@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"encoding/binary"
+	"debug/elf"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -90,7 +90,9 @@ func withoutNames(events map[string]counts) (list []string) {
 }
 
 func gmonTotal(d desk, img profdir.ImageCost) (total uint64) {
-	p, err := gmon.ReadFile(d.path("out", img.Gmon), gmon.Target{WordSize: 8, Order: binary.LittleEndian})
+	companion, err := elf.NewFile(strings.NewReader(d.read("out/" + img.Symbols)))
+	testenv.Check(d, err)
+	p, err := gmon.ReadFile(d.path("out", img.Gmon), gmon.Target{WordSize: 4 * int(companion.Class), Order: companion.ByteOrder})
 	testenv.Check(d, err)
 	for _, bin := range p.Bins {
 		total += bin.Count
