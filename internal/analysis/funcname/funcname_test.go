@@ -68,7 +68,7 @@ var realNames = []struct {
 		"java.|util.|TreeMap.|merge", "TreeMap.merge|TreeMap::merge|TreeMap#merge|merge", "",
 	},
 	{JIT, "void java.util.TreeMap$Entry.<init>(int[])", "", "java.|util.|TreeMap$|Entry.<init>", "Entry.<init>|TreeMap.Entry.<init>(int[])", ""},
-	{JIT, "Ljava/util/TreeMap;merge(Ljava/lang/Object;)Ljava/lang/Object;", "", "java/|util/|TreeMap.|merge", "java.util.TreeMap.merge", ""},
+	{JIT, "Ljava/util/TreeMap;merge(Ljava/lang/Object;)Ljava/lang/Object;", "", "java/util/|TreeMap.|merge", "java.util.TreeMap.merge", ""},
 	{JIT, "void App.lambda$main$0(int)", "", "App.|lambda$main$0", "lambda$main$0", "void App.lambda$main$1(int)"},
 	{JIT, "I2C/C2I adapters", "", "I2C/|C2I adapters", "C2I adapters", ""},
 	// .NET
@@ -87,6 +87,7 @@ var realNames = []struct {
 	{JIT, "LazyCompile:~C.add /ci/base/h.js:3", "", "JS:|C.|add", "C.add|add", "LazyCompile:*C.add /ci/change/h.js:4"},
 	{JIT, "JS:^ /ci/base/h.js:4:60", "", "JS:{h.js:4:60}", "JS: /ci/base/h.js:4:60", "JS:* /ci/change/h.js:5:60"},
 	{JIT, "Builtin:ArrayMap", "", "Builtin:|ArrayMap", "ArrayMap", ""},
+	{JIT, "RegExp:<b>c[d", "", "RegExp:<b>c[d", "RegExp:<b>c[d", ""},
 	// Python, from its own map and from py-spy
 	{JIT, "py::Cart.total:/ci/base/shop.py", "", "py::|Cart.|total", "total|Cart.total|py::Cart.total", "py::Cart.total:/ci/change/shop.py"},
 	{JIT, "py::<module>:<frozen importlib._bootstrap>", "", "py::<module>", "<module>", ""},

@@ -81,12 +81,18 @@ var unnamed = regexp.MustCompile(`^([\d{<]|\$_|operator\b|(func|gowrap|deferwrap
 // starts at what it belongs to. Any pieces before that may be left out of a label.
 func (n Name) Pieces() []string {
 	var pieces []string
+	lastFolder := 0 // an import path's folders are one piece
+	for i, e := range n.path {
+		if e.separator == "/" {
+			lastFolder = i
+		}
+	}
 	for i, e := range n.path {
 		word := e.word
 		if receiver, _, isGeneric := strings.Cut(word, "["); isGeneric && strings.HasPrefix(word, "(*") {
 			word = receiver + ")"
 		}
-		if i == 0 || !unnamed.MatchString(word) && n.path[i-1].separator != " " {
+		if i == 0 || i > lastFolder && !unnamed.MatchString(word) && n.path[i-1].separator != " " {
 			pieces = append(pieces, "")
 		}
 		pieces[len(pieces)-1] += word + e.separator
@@ -136,13 +142,13 @@ func split(signature string) []element {
 		case isSeparator(token, rest):
 			e.separator = token
 			path = append(path, element{})
-		case token[0] == '(':
+		case token[0] == '(' && strings.HasSuffix(token, ")"):
 			token += qualifiers.FindString(rest)
 			e.parameters += token
-		case token[0] == '<' || token[0] == '[':
+		case token[0] == '<' && strings.HasSuffix(token, ">"), token[0] == '[' && strings.HasSuffix(token, "]"):
 			e.arguments += token
-		default:
-			e.word += token
+		default: // any brackets before it held no types
+			*e = element{word: e.word + e.arguments + e.parameters + token}
 		}
 		text, lastList = text[len(token):], lastList-len(token)
 	}
