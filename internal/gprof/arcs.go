@@ -1,6 +1,7 @@
 package gprof
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/gmon"
@@ -57,7 +58,7 @@ type arcCounter struct {
 	sites    []siteInfo         // by location
 
 	arcs      []arc
-	byEnds    map[uint64]int32 // call site and callee's node, to index in arcs
+	slots     []int32          // an open-addressed set of arcs, at most half full; a map misses the cache more
 	pairs     map[uint64]int32 // caller's and callee's node, to a number
 	innermost []int32          // by pair: its last step in a walk's path, or none
 	perImage  []int            // how many arcs each has
@@ -72,6 +73,7 @@ type siteInfo struct {
 
 type arc struct {
 	site, callee profile.LocationID
+	node         int32 // the callee's
 	pair         int32 // of the nodes at both ends
 	cost         profile.Cost
 }
@@ -85,7 +87,7 @@ func newArcCounter(p *profile.Profile, e *profile.Event, images int) *arcCounter
 	likely := 3*(n-len(e.Self))/2 + len(p.Functions) // arcs: most call sites have one, and so may each function
 	c := &arcCounter{
 		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1, n+1+len(p.Functions)), perImage: make([]int, images),
-		arcs: make([]arc, 0, likely), byEnds: make(map[uint64]int32, likely), pairs: make(map[uint64]int32, likely/2),
+		arcs: make([]arc, 0, likely), slots: make([]int32, 2<<bits.Len(uint(likely))), pairs: make(map[uint64]int32, likely/2),
 	}
 	c.sites[c.external] = siteInfo{none, none, none, none}
 	return c
@@ -143,22 +145,39 @@ func (c *arcCounter) arc(site, callee profile.LocationID) int32 {
 
 func keyOf(from, to int32) uint64 { return uint64(uint32(from))<<32 | uint64(uint32(to)) }
 
+// slot returns the place of an arc's index plus one, which holds 0 if it is new.
+func (c *arcCounter) slot(site profile.LocationID, node int32) *int32 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	mask := uint64(len(c.slots) - 1)
+	i := keyOf(int32(site), node) * goldenRatio >> bits.LeadingZeros64(mask)
+	for c.slots[i] != 0 && (c.arcs[c.slots[i]-1].site != site || c.arcs[c.slots[i]-1].node != node) {
+		i = (i + 1) & mask
+	}
+	return &c.slots[i]
+}
+
 func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
 	to := c.sites[callee]
-	ends, nodes := keyOf(int32(site), to.node), keyOf(c.sites[site].node, to.node)
-	i, ok := c.byEnds[ends]
-	if ok {
-		return i
+	slot := c.slot(site, to.node)
+	if *slot != 0 {
+		return *slot - 1
 	}
+	nodes := keyOf(c.sites[site].node, to.node)
 	pair, ok := c.pairs[nodes]
 	if !ok {
 		pair = int32(len(c.pairs))
 		c.pairs[nodes], c.innermost = pair, append(c.innermost, none)
 	}
-	i = int32(len(c.arcs))
 	c.perImage[to.image]++
-	c.byEnds[ends], c.arcs = i, append(c.arcs, arc{site: site, callee: callee, pair: pair})
-	return i
+	c.arcs = append(c.arcs, arc{site: site, callee: callee, node: to.node, pair: pair})
+	*slot = int32(len(c.arcs))
+	if 2*len(c.arcs) > len(c.slots) {
+		c.slots = make([]int32, 2*len(c.slots))
+		for i, a := range c.arcs {
+			*c.slot(a.site, a.node) = int32(i + 1)
+		}
+	}
+	return int32(len(c.arcs) - 1)
 }
 
 // An arcWalk gives each stack's cost to the arcs between its frames in the image
