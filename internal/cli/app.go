@@ -16,6 +16,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/stage"
+	"github.com/mkgmon/mkgmon/internal/input"
 )
 
 // runCommandLine takes the arguments without the program's name, and returns the exit status.
@@ -32,6 +34,8 @@ type environment struct {
 	stdin  io.Reader
 	stdout *pipe
 	guard  guard
+	// keepUnpacked is as in input.Options.
+	keepUnpacked func(input.Unpacked)
 }
 
 func newApp(env *environment) *cli.App {
@@ -66,7 +70,7 @@ func newApp(env *environment) *cli.App {
 func commands() []*command {
 	return []*command{
 		convertCommand(), reportCommand(), annotateCommand(), exportCommand(), symbolizeCommand(),
-		mergeCommand(), diffCommand(), archiveCommand(), dumpCommand(),
+		mergeCommand(), diffCommand(), archiveCommand(), packCommand(), dumpCommand(),
 	}
 }
 
@@ -92,7 +96,7 @@ func version() string {
 
 // stopGrace is how long a command has to clean up after a signal. Commands that
 // write notice at once, and wait less than this for a bucket's answers. One that
-// takes longer is reading or computing, and has nothing to clean up.
+// takes longer is reading or computing, and has only scratch files to clean up.
 const stopGrace = 2 * time.Second
 
 // Main runs the process's command line and returns its exit status.
@@ -114,6 +118,7 @@ func Main() int {
 	case s := <-status:
 		return s
 	case <-time.After(stopGrace):
+		stage.RemoveScratch()
 		fmt.Fprintln(os.Stderr, "mkgmon:", interruption(changes()))
 		return statusFailed
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -73,15 +71,22 @@ func runAdd(ctx context.Context, env *environment, o addOptions) (failures error
 	return failures
 }
 
-func addOne(ctx context.Context, env *environment, path string, o addOptions) (err error) {
-	night, source := o.night, "from --date"
-	night.Dir, err = loadToAdd(ctx, env, path, o.input)
+func addOne(ctx context.Context, env *environment, path string, o addOptions) error {
+	loaded, err := env.readAndWarn(ctx, input.Source{Name: path}, o.input)
 	if err != nil {
 		return err
 	}
+	night, source := o.night, "from --date"
+	night.Dir = loaded.Dir
+	if loaded.IsStored {
+		night.Dir, err = selectStored(ctx, env, path, loaded.Dir, o.input)
+		if err != nil {
+			return err
+		}
+	}
 	night.Options = o.gmon(night.Options)
 	if night.Date.IsZero() {
-		night.Date, source = dateOf(path, night.Profile.Logs)
+		night.Date, source = dateFrom(loaded.FileTime, night.Profile.Logs)
 	}
 	if input.IsReference(path) && source != fromLog && o.night.Date.IsZero() {
 		return usagef("the log of %s has no date; give the new entry one with --date", path)
@@ -103,12 +108,8 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) (e
 	return err
 }
 
-// loadToAdd applies to a profile what it can of the flags that choose a log's samples.
-func loadToAdd(ctx context.Context, env *environment, path string, o collect.Options) (profdir.Dir, error) {
-	dir, err := env.load(ctx, path, o)
-	if err != nil || !input.IsReference(path) && !input.IsProfile(path) {
-		return dir, err
-	}
+// selectStored applies to a profile what it can of the flags that choose a log's samples.
+func selectStored(ctx context.Context, env *environment, path string, dir profdir.Dir, o collect.Options) (_ profdir.Dir, err error) {
 	s := o.Filter.Selection
 	if !s.IsAll() {
 		warnOfMissedThreads(env.console, path, dir.Profile, s)
@@ -133,14 +134,16 @@ const (
 
 // dateOf returns an input's date, and where that is from.
 func dateOf(path string, logs []profile.Log) (time.Time, string) {
+	return dateFrom(input.FileTime(path), logs)
+}
+
+func dateFrom(fileTime time.Time, logs []profile.Log) (time.Time, string) {
 	dated := slices.DeleteFunc(slices.Clone(logs), func(l profile.Log) bool { return l.Recorded.IsZero() })
 	if len(dated) > 0 {
 		return slices.MinFunc(dated, func(a, b profile.Log) int { return a.Recorded.Compare(b.Recorded) }).Recorded, fromLog
 	}
-	for _, file := range []string{filepath.Join(path, profdir.ManifestName), filepath.Join(path, "data"), path} {
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && path != "-" {
-			return info.ModTime(), fromFileTime
-		}
+	if !fileTime.IsZero() {
+		return fileTime, fromFileTime
 	}
 	return time.Now(), "now, since the stream has no date"
 }

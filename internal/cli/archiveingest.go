@@ -17,6 +17,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive/ingest"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/render/table"
@@ -58,10 +59,11 @@ func (v *values) ingestOptions() ingestOptions {
 	o := ingestOptions{input: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}), archive: v.location("archive"), output: v.output()}
 	o.Options = ingest.Options{
 		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
-		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon, IsLog: logfile.Is,
+		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon,
+		IsLog: func(path string) bool { return logfile.Is(path) || locate.IsPack(path) },
 	}
 	o.Filter, o.Settings = describeOptions(o.input, o.gmon)
-	o.Limits, o.folders = o.input.Limits, &locate.Folders{Skip: ingest.IsLogName}
+	o.Limits, o.folders = o.input.Limits, &locate.Folders{Skip: ingest.IsLogName, Limits: o.input.Limits}
 	if _, ok := o.Labels[ingest.HostLabel]; ok {
 		v.failf("the label host comes from each log's folder; leave it out of --label")
 	}
@@ -102,12 +104,12 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 			options.Locate.Kallsyms = kallsyms
 		}
 	}
-	if search := options.Locate.Search; !slices.ContainsFunc(search, isNoFolder) { // a tarball is unpacked for each log
+	if search := options.Locate.Search; !slices.ContainsFunc(search, isMissing) { // else each log reports that
 		options.Locate.Folders, options.Locate.Search = append(options.Locate.Folders, o.folders.Get(search...)), nil
 	}
 	var warnings strings.Builder
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
-	dir, err := aside.load(ctx, l.Path, options)
+	loaded, err := aside.readAndWarn(ctx, input.Source{Name: l.Path}, options)
 	if err != nil {
 		return archive.Night{}, err
 	}
@@ -116,17 +118,18 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 		defer env.mu.Unlock()
 		fmt.Fprintf(env.stderr, "%s:\n%s", safetext.Line(l.Path), &warnings)
 	}
-	dir.Options = o.gmon
-	date, source := dateOf(l.Path, dir.Profile.Logs)
-	return archive.Night{Dir: dir, Date: date, DatedByArrival: source != fromLog}, nil
+	loaded.Options = o.gmon
+	date, source := dateFrom(loaded.FileTime, loaded.Profile.Logs)
+	return archive.Night{Dir: loaded.Dir, Date: date, DatedByArrival: source != fromLog}, nil
 }
 
-func isNoFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err != nil || !info.IsDir()
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return err != nil
 }
 
 func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
+	defer o.folders.Close()
 	o.Convert = func(ctx context.Context, l ingest.Log) (archive.Night, error) {
 		return convertInboxLog(ctx, env, l, o)
 	}

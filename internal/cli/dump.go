@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/render/dump"
 	"github.com/mkgmon/mkgmon/process"
@@ -33,7 +35,13 @@ func (v *values) dumpOptions() dumpOptions {
 }
 
 func runDump(ctx context.Context, env *environment, o dumpOptions) error {
-	log, err := logfile.Open(ctx, o.path, logfile.Options{Stdin: env.stdin, Limits: o.Limits})
+	u, err := input.Unpack(ctx, o.path, env.inputOptions(collect.Options{Limits: o.Limits, PMCVersion: o.PMCVersion, PMCWordSize: o.PMCWordSize}))
+	if err != nil {
+		return err
+	}
+	defer u.Close()
+	o.PMCVersion, o.PMCWordSize = u.Options.PMCVersion, u.Options.PMCWordSize
+	log, err := logfile.Open(ctx, u.Path, logfile.Options{Stdin: u.Options.Stdin, Limits: o.Limits})
 	if err != nil {
 		return fmt.Errorf("%s: %w", o.path, err)
 	}

@@ -11,19 +11,37 @@ import (
 	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
 
 // inputOptions adds what only the command has: standard input, a default archive, and buckets.
 func (env *environment) inputOptions(o collect.Options) input.Options {
 	o.Stdin = env.stdin
-	return input.Options{Options: o, DefaultArchive: os.Getenv(archiveVariable), OpenArchive: env.openArchive}
+	return input.Options{Options: o, DefaultArchive: os.Getenv(archiveVariable), OpenArchive: env.openArchive, KeepUnpacked: env.keepUnpacked}
+}
+
+// keepTarball adds the next tarball that is read to places, until release is called.
+// It is for a command that opens binaries once it has its profile.
+func (env *environment) keepTarball(places *locate.Options) (release func()) {
+	kept := input.Unpacked{Close: func() {}}
+	env.keepUnpacked = func(u input.Unpacked) {
+		kept, places.Tarball, env.keepUnpacked = u, u.Options.Locate.Tarball, nil
+	}
+	return func() { kept.Close() }
+}
+
+func (env *environment) checkStdin(sources ...input.Source) error {
+	if slices.Contains(sources, input.Source{Name: "-"}) && isTerminal(env.stdin) {
+		return usagef("standard input is a terminal; pipe a log in, or name its file")
+	}
+	return nil
 }
 
 // read returns the sum of the sources. It leaves the warnings about logs and
 // images to the caller, which may have a summary to put them in.
 func (env *environment) read(ctx context.Context, o collect.Options, sources ...input.Source) (*input.Result, error) {
-	if slices.Contains(sources, input.Source{Name: "-"}) && isTerminal(env.stdin) {
-		return nil, usagef("standard input is a terminal; pipe a log in, or name its file")
+	if err := env.checkStdin(sources...); err != nil {
+		return nil, err
 	}
 	draw, erase := env.progressBar()
 	o.OnProgress = draw
@@ -54,9 +72,17 @@ func (env *environment) load(ctx context.Context, name string, o collect.Options
 }
 
 func (env *environment) loadSource(ctx context.Context, source input.Source, o collect.Options) (profdir.Dir, error) {
-	result, err := env.read(ctx, o, source)
+	result, err := env.readAndWarn(ctx, source, o)
 	if err != nil {
 		return profdir.Dir{}, err
+	}
+	return result.Dir, nil
+}
+
+func (env *environment) readAndWarn(ctx context.Context, source input.Source, o collect.Options) (*input.Result, error) {
+	result, err := env.read(ctx, o, source)
+	if err != nil {
+		return nil, err
 	}
 	switch p := result.Profile; {
 	case !result.IsStored:
@@ -65,7 +91,7 @@ func (env *environment) loadSource(ctx context.Context, source input.Source, o c
 	case result.Entries == nil && slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return !l.Complete }):
 		env.warnf(incompleteWarning, source.Name)
 	}
-	return result.Dir, nil
+	return result, nil
 }
 
 // loadEvents returns the selected samples of a profile and their wanted events,

@@ -113,8 +113,8 @@ func (env *environment) write(ctx context.Context, path string, write result) er
 }
 
 // writeAfter is write for a command that also changes something else, in first.
-// If either fails, neither has replaced anything.
-func (env *environment) writeAfter(ctx context.Context, path string, write result, first func() error) error {
+// If either fails, neither has replaced anything. A file is as private as each of sources.
+func (env *environment) writeAfter(ctx context.Context, path string, write result, first func() error, sources ...string) error {
 	if err := env.checkOutput(path); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (env *environment) writeAfter(ctx context.Context, path string, write resul
 				return err
 			}
 			return first()
-		})
+		}, sources...)
 	}
 	if err != nil {
 		return err

@@ -23,6 +23,7 @@ var invocations = map[string]string{
 	"symbolize":       "SOURCE -o out --force",
 	"merge":           "SOURCE perf.data -o out --force",
 	"diff":            "SOURCE perf.data --format json",
+	"pack":            "SOURCE -o night.tar.zst",
 	"dump":            "perf.data",
 	"archive add":     "-a nights SOURCE --date 2026-03-09",
 	"archive list":    "-a nights",

@@ -48,16 +48,23 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 		return fmt.Errorf("%w; name a profile that mkgmon convert wrote", err)
 	case !input.IsProfile(path):
 		t.Path = cmp.Or(t.Path, defaultProfile)
-		return runConvert(ctx, env, convertOptions{logs: []string{path}, target: t, collect: options})
 	}
-	if t.Path == "" || t.is(path) {
+	if t.Path == "" || input.IsProfile(path) && t.is(path) {
 		t.Target = profdir.Update(path)
 	} else if err := t.Check(); err != nil {
 		return err
 	}
+	defer env.keepTarball(&options.Locate)()
 	old, err := env.read(ctx, options, input.Source{Name: path})
 	if err != nil {
 		return err
+	}
+	if !old.IsStored { // converting has just used those files
+		if err := env.writeProfile(ctx, t, old.Dir); err != nil {
+			return err
+		}
+		summarize(env.console, t.Path, old.Dir, old.Warnings, old.Notes)
+		return nil
 	}
 	resolver, err := symbol.NewResolver(ctx, options.Locate)
 	if err != nil {

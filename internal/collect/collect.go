@@ -23,6 +23,8 @@ import (
 
 // Options says how to convert. The zero value is the default.
 type Options struct {
+	// Name, if set, is what to call a log that lies in a temporary folder.
+	Name         string
 	Locate       locate.Options
 	Filter       Filter
 	RenameEvents map[string]string
@@ -60,13 +62,18 @@ type Result struct {
 // Logs converts the logs at paths to one profile.
 func Logs(ctx context.Context, paths []string, options Options) (*Result, error) {
 	options.Locate.Limits = options.Limits
-	options.StackBudget = cmp.Or(options.StackBudget, profile.DefaultStackBudget)
-	options.NoTimeline = options.NoTimeline || options.NoStacks || len(paths) > 1
 	resolver, err := symbol.NewResolver(ctx, options.Locate)
 	if err != nil {
 		return nil, err
 	}
 	defer resolver.Close()
+	return LogsWith(ctx, resolver, paths, options)
+}
+
+// LogsWith is Logs for a caller that goes on to read the files which resolver found.
+func LogsWith(ctx context.Context, resolver *symbol.Resolver, paths []string, options Options) (*Result, error) {
+	options.StackBudget = cmp.Or(options.StackBudget, profile.DefaultStackBudget)
+	options.NoTimeline = options.NoTimeline || options.NoStacks || len(paths) > 1
 	progress := startProgress(paths, options.OnProgress)
 	defer progress.stop()
 	options.bytesRead = &progress.read
@@ -82,7 +89,7 @@ func Logs(ctx context.Context, paths []string, options Options) (*Result, error)
 			p := &pass{Options: &options, ctx: running, resolver: resolver, path: path, table: process.NewTable(), fileHints: newFileHints()}
 			converted, err := p.convert(options.StackBudget/int64(jobs), &results[i])
 			if err != nil {
-				return fmt.Errorf("%s: %w", path, err)
+				return fmt.Errorf("%s: %w", cmp.Or(options.Name, path), err)
 			}
 			adding.Lock()
 			defer adding.Unlock()
@@ -96,12 +103,13 @@ func Logs(ctx context.Context, paths []string, options Options) (*Result, error)
 	all := &Result{}
 	for i, r := range results {
 		for _, warning := range r.Warnings {
-			all.Warnings = append(all.Warnings, fmt.Errorf("%s: %w", paths[i], warning))
+			all.Warnings = append(all.Warnings, fmt.Errorf("%s: %w", cmp.Or(options.Name, paths[i]), warning))
 		}
 		all.Notes, all.Mapped = append(all.Notes, r.Notes...), append(all.Mapped, r.Mapped...)
 	}
 	slices.Sort(all.Mapped)
 	all.Mapped = slices.Compact(all.Mapped)
+	var err error
 	all.Profile, err = sum.Total(ctx)
 	return all, err
 }

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,7 @@ func (p *pass) newReader(file *logfile.Log) (reader, error) {
 func (p *pass) describeLog(file *logfile.Log, damage *process.DamageError) profile.Log {
 	r := p.reader.Recording()
 	log := profile.Log{
-		Path: p.path, Kind: string(file.Kind), Complete: damage == nil && file.Damage == nil, Recorded: r.Start,
+		Path: cmp.Or(p.Name, p.path), Kind: string(file.Kind), Complete: damage == nil && file.Damage == nil, Recorded: r.Start,
 		Host: r.Host, CPU: r.CPU, KernelRelease: r.Release, FilterDrops: r.FilterDrops,
 		LostRecords: r.LostRecords, LostSamples: r.LostSamples, Throttles: r.Throttles, Skipped: r.Skipped, NoLines: p.skipsLines(),
 	}

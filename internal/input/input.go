@@ -1,5 +1,5 @@
 // Package input turns any name that a user gives into a profile: a log, a profile
-// directory, or entries of an archive as ARCHIVE@SELECTOR. Every command and the
+// directory, a tarball of either, or entries of an archive as ARCHIVE@SELECTOR. Every command and the
 // library read through it, so a new kind of input is a file here and a case in loaderOf.
 package input
 
@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/collect"
@@ -25,6 +26,8 @@ type Options struct {
 	DefaultArchive string
 	// OpenArchive opens a folder or a bucket. If it is nil, only folders open.
 	OpenArchive func(ctx context.Context, location string, access archive.Access) (*archive.Archive, error)
+	// KeepUnpacked, if set, is handed each tarball that is unpacked, and must close it.
+	KeepUnpacked func(Unpacked)
 }
 
 // A Source is something to load. A name alone makes one.
@@ -32,6 +35,8 @@ type Source struct {
 	Name string
 	// Entry is set in those that Resolve makes of a reference.
 	Entry *Entry
+
+	isTarball bool
 }
 
 // Named returns a Source for each name.
@@ -50,6 +55,8 @@ type Result struct {
 	IsStored bool
 	// Entries are those that references named.
 	Entries []*Entry
+	// FileTime is when the file of the first source that has one was written. For a tarball it is that of the member.
+	FileTime time.Time
 	// Warnings, Notes and Mapped are as in collect.Result.
 	Warnings []error
 	Notes    []symbol.Note
@@ -69,6 +76,8 @@ func loaderOf(s Source) loader {
 	switch {
 	case s.Entry != nil:
 		return loadEntry
+	case s.isTarball:
+		return loadTarball
 	case IsProfile(s.Name):
 		return loadProfile
 	}
@@ -86,6 +95,13 @@ func Load(ctx context.Context, sources []Source, o Options) (*Result, error) {
 			return nil, err
 		}
 		for _, s := range resolved {
+			s.isTarball, err = isTarball(ctx, s.Name, &o)
+			if err != nil {
+				return nil, err
+			}
+			if all.FileTime.IsZero() && !s.isTarball {
+				all.FileTime = FileTime(s.Name)
+			}
 			if load := loaderOf(s); load != nil {
 				parts = append(parts, func() (*Result, error) { return load(ctx, s, o) })
 			} else {
@@ -103,6 +119,7 @@ func Load(ctx context.Context, sources []Source, o Options) (*Result, error) {
 			return profdir.Dir{}, err
 		}
 		all.IsStored, all.Entries = all.IsStored && part.IsStored, append(all.Entries, part.Entries...)
+		all.FileTime = cmp.Or(all.FileTime, part.FileTime)
 		all.Warnings, all.Notes, all.Mapped = append(all.Warnings, part.Warnings...), append(all.Notes, part.Notes...), append(all.Mapped, part.Mapped...)
 		return part.Dir, nil
 	})
@@ -140,6 +157,16 @@ func IsProfile(path string) bool {
 		return err == nil
 	}
 	return path != "-" && (has(profdir.ManifestName) || has("symbols")) && !logfile.Is(filepath.Join(path, "data"))
+}
+
+// FileTime returns when a log or a profile was written, or zero for a stream.
+func FileTime(path string) time.Time {
+	for _, file := range []string{filepath.Join(path, profdir.ManifestName), filepath.Join(path, "data"), path} {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && path != "-" {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
 }
 
 func loadProfile(_ context.Context, s Source, _ Options) (*Result, error) {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,6 @@ func explainFiltered(ctx context.Context, path string, o collect.Options) error 
 	if err != nil {
 		return err
 	}
-	_, err = Select(ctx, path, whole.Profile, s)
+	_, err = Select(ctx, cmp.Or(o.Name, path), whole.Profile, s)
 	return err
 }

@@ -57,7 +57,7 @@ func Resolve(ctx context.Context, s Source, o Options) ([]Source, error) {
 	sources := make([]Source, len(entries))
 	for i, e := range entries {
 		name := reference{ref.archive, e.ID}.String()
-		sources[i] = Source{name, &Entry{Entry: e, Reference: ref.String(), Name: name, closed: a}}
+		sources[i] = Source{Name: name, Entry: &Entry{Entry: e, Reference: ref.String(), Name: name, closed: a}}
 	}
 	sources[0].Entry.Skipped = damaged
 	return sources, nil

@@ -46,7 +46,7 @@ var otherKinds = []struct {
 	{0, "gmon", NotALogError{What: "it is a gmon.out file, which gprof reads"}},
 	{0, "PK\x03\x04", NotALogError{What: "it is a zip archive; unpack it"}},
 	{0, "\x04\x22\x4d\x18", NotALogError{What: "it is compressed with lz4; pipe it through lz4cat"}},
-	{257, "ustar", NotALogError{What: "it is a tar archive; unpack it", IsTar: true}},
+	{257, "ustar", NotALogError{What: "it is a tar archive", IsTar: true}},
 }
 
 func kindOf(head []byte) (kind Kind, isPipe bool, err error) {
@@ -74,11 +74,22 @@ func Is(path string) bool {
 		return false
 	}
 	defer file.Close()
-	plain, err := decompress.Plain(file, limit.Set{})
+	return sniff(file) == nil
+}
+
+// IsTar reports whether a stream starts as a tar archive does, plain or compressed.
+func IsTar(source io.Reader) bool {
+	other, ok := errors.AsType[*NotALogError](sniff(source))
+	return ok && other.IsTar
+}
+
+// sniff returns nil for the start of a log.
+func sniff(source io.Reader) error {
+	plain, err := decompress.Plain(source, limit.Set{})
 	if err != nil {
-		return false
+		return err
 	}
 	head, _ := io.ReadAll(io.LimitReader(plain, sniffBytes))
 	_, _, err = kindOf(head)
-	return err == nil
+	return err
 }

@@ -87,7 +87,7 @@ func Size(path string) int64 {
 
 func (l *Log) open(ctx context.Context, path string) error {
 	if path == "-" {
-		return l.openStream(cancellable(ctx, path, copyOf(l.options.Stdin)))
+		return l.openStream(Stream(ctx, path, l.options.Stdin))
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -97,7 +97,7 @@ func (l *Log) open(ctx context.Context, path string) error {
 		return l.openDirectory(ctx, path)
 	}
 	if !info.Mode().IsRegular() {
-		return l.openStream(cancellable(ctx, path, copyOfFIFO(ctx, path)))
+		return l.openStream(Stream(ctx, path, nil))
 	}
 	file, err := l.openFile(path)
 	if err != nil {
@@ -256,10 +256,18 @@ func (d *damageReader) Read(p []byte) (n int, err error) {
 	return n, d.err
 }
 
+// Stream returns the bytes of a file or a pipe, or of stdin for "-". Reading fails once ctx ends.
+func Stream(ctx context.Context, path string, stdin io.Reader) io.ReadCloser {
+	if path == "-" {
+		return cancellable(ctx, path, copyOf(stdin))
+	}
+	return cancellable(ctx, path, copyOfFIFO(ctx, path))
+}
+
 // cancellable returns a reader of what produce writes, which fails once ctx ends.
 // A read of just any source cannot be interrupted, so produce runs on a goroutine
 // of its own, and ends when that read does.
-func cancellable(ctx context.Context, path string, produce func(io.Writer) error) io.Reader {
+func cancellable(ctx context.Context, path string, produce func(io.Writer) error) io.ReadCloser {
 	r, w := io.Pipe()
 	// A PathError is a failure to read, where any other could pass for damage to the log.
 	context.AfterFunc(ctx, func() { w.CloseWithError(&fs.PathError{Op: "read", Path: path, Err: context.Cause(ctx)}) })
@@ -285,6 +293,7 @@ func copyOfFIFO(ctx context.Context, path string) func(io.Writer) error {
 		if err != nil {
 			return err
 		}
+		defer fifo.Close()
 		context.AfterFunc(ctx, func() { _ = fifo.Close() }) // it was only read
 		return copyOf(fifo)(w)
 	}

@@ -38,6 +38,33 @@ func copyAccess(from, to string) error {
 	return nil
 }
 
+// restrictAccess takes from file the rights of its group and of others, unless every source gives them the right to read.
+func restrictAccess(file *os.File, sources []string) error {
+	const otherBits, groupReads, othersRead = 0o007, 0o040, 0o004
+	now, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	mode := now.Mode()
+	for _, source := range sources {
+		info, err := os.Stat(source)
+		if err != nil {
+			return err
+		}
+		if info.Mode()&othersRead != 0 {
+			continue
+		}
+		mode &^= otherBits
+		if info.Mode()&groupReads == 0 || info.Sys().(*syscall.Stat_t).Gid != now.Sys().(*syscall.Stat_t).Gid {
+			mode &^= groupBits
+		}
+	}
+	if mode == now.Mode() {
+		return nil
+	}
+	return file.Chmod(mode)
+}
+
 // copyOwner reports whether path now has the group of old. Only root can also give it the owner.
 func copyOwner(old, now fs.FileInfo, path string) bool {
 	want, have := old.Sys().(*syscall.Stat_t), now.Sys().(*syscall.Stat_t)

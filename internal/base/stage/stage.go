@@ -128,7 +128,8 @@ func File(ctx context.Context, path string, write func(io.Writer) error) error {
 
 // FileAfter is File for a command with two outputs. It calls first once the
 // file is written and synced, and gives the file its name only if that succeeds.
-func FileAfter(ctx context.Context, path string, write func(io.Writer) error, first func() error) error {
+// No group or other user may read it who may not read all of sources.
+func FileAfter(ctx context.Context, path string, write func(io.Writer) error, first func() error, sources ...string) error {
 	o, err := begin(path)
 	if err != nil {
 		return err
@@ -137,7 +138,7 @@ func FileAfter(ctx context.Context, path string, write func(io.Writer) error, fi
 	if err := checkReplaceable(o.target); err != nil {
 		return writeError(path, err)
 	}
-	if err := o.writeFile(write); err != nil {
+	if err := o.writeFile(write, sources); err != nil {
 		return o.withUserPath(err)
 	}
 	if err := context.Cause(ctx); err != nil {
@@ -154,7 +155,7 @@ func FileAfter(ctx context.Context, path string, write func(io.Writer) error, fi
 	})
 }
 
-func (o *output) writeFile(write func(io.Writer) error) error {
+func (o *output) writeFile(write func(io.Writer) error, sources []string) error {
 	file, err := os.OpenFile(o.staged(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -168,6 +169,9 @@ func (o *output) writeFile(write func(io.Writer) error) error {
 		return err
 	}
 	if err := copyAccess(o.target, o.staged()); err != nil {
+		return err
+	}
+	if err := restrictAccess(file, sources); err != nil {
 		return err
 	}
 	return Sync(file)

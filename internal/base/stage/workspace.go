@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"syscall"
 	"time"
 
@@ -149,5 +150,20 @@ func Scratch() (dir string, remove func(), err error) {
 		w.close()
 		return "", nil, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
 	}
-	return w.staged(), w.close, nil
+	remove = sync.OnceFunc(func() {
+		w.close()
+		scratches.Delete(w)
+	})
+	scratches.Store(w, remove)
+	return w.staged(), remove, nil
+}
+
+// scratches has the function that removes each directory from Scratch.
+var scratches sync.Map
+
+// RemoveScratch removes them all, for a process that exits without waiting for their users.
+func RemoveScratch() {
+	for _, remove := range scratches.Range {
+		remove.(func())()
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -19,7 +18,8 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
-	"github.com/mkgmon/mkgmon/internal/base/decompress"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
+	"github.com/mkgmon/mkgmon/internal/base/tarball"
 )
 
 // An index lists the files in the places that the user named.
@@ -33,30 +33,50 @@ type index struct {
 	vdsos    []vdsoFile
 	warnings []error
 
-	locator *Locator // which unpacks tarballs; nil for a Folder
+	// inTarballs has the members of the tarballs in its folders, if there are any.
+	inTarballs *index
+
+	scratch *scratch
+	limits  limit.Set
 	skip    func(name string) bool
 }
 
 var (
-	moduleFile = regexp.MustCompile(`\.ko(\.(gz|xz|zst))?$`)
-	jitFile    = regexp.MustCompile(`^(perf-\d+\.map|jit-\d+\.dump)$`)
+	moduleFile  = regexp.MustCompile(`\.ko(\.(gz|xz|zst))?$`)
+	jitFile     = regexp.MustCompile(`^(perf-\d+\.map|jit-\d+\.dump)$`)
+	tarballFile = regexp.MustCompile(`(?i)\.(tar(\.(gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)$`)
 )
 
 func (l *Locator) newIndex(ctx context.Context, places []string) *index {
-	return (&index{places: places, locator: l}).read(ctx)
+	return (&index{places: places, scratch: &l.scratch, limits: l.options.Limits}).read(ctx)
+}
+
+// withTarballs puts the tarballs in folders last, so that a file beside them wins by name.
+func withTarballs(indexes []*index) []*index {
+	for _, x := range indexes {
+		if x.inTarballs != nil {
+			indexes = append(indexes, x.inTarballs)
+		}
+	}
+	return indexes
 }
 
 // Folders hands out one Folder for each path, so that converting many logs beside
-// the same binaries reads them once. It is safe for concurrent use.
+// the same binaries reads them once. It is safe for concurrent use, and must be closed.
 type Folders struct {
 	// Skip, if set, reports files that need not be opened, by their base names.
-	Skip   func(name string) bool
-	byPath sync.Map
+	Skip    func(name string) bool
+	Limits  limit.Set
+	byPath  sync.Map
+	scratch scratch
 }
 
-// Get returns the Folder that has the files under some directories.
+// Close removes the files that were unpacked.
+func (f *Folders) Close() { f.scratch.close() }
+
+// Get returns the Folder that has the files in some places.
 func (f *Folders) Get(dirs ...string) *Folder {
-	folder, _ := f.byPath.LoadOrStore(strings.Join(dirs, "\x00"), &Folder{files: index{places: dirs, skip: f.Skip}})
+	folder, _ := f.byPath.LoadOrStore(strings.Join(dirs, "\x00"), &Folder{files: index{places: dirs, skip: f.Skip, scratch: &f.scratch, limits: f.Limits}})
 	return folder.(*Folder)
 }
 
@@ -82,19 +102,32 @@ func (x *index) read(ctx context.Context) *index {
 }
 
 func (x *index) addPlace(ctx context.Context, place string) error {
-	if x.locator != nil && isRegular(place) {
+	if isRegular(place) {
 		return x.addLoneFile(ctx, place)
 	}
 	// The separator makes the walk follow a link that the user named, and no other.
 	return filepath.WalkDir(place+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
 		if entry != nil && !entry.IsDir() && (x.skip == nil || !x.skip(entry.Name())) && isRegular(file) {
-			x.add(file, filepath.ToSlash(file))
+			x.addFromFolder(ctx, file)
 		}
 		if entry == nil {
 			return err
 		}
 		return context.Cause(ctx) // a folder that cannot be read holds nothing
 	})
+}
+
+// addFromFolder passes over a pack, whose files are those of its own log.
+func (x *index) addFromFolder(ctx context.Context, file string) {
+	if x.add(file, filepath.ToSlash(file)) || !tarballFile.MatchString(file) || IsPack(file) {
+		return
+	}
+	if x.inTarballs == nil {
+		x.inTarballs = (&index{scratch: x.scratch, limits: x.limits}).read(ctx)
+	}
+	if err := x.inTarballs.addLoneFile(ctx, file); err != nil {
+		x.inTarballs.warnings = append(x.inTarballs.warnings, &FileError{file, withoutPath(err)})
+	}
 }
 
 func (x *index) addLoneFile(ctx context.Context, file string) error {
@@ -142,35 +175,22 @@ func (x *index) add(file, name string) bool {
 
 // addTarball unpacks members under names of its own, and follows no link.
 func (x *index) addTarball(ctx context.Context, source io.Reader, name string, outermost bool) error {
-	plain, err := decompress.Plain(source, x.locator.options.Limits)
-	if err != nil {
-		return err
-	}
-	for members := tar.NewReader(plain); ctx.Err() == nil; {
-		header, err := members.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		content := bufio.NewReader(members)
+	return tarball.Walk(ctx, source, x.limits, func(header *tar.Header, member io.Reader) error {
+		content := bufio.NewReader(member)
 		head, _ := content.Peek(len(elf.ELFMAG)) // a short member is not wanted
 		switch base := path.Base(header.Name); {
 		case header.Typeflag != tar.TypeReg:
 		case outermost && strings.HasPrefix(base, "perf.symbols.tar"): // from perf archive --all
-			err = x.addTarball(ctx, content, name, false)
+			return x.addTarball(ctx, content, name, false)
 		case bytes.Equal(head, []byte(elf.ELFMAG)) || base == "kallsyms" || jitFile.MatchString(base) || moduleFile.MatchString(base):
-			var file string
-			file, err = x.locator.scratch.put(name+":"+header.Name, content)
-			if err == nil {
-				x.add(file, header.Name)
+			file, err := x.scratch.put(name+":"+header.Name, content)
+			if err != nil {
+				return err
 			}
+			x.add(file, header.Name)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
+		return nil
+	})
 }
 
 // named returns the files of a name whose paths end most like the recorded one.

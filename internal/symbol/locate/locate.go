@@ -52,11 +52,12 @@ type Request struct {
 // Files are the paths of an image's files on this machine. Any may be "".
 type Files struct {
 	// Image has the code, or is a debug file if nothing better was found.
-	Image string
+	Image string `json:"code,omitempty"`
 	// Symbols has the fullest symbol table, and DWARF the source lines.
-	Symbols, DWARF string
-	Kallsyms       string
-	JIT            string
+	Symbols  string `json:"symbols,omitempty"`
+	DWARF    string `json:"dwarf,omitempty"`
+	Kallsyms string `json:"kallsyms,omitempty"`
+	JIT      string `json:"jit,omitempty"`
 }
 
 // All returns the paths that are not "".
@@ -84,6 +85,7 @@ type Locator struct {
 	downloads parallel.Memo[string, string] // by path in the cache
 	search    func() []*index
 	kernel    func() *index
+	unpacked  func() *index // of Options.Tarball
 	ownVDSO   func() (string, error)
 }
 
@@ -98,8 +100,13 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 		for _, folder := range options.Folders {
 			indexes = append(indexes, folder.index(ctx))
 		}
-		return append(indexes, l.newIndex(ctx, options.Search))
+		indexes = append(indexes, l.newIndex(ctx, options.Search))
+		if options.Tarball.Dir != "" && options.Tarball.Answers == nil {
+			indexes = append(indexes, l.unpacked())
+		}
+		return withTarballs(indexes)
 	})
+	l.unpacked = sync.OnceValue(func() *index { return l.newIndex(ctx, []string{options.Tarball.Dir}) })
 	l.kernel = sync.OnceValue(func() *index { return l.newIndex(ctx, options.kernelPlaces()) })
 	l.ownVDSO = sync.OnceValues(l.copyVDSO)
 	return l, nil
@@ -122,7 +129,13 @@ func (l *Locator) Find(ctx context.Context, request Request) Found {
 	if len(s.want) == 1 {
 		s.found.BuildID = unpadded(s.want[0])
 	}
-	switch request.Kind {
+	s.findWithPack(s.packed())
+	l.options.Answers.add(request, s.found)
+	return s.found
+}
+
+func (s *search) findByKind() {
+	switch s.Kind {
 	case image.Binary:
 		s.findBinary()
 	case image.Kernel:
@@ -139,7 +152,6 @@ func (l *Locator) Find(ctx context.Context, request Request) Found {
 	case image.Memory:
 		s.tracef("memory that has no file")
 	}
-	return s.found
 }
 
 // root returns the folder in which recorded paths are looked up, or "" if there is none.
@@ -197,6 +209,9 @@ type Options struct {
 	JITMaps    map[int32]string // by pid
 	Debuginfod *debuginfod.Client
 	Limits     limit.Set
+	Tarball    Tarball
+	// Answers, if set, is told what each search gives.
+	Answers *Answers
 	// hostRoot replaces / for the running kernel's files, in tests.
 	hostRoot string
 }

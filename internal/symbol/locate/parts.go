@@ -21,6 +21,14 @@ func (l *Locator) Parts(ctx context.Context, request Request, files Files) *Part
 	return &Parts{search{Locator: l, ctx: ctx, Request: request}, files}
 }
 
+// indexes includes a pack's files, among which no image is looked for by name.
+func (p *Parts) indexes() []*index {
+	if p.search.options.Tarball.Answers == nil {
+		return p.search.indexes()
+	}
+	return append([]*index{p.search.unpacked()}, p.search.indexes()...)
+}
+
 // Warnings returns what went wrong in asking servers.
 func (p *Parts) Warnings() []error { return p.search.found.Warnings }
 
@@ -29,7 +37,7 @@ func (p *Parts) Supplements(name, id string) iter.Seq[string] {
 	s := &p.search
 	s.want = []string{id}
 	files := p.named(name)
-	for _, x := range s.indexes() {
+	for _, x := range p.indexes() {
 		files = slices.Concat(x.byID[idKey(id)], files)
 	}
 	files = append(files, s.debugFilesByID()...)
@@ -65,7 +73,7 @@ func (p *Parts) Packages() []string {
 func (p *Parts) named(name string) []string {
 	s := &p.search
 	var files []string
-	for _, x := range s.indexes() {
+	for _, x := range p.indexes() {
 		files = append(files, x.byName[path.Base(name)]...)
 	}
 	slices.SortStableFunc(files, func(a, b string) int { return commonSuffixLen(s.NameOf(b), name) - commonSuffixLen(s.NameOf(a), name) })

@@ -10,14 +10,18 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/decompress"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 )
 
-// maxUnpacked is the most bytes of one file that is unpacked.
-const maxUnpacked = 4 << 30
+// The most bytes that are unpacked, of one file and in all.
+const (
+	maxUnpacked = 4 << 30
+	maxScratch  = 64 << 30
+)
 
 // A scratch holds files that have to be unpacked before they can be mapped.
 type scratch struct {
@@ -25,10 +29,14 @@ type scratch struct {
 	dir     string
 	remove  func()
 	origins map[string]string
+	size    atomic.Int64
 }
 
 // put stores a file, and returns its path. origin is what messages call it.
 func (s *scratch) put(origin string, content io.Reader) (string, error) {
+	if s.size.Load() > maxScratch {
+		return "", fmt.Errorf("the files unpacked so far pass the limit of %d bytes", int64(maxScratch))
+	}
 	file, err := s.newPath(origin)
 	if err != nil {
 		return "", err
@@ -38,6 +46,7 @@ func (s *scratch) put(origin string, content io.Reader) (string, error) {
 		return "", err
 	}
 	size, err := io.Copy(out, io.LimitReader(content, maxUnpacked+1))
+	s.size.Add(size)
 	if size > maxUnpacked {
 		err = fmt.Errorf("larger than the limit of %d bytes", int64(maxUnpacked))
 	}
@@ -69,9 +78,20 @@ func (s *scratch) close() {
 
 // NameOf returns what to call a file in a message.
 func (l *Locator) NameOf(file string) string {
-	l.scratch.mu.Lock()
-	defer l.scratch.mu.Unlock()
-	return cmp.Or(l.scratch.origins[file], file)
+	file = l.scratch.nameOf(file)
+	for _, folder := range l.options.Folders {
+		file = folder.files.scratch.nameOf(file)
+	}
+	if member, ok := strings.CutPrefix(file, l.options.Tarball.Dir+"/"); ok && l.options.Tarball.Dir != "" {
+		return l.options.Tarball.Name + ":" + member
+	}
+	return file
+}
+
+func (s *scratch) nameOf(file string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.origins[file], file)
 }
 
 // unpackModule returns the path of a module's plain content. perf's cache keeps

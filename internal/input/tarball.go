@@ -1,0 +1,170 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/stage"
+	"github.com/mkgmon/mkgmon/internal/base/tarball"
+	"github.com/mkgmon/mkgmon/internal/logfile"
+	"github.com/mkgmon/mkgmon/internal/profile/profdir"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
+)
+
+// An Unpacked is an input as it lies in a temporary folder, if it came in a tarball.
+type Unpacked struct {
+	// Path is that of the log or profile, and Options are those to read it with.
+	Path    string
+	Options Options
+	// Close removes the folder.
+	Close func()
+}
+
+// ErrNothingInTarball is about a tarball that has only other files, such as binaries.
+var ErrNothingInTarball = errors.New("the tarball holds no log and no profile")
+
+// Unpack unpacks the input if it is a tarball, and else returns it as it is.
+func Unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
+	u := Unpacked{name, o, func() {}}
+	is, err := isTarball(ctx, name, &u.Options)
+	if is {
+		u, err = unpack(ctx, name, u.Options)
+	}
+	return u, err
+}
+
+// isTarball puts what it reads of standard input back into o.
+func isTarball(ctx context.Context, name string, o *Options) (bool, error) {
+	if name != "-" || o.Stdin == nil {
+		file, err := locate.OpenRegular(name)
+		if err != nil {
+			return false, nil // its loader says why
+		}
+		defer file.Close()
+		return logfile.IsTar(file), nil
+	}
+	var head bytes.Buffer
+	stdin, answer := o.Stdin, make(chan bool, 1)
+	go func() { answer <- logfile.IsTar(io.TeeReader(io.LimitReader(stdin, maxSniffed), &head)) }() // a pipe can stall
+	select {
+	case is := <-answer:
+		o.Stdin = io.MultiReader(&head, stdin)
+		return is, nil
+	case <-ctx.Done():
+		return false, context.Cause(ctx)
+	}
+}
+
+// maxSniffed is more than the first block of any compressor.
+const maxSniffed = 4 << 20
+
+func unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
+	dir, remove, err := stage.Scratch()
+	if err != nil {
+		return Unpacked{}, err
+	}
+	u := Unpacked{Options: o, Close: remove}
+	u.Options.Name, u.Options.Locate.Tarball = name, locate.Tarball{Name: name, Dir: dir}
+	source := logfile.Stream(ctx, name, o.Stdin)
+	defer source.Close()
+	err = tarball.Extract(ctx, source, o.Limits, dir)
+	if err == nil {
+		err = u.findContent(dir)
+	}
+	if err != nil {
+		remove()
+		return Unpacked{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return u, nil
+}
+
+// findContent looks for the one log, profile or unpacked pack under dir.
+func (u *Unpacked) findContent(dir string) error {
+	var found []string
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case !entry.IsDir():
+			if logfile.Is(path) {
+				found = append(found, path)
+			}
+		case exists(path, locate.PackIndex), profdir.Is(path), exists(path, "data.0") && logfile.Is(filepath.Join(path, "data")):
+			found = append(found, path)
+			return fs.SkipDir
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return ErrNothingInTarball
+	case len(found) > 1:
+		return fmt.Errorf("the tarball holds %d logs or profiles, such as %s and %s; unpack it, and name those that you want",
+			len(found), strings.TrimPrefix(found[0], dir+"/"), strings.TrimPrefix(found[1], dir+"/"))
+	case exists(found[0], locate.PackIndex):
+		return u.readIndex(found[0])
+	}
+	u.Path = found[0]
+	if filepath.Base(u.Path) == "data" && exists(filepath.Dir(u.Path), "kcore_dir") { // from perf record --kcore
+		u.Path = filepath.Dir(u.Path)
+	}
+	if beside := filepath.Dir(found[0]); found[0] != dir && exists(beside, "kallsyms") {
+		u.Options.Locate.Kallsyms = cmp.Or(u.Options.Locate.Kallsyms, filepath.Join(beside, "kallsyms"))
+	}
+	return nil
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
+}
+
+func loadTarball(ctx context.Context, s Source, o Options) (*Result, error) {
+	u, err := unpack(ctx, s.Name, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.KeepUnpacked != nil {
+		o.KeepUnpacked(u)
+	} else {
+		defer u.Close()
+	}
+	var r *Result
+	if IsProfile(u.Path) {
+		r, err = loadUnpackedProfile(s.Name, u.Path)
+	} else {
+		r, err = loadLogs(ctx, []string{u.Path}, u.Options.Options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.FileTime = FileTime(u.Path)
+	return r, nil
+}
+
+// loadUnpackedProfile keeps a copy of the files, since a profile reads its stacks after their folder is gone.
+func loadUnpackedProfile(name, path string) (*Result, error) {
+	spool := new(blob.Spool)
+	dir, err := profdir.Load(func(file string) blob.Blob {
+		copied, err := spool.Record(blob.In(path, file).Copy)
+		if err != nil {
+			return func() (io.ReadCloser, error) { return nil, err }
+		}
+		return copied
+	})
+	if err == nil && dir.Format() == 1 { // which only its gmon files can check
+		_, err = profdir.Open(path)
+	}
+	return &Result{Dir: dir, IsStored: true}, about(name, err)
+}
