@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/logfile/pmcrecord"
@@ -13,7 +12,7 @@ func TestARefusedLogNamesTheFlagThatMendsIt(t *testing.T) {
 	s := emptyScene(t)
 	testenv.WriteFile(t, ".", "future", synth.NewPMC(pmcrecord.Format{Major: 11, WordSize: 8}).Bytes())
 	testenv.WriteFile(t, ".", "two-events", synth.NewPerf(synth.CPUClock, synth.PageFaults).Sample(7, 1).Bytes())
-	testenv.WriteFile(t, ".", "tar", slices.Concat(make([]byte, 257), []byte("ustar")))
+	testenv.WriteFile(t, ".", "tar", []byte(testenv.Run(t, ".", "tar", "-cf", "-", "-C", testenv.Testdata("demo"), "demo")))
 	for line, want := range map[string]string{
 		"report future":                    "; if its records are like one of those, name it with --pmc-version",
 		"dump --pmc-version 3 future":      "version 3; name the right one with --pmc-version",
