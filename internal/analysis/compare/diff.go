@@ -118,6 +118,9 @@ func (d *Diff) add(e *EventDiff, showsStacks bool) error {
 			parts[side][i].Scale /= run.factor * factor
 		}
 	}
+	if len(regressions) == 0 { // the first runs show the kinds, and the others need not be read
+		parts = [2][]Part{parts[0][:1], parts[1][:1]}
+	}
 	err := FindCauses(e.Name, regressions, parts)
 	if unlike, ok := errors.AsType[UnlikeStacks](err); ok {
 		d.Warnings = append(d.Warnings, unlike)

@@ -123,7 +123,7 @@ func (g Gate) Judge(r *Rise) {
 		r.Outcome = Ignored
 	case r.New <= r.Old*(1+g.FailOver/100):
 		r.Outcome = UnderFailOver
-	case r.Share() < r.MinShare && !(r.IsTotal() && g.hasDefaultShare):
+	case r.Share() < r.MinShare && (!r.IsTotal() || !g.hasDefaultShare):
 		r.Outcome = UnderShare
 	case g.JudgesTotal && !r.IsTotal() && r.Net < (r.New-r.Old)/2:
 		r.Outcome = Moved

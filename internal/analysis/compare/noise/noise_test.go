@@ -55,3 +55,18 @@ func TestTheFactorIsWhatMostFunctionsAgreeOn(t *testing.T) {
 		}
 	}
 }
+
+func TestTurnsAgreeAsInTheExactSignedRankTest(t *testing.T) {
+	for turns, critical := range map[int]int{3: 0, 4: 0, 5: 1, 6: 2, 7: 4, 8: 6} {
+		for rank := 1; rank <= turns; rank++ {
+			ratios := make([]float64, turns)
+			for i := range ratios {
+				ratios[i] = 1 + float64(i+1)/10
+			}
+			ratios[rank-1] = 1 / ratios[rank-1]
+			if got := TurnsAgree(ratios); got != (rank <= critical) {
+				t.Errorf("%d turns, of which rank %d is faster: %v", turns, rank, got)
+			}
+		}
+	}
+}
