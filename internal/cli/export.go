@@ -91,10 +91,11 @@ func (v *values) exportOptions() exportOptions {
 }
 
 func runExport(ctx context.Context, env *environment, o exportOptions) error {
-	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
+	dir, events, err := loadSelected(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err
 	}
+	p := dir.Profile
 	if o.view.Inline {
 		warnIfNoLines(env.console, p)
 	}
@@ -120,7 +121,7 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 		busiest = events[0]
 	}
 	if o.format == formatGprof {
-		return exportGprof(ctx, env, o.file, p, busiest, o.gmon(gprof.Options{}))
+		return exportGprof(ctx, env, o.file, p, busiest, o.gmon(dir.Options))
 	}
 	v := view.New(p, o.frames())
 	if o.format == formatFolded || o.format == formatPprof {

@@ -97,10 +97,16 @@ func (env *environment) readAndWarn(ctx context.Context, source input.Source, o 
 // loadEvents returns the selected samples of a profile and their wanted events,
 // for a command that shows them.
 func loadEvents(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (*profile.Profile, []*profile.Event, error) {
+	dir, events, err := loadSelected(ctx, env, path, options, wanted, selection)
+	return dir.Profile, events, err
+}
+
+// loadSelected is loadEvents that also returns the profile's gmon options.
+func loadSelected(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (profdir.Dir, []*profile.Event, error) {
 	defer runtime.KeepAlive(ballastFor(path))
 	dir, err := env.load(ctx, path, options)
 	if err != nil {
-		return nil, nil, err
+		return dir, nil, err
 	}
 	if len(dir.Profile.Events) == 0 {
 		env.warnf("%s has no samples", path)
@@ -109,9 +115,9 @@ func loadEvents(ctx context.Context, env *environment, path string, options coll
 	p, events, err := input.SelectEvents(ctx, path, dir.Profile, selection, wanted)
 	if is[*profile.NothingSelectedError](err) && !selection.NeedsTimeline() {
 		env.warn(err) // scripts count on an empty result for a process that did not run
-		return p, events, nil
+		err = nil
 	}
-	return p, events, err
+	return profdir.Dir{Profile: p, Options: dir.Options}, events, err
 }
 
 func warnOfMissedThreads(con *console, name string, p *profile.Profile, s profile.Selection) {

@@ -52,8 +52,8 @@ func TestExportGivesGprofOneProgram(t *testing.T) {
 		Exec(8, "b").Map(8, 0x1000, 0x1000, "/bin/b").Sample(8, 0x1010).Sample(8, 0x1020).Bytes())
 	testenv.Contains(t, d.convert("--unit samples perf.data"), "2 programs", "mkgmon export --format gprof --comm NAME")
 
-	d.sh("mkgmon export --format gprof --unit samples -o . out; cmp gmon.out out/cpu-clock/gmon.out; cmp program.sym out/cpu-clock/program.sym")
-	d.sh("mkgmon export --format gprof --comm b --unit samples -o . out")
+	d.sh("mkgmon export --format gprof -o . out; cmp gmon.out out/cpu-clock/gmon.out; cmp program.sym out/cpu-clock/program.sym")
+	d.sh("mkgmon export --format gprof --comm b -o . out")
 	testenv.Equal(t, "b", testenv.GprofCounts(t, d.path("program.sym"), d.path("gmon.out")), counts{"[unknown]@b": 2})
 
 	d.fails(1, "mkgmon export --format gprof -o out/cpu-clock out", "part of the profile")

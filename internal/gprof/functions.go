@@ -3,7 +3,6 @@ package gprof
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -36,9 +35,11 @@ func functionsOf(p *profile.Profile) []function {
 		if len(ids) == 1 {
 			continue
 		}
-		definitions := make([]namesake.Definition, len(ids))
+		definitions, build := make([]namesake.Definition, len(ids)), 0
 		for i, id := range ids {
-			build := slices.Index(p.Images, functions[id].Image)
+			if i > 0 && functions[id].Image != functions[ids[i-1]].Image { // those of one build are adjacent
+				build++
+			}
 			definitions[i] = namesake.Definition{Build: build, Origin: identities[id].Origin, Namesake: int(identities[id].Namesake)}
 		}
 		first := make(map[string]int32)

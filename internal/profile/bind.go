@@ -40,11 +40,11 @@ func (p *Profile) LocationsByImage() map[*Image][]Location {
 
 // bind gives each location its function and addresses. It holds only as many
 // tables at a time as there are cores.
-func (p *Profile) bind() error {
+func (p *Profile) bind(locate symtab.Locator) error {
 	locations := p.LocationsByImage()
 	functions := make([][]*Function, len(p.Images))
 	err := parallel.For(context.Background(), runtime.GOMAXPROCS(0), len(p.Images), func(i int) (err error) {
-		functions[i], err = p.Images[i].bind(locations[p.Images[i]])
+		functions[i], err = p.Images[i].bind(locations[p.Images[i]], locate)
 		return err
 	})
 	p.Functions = append(bindUnmapped(locations[nil]), slices.Concat(functions...)...)
@@ -54,7 +54,7 @@ func (p *Profile) bind() error {
 	return err
 }
 
-func (img *Image) bind(locations []Location) ([]*Function, error) {
+func (img *Image) bind(locations []Location, locate symtab.Locator) ([]*Function, error) {
 	table, err := img.Table()
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (img *Image) bind(locations []Location) ([]*Function, error) {
 		l := &locations[i]
 		l.Vaddr = l.Offset
 		index := nameless
-		if vaddr, at, ok := table.Locate(l.Anchor, l.Offset); ok {
+		if vaddr, at, ok := locate(table, l.Anchor, l.Offset); ok {
 			l.Vaddr = vaddr
 			if at >= 0 {
 				index = at

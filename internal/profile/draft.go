@@ -114,7 +114,7 @@ func (p *Profile) describe(n *numbering) error {
 		}
 		ids = ids[len(d.Locations):]
 	}
-	return p.bind()
+	return p.bind((*symtab.Table).Locate)
 }
 
 // distinct returns the values in order and without duplicates, and the index that each has there.

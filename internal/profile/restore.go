@@ -8,13 +8,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mkgmon/mkgmon/internal/profile/stacksort"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
 // Restore returns the Profile whose stored parts a codec has read: all that a
 // Draft has, and each event's Stacks and Samples. It fails unless they are in
 // canonical order, and works out the rest. describe adds the source lines and
 // origins, while the stacks are counted.
-func Restore(stored Profile, describe func(*Profile) error) (*Profile, error) {
+func Restore(stored Profile, locate symtab.Locator, describe func(*Profile) error) (*Profile, error) {
 	p := &stored
 	if !p.isInOrder() {
 		return nil, errors.New("its tables are out of order")
@@ -24,7 +25,7 @@ func Restore(stored Profile, describe func(*Profile) error) (*Profile, error) {
 		if err := describe(p); err != nil {
 			return err
 		}
-		return p.bind()
+		return p.bind(locate)
 	})
 	group.Go(p.countStacks)
 	if err := group.Wait(); err != nil {

@@ -77,7 +77,11 @@ func Decode(logs []profile.Log, tables []symtab.Loader, files Files) (*profile.P
 			return nil, fmt.Errorf("event %s: %w", e.Name, err)
 		}
 	}
-	return profile.Restore(p, func(p *profile.Profile) error {
+	locate := (*symtab.Table).Locate
+	if files.Version < 3 { // whose gmon files must come out as they were
+		locate = (*symtab.Table).LocateUnmoved
+	}
+	return profile.Restore(p, locate, func(p *profile.Profile) error {
 		if err := decodeLines(p, files); err != nil {
 			return fmt.Errorf("source lines: %w", err)
 		}

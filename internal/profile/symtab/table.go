@@ -128,6 +128,18 @@ func (t *Table) Locate(anchor image.Anchor, offset uint64) (vaddr uint64, index 
 	return vaddr, index, true
 }
 
+// LocateUnmoved is Locate without regard to trampolines.
+func (t *Table) LocateUnmoved(anchor image.Anchor, offset uint64) (vaddr uint64, index int, ok bool) {
+	vaddr, ok = t.Vaddr(anchor, offset)
+	if index, inFunc := t.Find(vaddr); ok && inFunc {
+		return vaddr, index, true
+	}
+	return vaddr, -1, ok
+}
+
+// A Locator is [Table.Locate] or [Table.LocateUnmoved].
+type Locator func(t *Table, anchor image.Anchor, offset uint64) (vaddr uint64, index int, ok bool)
+
 // Find returns the index in Funcs of the function that holds vaddr. If none
 // does, it reports false and returns the index of the next one.
 func (t *Table) Find(vaddr uint64) (int, bool) {
