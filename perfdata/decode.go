@@ -43,6 +43,11 @@ func (r *Reader) decode(record *perfrecord.Record, attr int, e *process.Event) b
 		r.decodeTask(record, e)
 		r.noteThread(e)
 		return true
+	case perfrecord.TypeRead:
+		if attr >= 0 {
+			tid, readings, times := r.header.Attrs[attr].Read(record)
+			r.schedule.add(r.header, attr, tid, readings, times)
+		}
 	case perfrecord.TypeCallchainDeferred:
 		r.deferred.complete(record.DeferredChain())
 	default:

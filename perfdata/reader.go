@@ -55,6 +55,7 @@ type Reader struct {
 	parts    perfrecord.Parts
 	chains   chainBuffers
 	group    groupState
+	schedule schedule
 	deferred deferredSamples
 	ended    error
 }
@@ -112,7 +113,7 @@ func (r *Reader) Next(e *process.Event) error {
 		}
 		queued, err := r.stream.Next()
 		if err != nil {
-			r.ended = err
+			r.ended, r.described.current = err, false // the schedule is complete
 			r.deferred.releaseAll()
 			continue
 		}
@@ -212,11 +213,14 @@ func (r *Reader) describe() {
 	h.BindNames()
 	rec.Counters = rec.Counters[:0]
 	for _, attr := range h.Attrs {
-		rec.Counters = append(rec.Counters, process.Counter{Name: attr.Name(), Unit: unitOf(attr)})
+		rec.Counters = append(rec.Counters, process.Counter{Name: attr.Name(), Unit: unitOf(attr), Mode: attr.Mode()})
 		rec.Monotonic = rec.Monotonic || attr.Monotonic
 		if !attr.HasTime() && !attr.IsDummy() {
 			rec.TicksPerSecond = 0
 		}
+	}
+	if r.ended != nil {
+		r.schedule.describe(h, rec.Counters)
 	}
 }
 

@@ -24,6 +24,7 @@ func (r *Reader) decodeSample(record *perfrecord.Record, counter int, e *process
 	var shares []share
 	if len(r.parts.Readings) > 0 {
 		shares = r.sharesOf(attr, r.parts.Readings, e.TID)
+		r.schedule.add(r.header, counter, e.TID, r.parts.Readings, r.parts.Times)
 	}
 	if cookie, ok := deferredCookie(r.header.Order, r.parts.Chain); ok && !r.options.SkipChains {
 		r.deferred.hold(heldSample{counter: counter, time: e.Time, cookie: cookie, shares: slices.Clone(shares)}, e.TID, record.Data)
@@ -83,6 +84,13 @@ type groupKey struct {
 	tid int32 // inherited counters have a total for each thread
 }
 
+func totalsKey(attr *perfrecord.Attr, id uint64, tid int32) groupKey {
+	if attr.Inherit {
+		return groupKey{id, tid}
+	}
+	return groupKey{id: id}
+}
+
 // A share is how far one event's total has moved.
 type share struct {
 	counter int
@@ -104,11 +112,7 @@ func (r *Reader) sharesOf(attr *perfrecord.Attr, readings []byte, tid int32) []s
 			r.recording.Skip("counter value of an event that the log does not describe")
 			continue
 		}
-		key := groupKey{id: id}
-		if attr.Inherit {
-			key.tid = tid
-		}
-		period := total
+		key, period := totalsKey(attr, id, tid), total
 		if previous := g.totals[key]; previous <= total { // else the counter started anew
 			period -= previous
 		}

@@ -73,6 +73,13 @@ func (r *Recording) Skip(reason string) {
 type Counter struct {
 	Name string
 	Unit Unit
+	// Mode is "u" or "k" if it counts only user or kernel code, and else "".
+	Mode string
+	// Group, unless it is 0, is shared by counters that always count at the same times.
+	Group int
+	// Enabled is how long it was meant to count, and Running how long it did, which
+	// is less if counters were multiplexed. Both are 0 if the log does not say.
+	Enabled, Running time.Duration
 }
 
 // Unit is what the Period of a counter's samples is measured in.

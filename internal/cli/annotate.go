@@ -32,7 +32,7 @@ func annotateCommand() *command {
 			"Without the source, files, lines and costs are still shown. html is a page with both source\nand instructions.",
 			"mkgmon annotate mkgmon.out main"),
 		Operands: []param{operand("PROFILE", readsInput), operand("FUNCTION", noPath)},
-		Flags:    inputFlags(slices.Concat(own, outputFlags(formatHTML), sampleSelectionFlags())...),
+		Flags:    inputFlags(slices.Concat(own, metricFlags(), outputFlags(formatHTML), sampleSelectionFlags())...),
 		Action:   action((*values).annotateOptions, runAnnotate),
 	}
 }
@@ -43,6 +43,7 @@ type annotateOptions struct {
 	asm       bool
 	input     collect.Options
 	events    []string
+	metrics   metricOptions
 	selection profile.Selection
 	output    output
 }
@@ -53,6 +54,7 @@ func (v *values) annotateOptions() annotateOptions {
 		path: operands[0], asm: v.Bool("asm"), input: v.inputOptions(), events: v.names("event"), selection: v.sampleSelection(), output: v.output(formatHTML),
 	}
 	o.Function, o.View, o.Images = operands[1], v.viewOptions(), v.names("image")
+	o.metrics = v.metricOptions()
 	o.Sources.Sysroot = o.input.Locate.Sysroot
 	for _, dir := range v.StringSlice("source") {
 		if info, err := os.Stat(input.ExpandHome(dir)); err != nil || !info.IsDir() {
@@ -67,6 +69,9 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 	o.input.NoTimeline = o.selection.IsAll()
 	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
+		return err
+	}
+	if o.Metrics, err = o.metrics.set(env.console, p, events, o.output.format == formatHTML); err != nil {
 		return err
 	}
 	o.Sources.BuiltBefore = builtBefore(o.path, p.Logs)
@@ -123,7 +128,10 @@ func writeAnnotation(ctx context.Context, env *environment, o annotateOptions, r
 			return writeSections(w, len(result.Listings), func(i int) error { return write(w, result.Listings[i], width) })
 		}
 	}
-	a := text.Annotation{Result: result, Selection: o.selection}
+	if o.Metrics != nil { // each listing has every event
+		result.Listings = result.Listings[:min(1, len(result.Listings))]
+	}
+	a := text.Annotation{Result: result, Selection: o.selection, Metrics: o.Metrics}
 	if o.asm {
 		return writeSelectedRows(ctx, env, o.output, o.selection, result.InstructionRows(), forPeople(a.Instructions))
 	}

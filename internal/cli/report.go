@@ -44,23 +44,25 @@ func reportCommand() *command {
 		Description: examples("SELF is the cost of a row's own code, and TOTAL includes what it calls.\nA log can stand in for the profile.",
 			"mkgmon report mkgmon.out", "mkgmon report --by thread --time 50%.. mkgmon.out", "mkgmon report --callers main --format json mkgmon.out"),
 		Operands: []param{operand("PROFILE", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, viewFlags(), outputFlags(), sampleSelectionFlags())...),
+		Flags:    inputFlags(slices.Concat(own, metricFlags(), viewFlags(), outputFlags(), sampleSelectionFlags())...),
 		Action:   action((*values).reportOptions, runReport),
 	}
 }
 
 type reportOptions struct {
 	text.Report
-	tree   bool
-	path   string
-	input  collect.Options
-	events []string
-	output output
+	tree    bool
+	path    string
+	input   collect.Options
+	events  []string
+	metrics metricOptions
+	output  output
 }
 
 func (v *values) reportOptions() reportOptions {
 	o := reportOptions{path: v.operands(1, 1)[0], input: v.inputOptions(), events: v.names("event"), output: v.output(), tree: v.Bool("tree")}
 	o.View, o.Selection, o.Images = v.viewOptions(), v.sampleSelection(), v.names("image")
+	o.metrics = v.metricOptions()
 	o.CallersOf, o.CalleesOf = v.String("callers"), v.String("callees")
 	o.By = choice(v, "by", report.ByImage, report.ByFunction, report.ByLine, report.ByAddress,
 		report.ByProcess, report.ByThread, report.ByComm, report.ByCPU)
@@ -93,6 +95,8 @@ func (v *values) checkReport(o *reportOptions) {
 		v.failf("--tree is by image, function or line; choose a task's samples with --pid, --tid, --comm or --cpu")
 	case o.tree && (o.Match != nil || len(o.Images) > 0 || v.IsSet("sort") && !o.ByTotal):
 		v.failf("--tree shows every branch, by total; leave out --match, --image and --sort, and start it with --callees or --callers")
+	case o.tree && o.metrics.isWanted:
+		v.failf("--tree shows one event at a time; with --metrics, follow calls with --callers or --callees")
 	case !o.tree && v.IsSet("min-share"):
 		v.failf("--min-share folds a tree; give --tree too")
 	}
@@ -108,6 +112,12 @@ func runReport(ctx context.Context, env *environment, o reportOptions) error {
 	}
 	if !o.input.NoLines && (o.By == report.ByLine || o.View.Inline) {
 		warnIfNoLines(env.console, p)
+	}
+	if o.Metrics, err = o.metrics.set(env.console, p, events, false); err != nil {
+		return err
+	}
+	if o.Metrics == nil && !o.tree && !o.output.isForScripts() && hasUsualRatios(p, events) {
+		defer env.infof("--metrics shows these events side by side, with their ratios.")
 	}
 	switch {
 	case o.tree:

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/input"
 )
@@ -51,7 +52,7 @@ func exitStatus(ctx context.Context, con *console, changes archive.Changes, err 
 		status = own.status
 	case ctx.Err() != nil:
 		err = interruption(changes)
-	case is[input.NameError](err):
+	case is[input.NameError](err), is[*metric.DefinitionError](err):
 		status = statusUsage
 	case errors.As(err, &library): // help on a topic that does not exist
 		status = statusUsage

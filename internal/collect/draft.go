@@ -22,6 +22,7 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	if err != nil {
 		return nil, nil, err
 	}
+	log.Counters = p.describeCounters()
 	draft := &profile.Draft{Logs: []profile.Log{log}, Events: p.events(), Timeline: p.draftTimeline()}
 	frames := p.stacks.locations.frames
 	p.stacks.locations = locationSet{}
@@ -73,6 +74,23 @@ func (p *pass) events() []profile.DraftEvent {
 		}
 	}
 	return events
+}
+
+// describeCounters leaves out those that were filtered out. Events that were renamed
+// to one name are parts of a whole, so the first stands for all.
+func (p *pass) describeCounters() map[string][]profile.Counter {
+	described, recordedAs := make(map[string][]profile.Counter), make(map[string]string)
+	for _, c := range p.reader.Recording().Counters {
+		name := p.eventName(c.Name)
+		if recordedAs[name] = cmp.Or(recordedAs[name], c.Name); recordedAs[name] == c.Name && !p.excludes(c.Name) {
+			described[name] = append(described[name], profile.Counter{Mode: c.Mode, Group: c.Group, Enabled: c.Enabled, Running: c.Running})
+		}
+	}
+	return described
+}
+
+func (o *Options) excludes(recorded string) bool {
+	return !profile.EventMatches(o.Filter.Events, recorded) && !profile.EventMatches(o.Filter.Events, o.eventName(recorded))
 }
 
 func (o *Options) eventName(recorded string) string {

@@ -119,8 +119,7 @@ func (p *pass) newCounterStats(counter int) *counterStats {
 	p.counters = append(p.counters, make([]*counterStats, max(0, counter+1-len(p.counters)))...)
 	p.counters[counter] = &counterStats{}
 	if len(p.Filter.Events) > 0 {
-		name := p.reader.Recording().Counters[counter].Name
-		p.counters[counter].excluded = !profile.EventMatches(p.Filter.Events, name) && !profile.EventMatches(p.Filter.Events, p.eventName(name))
+		p.counters[counter].excluded = p.excludes(p.reader.Recording().Counters[counter].Name)
 	}
 	return p.counters[counter]
 }

@@ -8,6 +8,7 @@
 package profile
 
 import (
+	"strings"
 	"time"
 
 	"github.com/mkgmon/mkgmon/image"
@@ -50,6 +51,25 @@ type Log struct {
 	Skipped     map[string]uint64 `json:"skipped_records,omitempty"`
 	// NoLines reports that source lines were not asked for.
 	NoLines bool `json:"no_lines,omitempty"`
+	// Counters say how each event was recorded, by its name. Formats 1 and 2 have none.
+	Counters map[string][]Counter `json:"counters,omitempty"`
+}
+
+// A Counter is one recording of an event; see process.Counter. A log has several
+// of an event that was in several groups.
+type Counter struct {
+	Mode    string        `json:"mode,omitempty"`
+	Group   int           `json:"group,omitempty"`
+	Enabled time.Duration `json:"enabled_ns,omitempty"`
+	Running time.Duration `json:"running_ns,omitempty"`
+}
+
+// CountersOf returns those of an event of the profile.
+func (l *Log) CountersOf(event string) []Counter {
+	if plain, _, hasModel := strings.Cut(event, modelSeparator); hasModel && l.Counters[event] == nil {
+		return l.Counters[plain]
+	}
+	return l.Counters[event]
 }
 
 // Status says how far an image's names can be trusted. When profiles of one

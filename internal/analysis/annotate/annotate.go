@@ -6,6 +6,7 @@ package annotate
 import (
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
@@ -19,6 +20,8 @@ type Options struct {
 	Sources  Sources
 	// OpenCode, if set, is asked for the machine code of each build that has the function.
 	OpenCode func(*profile.Image) (Code, error)
+	// Metrics, if set, gives each listing the lines and the costs of all its events.
+	Metrics *metric.Set
 }
 
 // A Result is a function's listing for each event in which it has samples.
@@ -42,10 +45,18 @@ type Listing struct {
 	Instructions []Instruction
 
 	byPosition map[position]*tally
+	column     int // the index of Event in a tally
+	metrics    *metric.Set
 }
 
 // Costs are what was sampled in some code, and that with all that it calls.
-type Costs struct{ Self, Total profile.Cost }
+type Costs struct {
+	Self, Total profile.Cost
+	metric.Values
+}
+
+// IsSampled reports whether there is any cost to show.
+func (c Costs) IsSampled() bool { return c.Total.Samples > 0 || c.HasCost() }
 
 // A Position is a line of source.
 type Position struct {
@@ -104,14 +115,12 @@ func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, erro
 		}
 	}
 	result := &Result{Function: f.name(), Image: f.frame().Image}
-	for _, e := range events {
-		listing, err := f.list(e, files, code)
+	for _, group := range o.Metrics.Tables(events) {
+		listings, err := f.list(group, o.Metrics, files, code)
 		if err != nil {
 			return nil, err
 		}
-		if listing.Total.Samples > 0 {
-			result.Listings = append(result.Listings, listing)
-		}
+		result.Listings = append(result.Listings, listings...)
 	}
 	result.Files, result.Warnings = files.read, slices.Concat(warnings, f.warnings(), files.warnings())
 	return result, nil

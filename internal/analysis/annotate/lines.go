@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -29,35 +30,32 @@ func (n *node) child(p position) *node {
 // ContextLines is how many lines without cost are worth showing beside one with.
 const ContextLines = 2
 
-func (f *function) addLines(l *Listing, root *node, files *sourceFiles) {
-	home := f.homeFile(root)
+func (f *function) addLines(l *Listing, root *node, home string, files *sourceFiles) {
 	var add func(parent *node, depth int)
 	add = func(parent *node, depth int) {
 		for _, p := range parent.inOrder(home) {
 			n := parent.children[p]
-			line := Line{Position: files.position(p, n.Total.Samples > 0), Depth: depth, ShortName: f.view.ShortName(p.frame), Costs: n.Costs}
-			line.Hot = l.isHot(n.Self, n.totalOutsideInlined())
+			line := Line{Position: files.position(p, n.isSampled()), Depth: depth, ShortName: f.view.ShortName(p.frame), Costs: l.costsOf(&n.tally)}
+			line.Hot = l.isHot(line.Self, n.totalOutsideInlined(l.column))
 			l.Lines = append(l.Lines, line)
 			add(n, depth+1)
 		}
 	}
-	root.dropUnsampled()
-	f.addColdLines(root, home, files.lines(home))
 	add(root, 0)
 }
 
 // totalOutsideInlined keeps a hot line from making each call around it hot.
-func (n *node) totalOutsideInlined() profile.Cost {
-	rest := n.Total
+func (n *node) totalOutsideInlined(event int) profile.Cost {
+	rest := n.of(event).total
 	for _, child := range n.children {
-		rest.Weight -= min(rest.Weight, child.Total.Weight)
+		rest.Weight -= min(rest.Weight, child.of(event).total.Weight)
 	}
 	return rest
 }
 
 // dropUnsampled removes the lines that only other events or other samples have.
 func (n *node) dropUnsampled() {
-	maps.DeleteFunc(n.children, func(_ position, child *node) bool { return child.Total.Samples == 0 })
+	maps.DeleteFunc(n.children, func(_ position, child *node) bool { return !child.isSampled() })
 	for _, child := range n.children {
 		child.dropUnsampled()
 	}
@@ -124,15 +122,35 @@ func endsFunction(line string) bool {
 
 // A tally counts each stack once, however often the stack passes through its code.
 type tally struct {
-	Costs
-	lastStack int
+	byEvent []eventTally // up to the last that has samples
 }
 
-func (t *tally) add(stack int, cost profile.Cost) {
-	if t.lastStack != stack {
-		t.lastStack = stack
-		t.Total.Add(cost)
+type eventTally struct {
+	self, total profile.Cost
+	lastStack   int
+}
+
+func (t *tally) isSampled() bool { return len(t.byEvent) > 0 }
+
+func (t *tally) of(event int) eventTally {
+	if event < len(t.byEvent) {
+		return t.byEvent[event]
 	}
+	return eventTally{}
+}
+
+func (t *tally) add(event, stack int, cost profile.Cost) {
+	for len(t.byEvent) <= event {
+		t.byEvent = append(t.byEvent, eventTally{})
+	}
+	if e := &t.byEvent[event]; e.lastStack != stack {
+		e.lastStack = stack
+		e.total.Add(cost)
+	}
+}
+
+func (l *Listing) costsOf(t *tally) Costs {
+	return Costs{t.of(l.column).self, t.of(l.column).total, l.metrics.Values(func(event int) profile.Cost { return t.of(event).self })}
 }
 
 // charges are the tallies that a location's samples go to.
@@ -141,52 +159,64 @@ type charges struct {
 	around []*tally // of the calls in which that is inlined
 }
 
-// list counts an event's samples on the function's lines, and on its instructions.
-func (f *function) list(e *profile.Event, files *sourceFiles, code []Instruction) (Listing, error) {
-	listing := Listing{Event: e, byPosition: make(map[position]*tally)}
+// list counts the events' samples on the function's lines, and on its instructions.
+// It returns a listing for each that has some. All have the same rows.
+func (f *function) list(events []*profile.Event, metrics *metric.Set, files *sourceFiles, code []Instruction) ([]Listing, error) {
 	var root node
 	instructions, indexes := make([]tally, len(code)), indexByAddress(code)
-	byLocation := make([]*charges, len(f.view.Profile.Locations))
+	byLocation, byPosition := make([]*charges, len(f.view.Profile.Locations)), make(map[position]*tally)
 	for _, id := range f.locations {
-		c := listing.chargesOf(&root, f.positions[id])
+		c := chargesOf(&root, f.positions[id], byPosition)
 		l := &f.view.Profile.Locations[id]
 		if i, ok := indexes[codeAddress{l.Image, l.Vaddr}]; ok {
 			c.self = append(c.self, &instructions[i])
 		}
 		byLocation[id] = c
 	}
-	if err := count(e, byLocation); err != nil {
-		return Listing{}, err
+	for column, e := range events {
+		if err := count(e, column, byLocation); err != nil {
+			return nil, err
+		}
 	}
+	home := f.homeFile(&root)
+	root.dropUnsampled()
+	f.addColdLines(&root, home, files.lines(home))
 
-	listing.Costs = root.Costs
-	f.addLines(&listing, &root, files)
-	for i, instruction := range code {
-		instruction.Costs = instructions[i].Costs
-		instruction.Hot = listing.isHot(instruction.Self, instruction.Total)
-		listing.Instructions = append(listing.Instructions, instruction)
+	var listings []Listing
+	for column, e := range events {
+		l := Listing{Event: e, byPosition: byPosition, column: column, metrics: metrics}
+		if l.Costs = l.costsOf(&root.tally); l.Total.Samples == 0 {
+			continue
+		}
+		f.addLines(&l, &root, home, files)
+		for i, instruction := range code {
+			instruction.Costs = l.costsOf(&instructions[i])
+			instruction.Hot = l.isHot(instruction.Self, instruction.Total)
+			l.Instructions = append(l.Instructions, instruction)
+		}
+		listings = append(listings, l)
 	}
-	return listing, nil
+	return listings, nil
 }
 
-func (l *Listing) chargesOf(root *node, path []position) *charges {
+func chargesOf(root *node, path []position, byPosition map[position]*tally) *charges {
 	c, at := &charges{self: []*tally{&root.tally}}, root
 	for depth, p := range path {
 		at = at.child(p)
 		key := position{file: p.file, line: p.line}
-		if l.byPosition[key] == nil {
-			l.byPosition[key] = &tally{}
+		if byPosition[key] == nil {
+			byPosition[key] = &tally{}
 		}
 		if depth == len(path)-1 {
-			c.self = append(c.self, &at.tally, l.byPosition[key])
+			c.self = append(c.self, &at.tally, byPosition[key])
 		} else {
-			c.around = append(c.around, &at.tally, l.byPosition[key])
+			c.around = append(c.around, &at.tally, byPosition[key])
 		}
 	}
 	return c
 }
 
-func count(e *profile.Event, byLocation []*charges) error {
+func count(e *profile.Event, column int, byLocation []*charges) error {
 	var stack int
 	var depths []int // where the latest stack is in the function
 	return e.EachStack(func(s profile.Stack) {
@@ -201,15 +231,15 @@ func count(e *profile.Event, byLocation []*charges) error {
 		for _, depth := range depths {
 			c := byLocation[s.Frames[depth]]
 			for _, t := range c.self {
-				t.add(stack, s.Cost)
+				t.add(column, stack, s.Cost)
 			}
 			for _, t := range c.around {
-				t.add(stack, s.Cost)
+				t.add(column, stack, s.Cost)
 			}
 		}
 		if c := byLocation[s.Leaf()]; c != nil {
 			for _, t := range c.self {
-				t.Self.Add(s.Cost)
+				t.byEvent[column].self.Add(s.Cost)
 			}
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/process"
 )
 
@@ -19,6 +20,7 @@ type LineRow struct {
 	TotalSamples uint64       `json:"total_samples"`
 	TotalWeight  uint64       `json:"total_weight"`
 	Unit         process.Unit `json:"unit"`
+	metric.Values
 }
 
 // An InstructionRow is a LineRow whose Text is an instruction.
@@ -33,7 +35,7 @@ type InstructionRow struct {
 func (l *Listing) row(p Position, text string, c Costs) LineRow {
 	return LineRow{
 		Event: l.Event.Name, Unit: l.Event.Unit, Function: p.Function, File: p.File, Line: p.Number, Text: text,
-		Samples: c.Self.Samples, Weight: c.Self.Weight, TotalSamples: c.Total.Samples, TotalWeight: c.Total.Weight,
+		Samples: c.Self.Samples, Weight: c.Self.Weight, TotalSamples: c.Total.Samples, TotalWeight: c.Total.Weight, Values: c.Values,
 	}
 }
 
@@ -50,7 +52,7 @@ func (r *Result) LineRows() []LineRow {
 			}
 			listed[key] = true
 			if t := l.byPosition[key]; t != nil {
-				line.Costs = t.Costs
+				line.Costs = l.costsOf(t)
 			}
 			rows = append(rows, l.row(line.Position, line.Source, line.Costs))
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-// Code returns a section for each event, by image, function, line or address.
+// Code returns the sections by image, function, line or address.
 // The most costly rows come first, and have only the fields of their kind.
 func Code(p *profile.Profile, events []*profile.Event, o Options) ([]Section[AddressRow], error) {
 	v := o.view(p)
@@ -27,12 +27,13 @@ func Code(p *profile.Profile, events []*profile.Event, o Options) ([]Section[Add
 	if o.By == ByAddress {
 		section = r.byAddress
 	}
-	sections := make([]Section[AddressRow], len(events))
-	for i, e := range events {
-		sections[i], err = section(e)
+	var sections []Section[AddressRow]
+	for _, group := range o.Metrics.Tables(events) {
+		s, err := section(group)
 		if err != nil {
 			return nil, err
 		}
+		sections = append(sections, s)
 	}
 	return sections, nil
 }
@@ -43,62 +44,72 @@ type codeReport struct {
 	focus, shown []bool // by frame
 }
 
-func (r *codeReport) byFrame(e *profile.Event) (Section[AddressRow], error) {
-	c := counter[view.FrameID]{costs: make([]frameCost, len(r.view.Frames)), focus: r.focus, callers: r.CallersOf != ""}
-	err := r.view.EachChain(e, c.add)
-	s := Section[AddressRow]{Event: e, Whole: c.whole}
-	var ids []int
-	ids, s.Omitted = r.rank(c.costs, func(id int) bool { return r.shown[id] })
+func (r *codeReport) byFrame(events []*profile.Event) (Section[AddressRow], error) {
+	costs, whole, err := count(events, counter[view.FrameID]{focus: r.focus, callers: r.CallersOf != ""}, len(r.view.Frames), r.view.EachChain)
+	if err != nil {
+		return Section[AddressRow]{}, err
+	}
+	ids, omitted := r.rank(costs, func(id int) bool { return r.shown[id] })
+	s := Section[AddressRow]{Event: events[0], Whole: whole, Omitted: omitted}
 	for _, id := range ids {
 		f := &r.view.Frames[id]
-		s.Rows = append(s.Rows, AddressRow{LineRow: LineRow{newRow(e, f, c.costs[id].self, c.costs[id].total), f.File, f.Line}})
+		s.Rows = append(s.Rows, AddressRow{LineRow: LineRow{r.row(s.Event, f, costs, id), f.File, f.Line}})
 	}
-	return s, err
+	return s, nil
 }
 
 // byAddress has the calls only where their totals are asked for, since their
 // addresses are not those of instructions.
-func (r *codeReport) byAddress(e *profile.Event) (Section[AddressRow], error) {
+func (r *codeReport) byAddress(events []*profile.Event) (Section[AddressRow], error) {
 	locations := r.view.Profile.Locations
-	c := counter[profile.LocationID]{costs: make([]frameCost, len(locations)), callers: r.CallersOf != ""}
+	c := counter[profile.LocationID]{callers: r.CallersOf != ""}
 	if r.focus != nil {
 		c.focus = make([]bool, len(locations))
 		for id := range locations {
 			c.focus[id] = slices.ContainsFunc(r.view.At(profile.LocationID(id)), func(f view.FrameID) bool { return r.focus[f] })
 		}
 	}
-	err := e.EachStack(func(s profile.Stack) { c.add(s, s.Frames) })
-	s := Section[AddressRow]{Event: e, Whole: c.whole}
-	var ids []int
-	ids, s.Omitted = r.rank(c.costs, func(id int) bool {
-		return r.shown[r.view.Leaf(profile.LocationID(id))] && (r.ByTotal || c.costs[id].self.Samples > 0)
+	costs, whole, err := count(events, c, len(locations), func(e *profile.Event, visit func(profile.Stack, []profile.LocationID)) error {
+		return e.EachStack(func(s profile.Stack) { visit(s, s.Frames) })
 	})
-	s.Rows = make([]AddressRow, len(ids))
+	if err != nil {
+		return Section[AddressRow]{}, err
+	}
+	ids, omitted := r.rank(costs, func(id int) bool {
+		return r.shown[r.view.Leaf(profile.LocationID(id))] && (r.ByTotal || costs.sum(id).self.Samples > 0)
+	})
+	s := Section[AddressRow]{Event: events[0], Whole: whole, Rows: make([]AddressRow, len(ids)), Omitted: omitted}
 	for i, id := range ids {
 		l, row := &locations[id], &s.Rows[i]
-		row.Row = newRow(e, &r.view.Frames[r.view.Leaf(profile.LocationID(id))], c.costs[id].self, c.costs[id].total)
+		row.Row = r.row(s.Event, &r.view.Frames[r.view.Leaf(profile.LocationID(id))], costs, id)
 		row.Address = fmt.Sprintf("%#x", l.Vaddr)
 		if len(l.Lines) > 0 {
 			row.File, row.Line = l.Lines[0].File, l.Lines[0].Number
 		}
 	}
-	return s, err
+	return s, nil
+}
+
+func (r *codeReport) row(first *profile.Event, f *view.Frame, costs costTable, id int) Row {
+	row := newRow(first, f, costs[0][id].self, costs[0][id].total)
+	row.Values = r.Metrics.Values(func(event int) profile.Cost { return costs[event][id].self })
+	return row
 }
 
 // rank returns the indexes of the costs that get a row, in order.
-func (r *codeReport) rank(costs []frameCost, isShown func(id int) bool) (ids []int, omitted int) {
+func (r *codeReport) rank(costs costTable, isShown func(id int) bool) (ids []int, omitted int) {
 	type ranked struct {
 		first, second uint64
 		id            int
 	}
 	var all []ranked
-	for id := range costs {
-		switch c := &costs[id]; {
-		case c.total.Samples == 0 || !isShown(id):
+	for id := range costs[0] {
+		switch lead, every := costs[:r.Metrics.Leads()].sum(id), costs.sum(id); {
+		case every.total.Samples == 0 || !isShown(id):
 		case r.ByTotal:
-			all = append(all, ranked{c.total.Weight, c.self.Weight, id})
+			all = append(all, ranked{lead.total.Weight, every.self.Weight, id})
 		default:
-			all = append(all, ranked{c.self.Weight, c.total.Weight, id})
+			all = append(all, ranked{lead.self.Weight, every.total.Weight, id})
 		}
 	}
 	all = radix.SortBy(all, func(r *ranked) uint64 { return ^r.first }, func(r *ranked) uint64 { return ^r.second })
@@ -107,6 +118,34 @@ func (r *codeReport) rank(costs []frameCost, isShown func(id int) bool) (ids []i
 		ids = append(ids, row.id)
 	}
 	return ids, omitted
+}
+
+// A costTable has costs by event, and then by frame or location.
+type costTable [][]frameCost
+
+// sum adds up unlike events, which serves only to rank.
+func (t costTable) sum(id int) (sum frameCost) {
+	for _, costs := range t {
+		sum.self.Add(costs[id].self)
+		sum.total.Add(costs[id].total)
+	}
+	return sum
+}
+
+// count runs a copy of a blank counter over each event. whole is that of the first.
+func count[ID view.FrameID | profile.LocationID](
+	events []*profile.Event, blank counter[ID], ids int, eachStack func(*profile.Event, func(profile.Stack, []ID)) error,
+) (costs costTable, whole profile.Cost, err error) {
+	costs = make(costTable, len(events))
+	for i, e := range slices.Backward(events) {
+		c := blank
+		c.costs = make([]frameCost, ids)
+		if err := eachStack(e, c.add); err != nil {
+			return nil, whole, err
+		}
+		costs[i], whole = c.costs, c.whole
+	}
+	return costs, whole, nil
 }
 
 // A counter adds up stacks by frame, or by location.

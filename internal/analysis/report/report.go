@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
@@ -50,12 +51,15 @@ type Options struct {
 	ByTotal bool
 	// MinShare is the percentage below which a tree folds its branches.
 	MinShare float64
-	// Limit is the most rows of each event, unless it is 0.
+	// Limit is the most rows of each section, unless it is 0.
 	Limit int
+	// Metrics, if set, joins its events in one section. A tree ignores it.
+	Metrics *metric.Set
 }
 
-// A Section is the report of one event.
+// A Section is the report of one event, or of several side by side.
 type Section[Row any] struct {
+	// Event is the first, which the rows' samples and weights are of.
 	Event *profile.Event
 	// Whole is what percentages are of: all the stacks, or those with the function.
 	Whole profile.Cost

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/process"
@@ -18,10 +19,11 @@ type Row struct {
 	TotalSamples uint64       `json:"total_samples"`
 	TotalWeight  uint64       `json:"total_weight"`
 	Unit         process.Unit `json:"unit"`
+	metric.Values
 }
 
 func newRow(e *profile.Event, f *view.Frame, self, total profile.Cost) Row {
-	return Row{e.Name, f.Image, f.Function, self.Samples, self.Weight, total.Samples, total.Weight, e.Unit}
+	return Row{e.Name, f.Image, f.Function, self.Samples, self.Weight, total.Samples, total.Weight, e.Unit, metric.Values{}}
 }
 
 // A LineRow is a Row with its source position.
@@ -51,6 +53,7 @@ type TaskCost struct {
 	Samples uint64       `json:"samples"`
 	Weight  uint64       `json:"weight"`
 	Unit    process.Unit `json:"unit"`
+	metric.Values
 }
 
 // A CommRow is the cost of the threads of one name.

@@ -13,28 +13,30 @@ import (
 // ErrNoCPUs is the answer to a report by CPU of a log that did not record them.
 var ErrNoCPUs = errors.New("the samples do not say which CPU they are from")
 
-// Tasks returns a section for each event, by process, thread, comm or CPU. The
-// most costly rows come first.
+// Tasks returns the sections by process, thread, comm or CPU. The most costly rows come first.
 func Tasks(p *profile.Profile, events []*profile.Event, o Options) ([]Section[TaskRow], error) {
 	if o.By.NeedsTimeline() && p.Timeline == nil {
 		return nil, profile.ErrNoTimeline
 	}
-	count := map[By]func(*profile.Profile, *profile.Event) ([]TaskRow, error){
+	count := map[By]func(*profile.Profile, []*profile.Event) ([]task, error){
 		ByProcess: byProcess, ByThread: byThread, ByComm: byComm, ByCPU: byCPU,
 	}[o.By]
 	var sections []Section[TaskRow]
-	for _, e := range events {
-		rows, err := count(p, e)
+	for _, group := range o.Metrics.Tables(events) {
+		tasks, err := count(p, group)
 		if err != nil {
 			return nil, err
 		}
-		rows = slices.DeleteFunc(rows, func(r TaskRow) bool { return r.Samples == 0 || o.Match != nil && !o.Match.MatchString(r.Comm) })
-		for i := range rows {
-			rows[i].Event, rows[i].Unit = e.Name, e.Unit
+		tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.eventCosts == nil || o.Match != nil && !o.Match.MatchString(t.Comm) })
+		slices.SortStableFunc(tasks, func(a, b task) int {
+			return cmp.Or(cmp.Compare(b.weight(o.Metrics.Leads()), a.weight(o.Metrics.Leads())), cmp.Compare(a.CPU, b.CPU))
+		})
+		s := Section[TaskRow]{Event: group[0], Whole: group[0].Kept()}
+		tasks, s.Omitted = view.Limit(tasks, o.Limit)
+		for _, t := range tasks {
+			t.TaskCost = TaskCost{s.Event.Name, t.cost(0).Samples, t.cost(0).Weight, s.Event.Unit, o.Metrics.Values(t.cost)}
+			s.Rows = append(s.Rows, t.TaskRow)
 		}
-		slices.SortStableFunc(rows, func(a, b TaskRow) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.CPU, b.CPU)) })
-		s := Section[TaskRow]{Event: e, Whole: e.Kept()}
-		s.Rows, s.Omitted = view.Limit(rows, o.Limit)
 		sections = append(sections, s)
 	}
 	if o.By == ByCPU && onlyUnknownCPUs(Rows(sections, func(r TaskRow) int32 { return r.CPU })) {
@@ -45,60 +47,102 @@ func Tasks(p *profile.Profile, events []*profile.Event, o Options) ([]Section[Ta
 
 func onlyUnknownCPUs(cpus []int32) bool { return len(cpus) > 0 && slices.Max(cpus) < 0 }
 
-func (c *TaskCost) add(samples, weight uint64) {
-	c.Samples += samples
-	c.Weight += weight
+// A task is a row that is being counted.
+type task struct {
+	TaskRow
+	eventCosts
 }
 
-func byComm(p *profile.Profile, e *profile.Event) ([]TaskRow, error) {
-	rows := make([]TaskRow, len(p.Comms))
-	for i, comm := range p.Comms {
-		rows[i].Comm = comm
+// eventCosts are by event, up to the last that has samples.
+type eventCosts []profile.Cost
+
+func (c *eventCosts) add(event int, cost profile.Cost) {
+	for len(*c) <= event {
+		*c = append(*c, profile.Cost{})
 	}
-	return rows, e.EachStack(func(s profile.Stack) { rows[s.Comm].add(s.Samples, s.Weight) })
+	(*c)[event].Add(cost)
 }
 
-func byCPU(_ *profile.Profile, e *profile.Event) ([]TaskRow, error) {
-	var rows []TaskRow
-	indexes := make(map[int32]int)
-	err := e.EachSample(func(s profile.Sample) {
-		i, ok := indexes[s.CPU]
-		if !ok {
-			i = len(rows)
-			indexes[s.CPU], rows = i, append(rows, TaskRow{CPU: s.CPU})
+func (c *eventCosts) cost(event int) profile.Cost {
+	if event < len(*c) {
+		return (*c)[event]
+	}
+	return profile.Cost{}
+}
+
+// weight sums the first events.
+func (c *eventCosts) weight(events int) (sum uint64) {
+	for event := range events {
+		sum += c.cost(event).Weight
+	}
+	return sum
+}
+
+func byComm(p *profile.Profile, events []*profile.Event) ([]task, error) {
+	tasks := make([]task, len(p.Comms))
+	for i, comm := range p.Comms {
+		tasks[i].Comm = comm
+	}
+	for i, e := range events {
+		if err := e.EachStack(func(s profile.Stack) { tasks[s.Comm].add(i, s.Cost) }); err != nil {
+			return nil, err
 		}
-		rows[i].add(1, s.Period)
-	})
-	return rows, err
+	}
+	return tasks, nil
 }
 
-func byThread(p *profile.Profile, e *profile.Event) ([]TaskRow, error) {
-	return groupThreads(p, e, func(t profile.Thread) profile.Thread { return t })
+func byCPU(_ *profile.Profile, events []*profile.Event) ([]task, error) {
+	var tasks []task
+	indexes := make(map[int32]int)
+	for event, e := range events {
+		err := e.EachSample(func(s profile.Sample) {
+			i, ok := indexes[s.CPU]
+			if !ok {
+				i = len(tasks)
+				indexes[s.CPU], tasks = i, append(tasks, task{TaskRow: TaskRow{CPU: s.CPU}})
+			}
+			tasks[i].add(event, profile.Cost{Samples: 1, Weight: s.Period})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tasks, nil
 }
 
-func byProcess(p *profile.Profile, e *profile.Event) ([]TaskRow, error) {
-	return groupThreads(p, e, func(t profile.Thread) profile.Thread { return profile.Thread{PID: t.PID, Name: t.Process} })
+func byThread(p *profile.Profile, events []*profile.Event) ([]task, error) {
+	return groupThreads(p, events, func(t profile.Thread) profile.Thread { return t })
+}
+
+func byProcess(p *profile.Profile, events []*profile.Event) ([]task, error) {
+	return groupThreads(p, events, func(t profile.Thread) profile.Thread { return profile.Thread{PID: t.PID, Name: t.Process} })
 }
 
 // groupThreads has a row for each PID and TID that shown gives. Where the system
 // used those twice, the row has both names, as a selection by number has both.
-func groupThreads(p *profile.Profile, e *profile.Event, shown func(profile.Thread) profile.Thread) ([]TaskRow, error) {
-	costs := make([]TaskCost, len(p.Timeline.Threads))
-	err := e.EachSample(func(s profile.Sample) { costs[s.Thread].add(1, s.Period) })
-	var rows []TaskRow
+func groupThreads(p *profile.Profile, events []*profile.Event, shown func(profile.Thread) profile.Thread) ([]task, error) {
+	threads := make([]eventCosts, len(p.Timeline.Threads))
+	for i, e := range events {
+		if err := e.EachSample(func(s profile.Sample) { threads[s.Thread].add(i, profile.Cost{Samples: 1, Weight: s.Period}) }); err != nil {
+			return nil, err
+		}
+	}
+	var tasks []task
 	for i, thread := range p.Timeline.Threads {
-		if costs[i].Samples == 0 {
+		if threads[i] == nil {
 			continue
 		}
 		t := shown(thread)
-		if last := len(rows) - 1; last < 0 || rows[last].PID != t.PID || rows[last].TID != t.TID {
-			rows = append(rows, TaskRow{})
+		if last := len(tasks) - 1; last < 0 || tasks[last].PID != t.PID || tasks[last].TID != t.TID {
+			tasks = append(tasks, task{})
 		}
-		row := &rows[len(rows)-1]
+		row := &tasks[len(tasks)-1]
 		row.PID, row.TID, row.Comm, row.Process = t.PID, t.TID, addName(row.Comm, t.Name), addName(row.Process, t.Process)
-		row.add(costs[i].Samples, costs[i].Weight)
+		for event, cost := range threads[i] {
+			row.add(event, cost)
+		}
 	}
-	return rows, err
+	return tasks, nil
 }
 
 func addName(names, name string) string {

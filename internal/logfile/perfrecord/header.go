@@ -32,6 +32,7 @@ type Header struct {
 	CPUID, CPUDesc      string
 	Start               time.Time
 	BuildIDs            []BuildID
+	Groups              []Group
 	// HasThreadFiles reports that the kernel's records went to data.N files beside
 	// this one. It stays set when perf inject makes one file of them all.
 	HasThreadFiles bool
@@ -47,6 +48,9 @@ type Header struct {
 	// fault says why a regular file is incomplete even if its records are whole.
 	fault string
 }
+
+// A Group is events that the kernel schedules together: Size of Header.Attrs, from Leader on.
+type Group struct{ Leader, Size uint32 }
 
 // A BuildID is an entry of the log's table of build IDs.
 type BuildID struct {
@@ -183,13 +187,14 @@ const (
 	featureCPUDesc   = 8
 	featureCPUID     = 9
 	featureEventDesc = 12
+	featureGroupDesc = 17
 	featureDirFormat = 24
 	featureClockData = 29
 )
 
 var featuresRead = []int{
 	featureBuildID, featureHostname, featureRelease, featureArch, featureCPUDesc, featureCPUID,
-	featureEventDesc, featureDirFormat, featureClockData,
+	featureEventDesc, featureGroupDesc, featureDirFormat, featureClockData,
 }
 
 // featureBits lists the set bits of the bitmap, which is an array of the
@@ -266,6 +271,12 @@ func (h *Header) addFeature(bit uint64, payload []byte) {
 		h.CPUID = c.str()
 	case featureEventDesc:
 		h.eventDesc, h.namesBound = slices.Clone(payload), false
+	case featureGroupDesc:
+		h.Groups = nil
+		for n := c.u32(); n > 0 && !c.short(); n-- {
+			c.str() // its name
+			h.Groups = append(h.Groups, Group{c.u32(), c.u32()})
+		}
 	case featureDirFormat:
 		h.HasThreadFiles = true
 	case featureClockData:

@@ -52,12 +52,21 @@ func (a *Attr) Name() string {
 	switch {
 	case a.HasName():
 		return a.loggedName()
-	case a.excludeKernel && !a.excludeUser:
-		return a.builtName() + ":u"
-	case a.excludeUser && !a.excludeKernel:
-		return a.builtName() + ":k"
+	case a.Mode() != "":
+		return a.builtName() + ":" + a.Mode()
 	}
 	return a.builtName()
+}
+
+// Mode returns "u" or "k" for an event that counts only user or kernel code, and else "".
+func (a *Attr) Mode() string {
+	switch {
+	case a.excludeKernel && !a.excludeUser:
+		return "u"
+	case a.excludeUser && !a.excludeKernel:
+		return "k"
+	}
+	return ""
 }
 
 var (

@@ -21,6 +21,7 @@ const (
 	TypeThrottle          Type = 5
 	TypeUnthrottle        Type = 6
 	TypeFork              Type = 7
+	TypeRead              Type = 8
 	TypeSample            Type = 9
 	TypeMmap2             Type = 10
 	TypeLostSamples       Type = 13
@@ -59,7 +60,7 @@ func (t Type) String() string {
 
 // minBody is the shortest body of the types whose fields are decoded.
 var minBody = [...]int{
-	TypeMmap: 32, TypeLost: 16, TypeComm: 8, TypeExit: 16, TypeFork: 16, TypeMmap2: 56, TypeLostSamples: 8,
+	TypeMmap: 32, TypeLost: 16, TypeComm: 8, TypeExit: 16, TypeFork: 16, TypeRead: 8, TypeMmap2: 56, TypeLostSamples: 8,
 	TypeKsymbol: 16, TypeCallchainDeferred: 16, TypeAttr: 64, TypeEventType: 8, TypeTracingData: 4,
 	TypeBuildID: 28, TypeAuxtrace: 8, TypeEventUpdate: 16, TypeFeature: 8, TypeCompressed2: 8,
 }

@@ -28,6 +28,8 @@ const (
 type Parts struct {
 	// Readings has the counters' running totals; see Attr.Reading.
 	Readings []byte
+	// Times is valid only with Readings.
+	Times Times
 	// Chain and Regs are 64-bit words. Branches has BranchSize bytes an entry.
 	Chain, Branches, Regs []byte
 	// Raw is valid only for a BPF program's output.
@@ -49,7 +51,7 @@ func (a *Attr) Parts(sample []byte, p *Parts) bool {
 	c.order, c.data, c.at = a.order, sample, a.sample.size
 	p.Readings, p.Chain, p.Branches, p.RegsABI = nil, nil, nil, 0
 	if a.sampleType&sampleRead != 0 {
-		p.Readings = a.readings(&c)
+		p.Readings, p.Times = a.readings(&c)
 	}
 	if a.sampleType&sampleCallchain != 0 {
 		p.Chain = c.take(c.u64(), 8)
@@ -95,19 +97,37 @@ func (a *Attr) sampleTail(c *cursor, p *Parts) {
 // CopiesStack reports whether samples have a copy of the user's stack to unwind.
 func (a *Attr) CopiesStack() bool { return a.sampleType&sampleStackUser != 0 }
 
+// Times are how long the counters of some readings have been enabled, and how
+// long they have run, in nanoseconds. Both are 0 unless both were recorded.
+type Times struct{ Enabled, Running uint64 }
+
 // readings returns the counter values of a sample, if they have IDs to tell
 // whose they are.
-func (a *Attr) readings(c *cursor) []byte {
-	count := uint64(1)
+func (a *Attr) readings(c *cursor) (values []byte, t Times) {
+	var times []byte
 	if a.readFormat&readGroup != 0 {
-		count = c.u64()
-		c.take(1, a.readTimesSize())
+		count := c.u64()
+		times = c.take(1, a.readTimesSize())
+		values = c.take(count, a.ReadingSize())
+	} else if values = c.take(1, a.ReadingSize()); !c.short() {
+		times = values[8:][:a.readTimesSize()]
 	}
-	values := c.take(count, a.ReadingSize())
 	if a.readFormat&readID == 0 {
-		return nil
+		return nil, t
 	}
-	return values
+	if len(times) == 16 {
+		t = Times{a.order.U64(times), a.order.U64(times[8:])}
+	}
+	return values, t
+}
+
+// Read decodes a READ record, which perf record -s writes when a thread exits.
+func (a *Attr) Read(r *Record) (tid int32, readings []byte, t Times) {
+	c := cursor{order: a.order, data: r.Data, at: HeaderSize}
+	c.u32() // the process
+	tid = int32(c.u32())
+	readings, t = a.readings(&c)
+	return tid, readings, t
 }
 
 func (a *Attr) readTimesSize() int {

@@ -42,19 +42,37 @@ func JSONWith[Fields, Row any](w io.Writer, fields Fields, rows []Row) error {
 	return out.Flush()
 }
 
-// TSV writes the same fields as JSON does, under the same names.
+// TSV writes the same fields as JSON does, under the same names. A map has a column
+// for each key that the first row has, as in costs.cycles.
 func TSV[Row any](w io.Writer, rows []Row) error {
-	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[Row]()), func(f reflect.StructField) bool {
-		return cmp.Or(f.Tag.Get("json"), "-") == "-"
-	})
-	out, cells := bufio.NewWriter(w), make([]string, len(fields))
-	for i, f := range fields {
-		cells[i] = f.Tag.Get("json")
+	type column struct {
+		field []int
+		key   reflect.Value
 	}
+	var columns []column
+	var cells []string
+	for _, f := range reflect.VisibleFields(reflect.TypeFor[Row]()) {
+		switch name, _, _ := strings.Cut(f.Tag.Get("json"), ","); {
+		case name == "" || name == "-":
+		case f.Type.Kind() != reflect.Map:
+			columns, cells = append(columns, column{field: f.Index}), append(cells, name)
+		case len(rows) > 0:
+			keys := reflect.ValueOf(rows[0]).FieldByIndex(f.Index).MapKeys()
+			slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
+			for _, key := range keys {
+				columns, cells = append(columns, column{f.Index, key}), append(cells, name+"."+safetext.Line(key.String()))
+			}
+		}
+	}
+	out := bufio.NewWriter(w)
 	fmt.Fprintln(out, strings.Join(cells, "\t"))
 	for r := range rows {
-		for i, f := range fields {
-			cells[i] = cell(reflect.ValueOf(&rows[r]).Elem().FieldByIndex(f.Index))
+		for i, c := range columns {
+			value := reflect.ValueOf(&rows[r]).Elem().FieldByIndex(c.field)
+			if c.key.IsValid() {
+				value = value.MapIndex(c.key)
+			}
+			cells[i] = cell(value)
 		}
 		fmt.Fprintln(out, strings.Join(cells, "\t"))
 	}

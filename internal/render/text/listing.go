@@ -9,6 +9,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/table"
@@ -18,6 +19,7 @@ import (
 type Annotation struct {
 	*annotate.Result
 	Selection profile.Selection
+	Metrics   *metric.Set
 }
 
 // A listingRow is a line, an instruction, or a remark between them.
@@ -50,7 +52,7 @@ func (a Annotation) Source(w io.Writer, l annotate.Listing, width int) error {
 		}
 		rows = append(rows, listingRow{Costs: line.Costs, hot: line.Hot, place: position(baseName(line.File), line.Number), text: text})
 	}
-	t := costColumns(l)
+	t := a.costColumns(l)
 	t.add("LINE", table.Path, func(row listingRow) string { return row.place })
 	t.add("SOURCE", table.Name, func(row listingRow) string { return row.text })
 	return t.write(w, a.heading(l), rows, "", width)
@@ -61,7 +63,7 @@ func coldStretch(lines []annotate.Line, start int) int {
 	end := start
 	for ; start > 0 && end < len(lines); end++ {
 		near := lines[max(end-annotate.ContextLines, 0):min(end+annotate.ContextLines+1, len(lines))]
-		if slices.ContainsFunc(near, func(l annotate.Line) bool { return l.Total.Samples > 0 }) {
+		if slices.ContainsFunc(near, annotate.Line.IsSampled) {
 			break
 		}
 	}
@@ -95,7 +97,7 @@ func (a Annotation) Instructions(w io.Writer, l annotate.Listing, width int) err
 		})
 		last = instruction
 	}
-	t := costColumns(l)
+	t := a.costColumns(l)
 	t.add("LINE", table.Path, func(row listingRow) string { return row.place })
 	t.add("ADDRESS", table.Number, func(row listingRow) string { return row.address })
 	t.add("CODE", table.Name, func(row listingRow) string { return row.text })
@@ -103,7 +105,7 @@ func (a Annotation) Instructions(w io.Writer, l annotate.Listing, width int) err
 }
 
 // costColumns give shares of the function's total, so that the two can be compared.
-func costColumns(l annotate.Listing) *columns[listingRow] {
+func (a Annotation) costColumns(l annotate.Listing) *columns[listingRow] {
 	t := &columns[listingRow]{}
 	t.add("", table.Word, func(row listingRow) string {
 		if row.hot {
@@ -113,6 +115,10 @@ func costColumns(l annotate.Listing) *columns[listingRow] {
 	})
 	t.add("SELF%", table.Number, func(row listingRow) string { return percentOrBlank(row.Self.Weight, l.Total.Weight) })
 	t.add("TOTAL%", table.Number, func(row listingRow) string { return percentOrBlank(row.Total.Weight, l.Total.Weight) })
+	if a.Metrics != nil {
+		t.addMetrics(a.Metrics, func(row listingRow) metric.Values { return row.Values })
+		return t
+	}
 	t.add("SAMPLES", table.Number, func(row listingRow) string {
 		if row.Self.Samples == 0 {
 			return ""

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/report"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -24,10 +25,16 @@ type Report struct {
 func (r Report) Code(w io.Writer, s report.Section[report.AddressRow], width int) error {
 	var t columns[report.AddressRow]
 	t.add("SELF%", table.Number, func(row report.AddressRow) string { return view.Percent(row.Weight, s.Whole.Weight) })
-	t.add("SELF", table.Number, func(row report.AddressRow) string { return view.Weight(row.Weight, row.Unit) })
+	if r.Metrics == nil {
+		t.add("SELF", table.Number, func(row report.AddressRow) string { return view.Weight(row.Weight, row.Unit) })
+	}
 	t.add("TOTAL%", table.Number, func(row report.AddressRow) string { return view.Percent(row.TotalWeight, s.Whole.Weight) })
-	t.add("TOTAL", table.Number, func(row report.AddressRow) string { return view.Weight(row.TotalWeight, row.Unit) })
-	t.add("SAMPLES", table.Number, func(row report.AddressRow) string { return view.Count(row.Samples) })
+	if r.Metrics == nil {
+		t.add("TOTAL", table.Number, func(row report.AddressRow) string { return view.Weight(row.TotalWeight, row.Unit) })
+		t.add("SAMPLES", table.Number, func(row report.AddressRow) string { return view.Count(row.Samples) })
+	} else {
+		t.addMetrics(r.Metrics, func(row report.AddressRow) metric.Values { return row.Values })
+	}
 	if r.By == report.ByAddress {
 		t.add("ADDRESS", table.Number, func(row report.AddressRow) string { return row.Address })
 	}
@@ -45,8 +52,12 @@ func (r Report) Code(w io.Writer, s report.Section[report.AddressRow], width int
 func (r Report) Tasks(w io.Writer, s report.Section[report.TaskRow], width int) error {
 	var t columns[report.TaskRow]
 	t.add("SELF%", table.Number, func(row report.TaskRow) string { return view.Percent(row.Weight, s.Whole.Weight) })
-	t.add("SELF", table.Number, func(row report.TaskRow) string { return view.Weight(row.Weight, row.Unit) })
-	t.add("SAMPLES", table.Number, func(row report.TaskRow) string { return view.Count(row.Samples) })
+	if r.Metrics == nil {
+		t.add("SELF", table.Number, func(row report.TaskRow) string { return view.Weight(row.Weight, row.Unit) })
+		t.add("SAMPLES", table.Number, func(row report.TaskRow) string { return view.Count(row.Samples) })
+	} else {
+		t.addMetrics(r.Metrics, func(row report.TaskRow) metric.Values { return row.Values })
+	}
 	pid, comm := func(row report.TaskRow) string { return number(row.PID) }, func(row report.TaskRow) string { return row.Comm }
 	switch r.By {
 	case report.ByProcess:
