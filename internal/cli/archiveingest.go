@@ -60,7 +60,7 @@ func (v *values) ingestOptions() ingestOptions {
 	o.Options = ingest.Options{
 		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
 		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon,
-		IsLog: func(path string) bool { return logfile.Is(path) || locate.IsPack(path) },
+		IsLog: func(path string) bool { return logfile.Is(path) || locate.IsPack(path) }, IsPack: locate.IsPack, CopyPackedLog: input.CopyPackedLog,
 	}
 	o.Filter, o.Settings = describeOptions(o.input, o.gmon)
 	o.Limits, o.folders = o.input.Limits, &locate.Folders{Skip: ingest.IsLogName, Limits: o.input.Limits}

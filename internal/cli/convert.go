@@ -76,6 +76,12 @@ func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 	if err != nil {
 		return err
 	}
+	if result.IsStored { // in a tarball
+		result.Dir, err = selectStored(ctx, env, o.logs[0], result.Dir, o.collect)
+		if err != nil {
+			return err
+		}
+	}
 	dir := profdir.Dir{Profile: result.Profile, Options: o.gmon}
 	manifest := dir.Manifest()
 	write := func() error { return env.writeProfile(ctx, o.target, dir) }

@@ -76,6 +76,9 @@ func listPack(con *console, name string, pack *input.Pack) {
 	}
 	con.infof("Packed:")
 	for _, m := range append([]input.Member{whole}, pack.Files...) {
+		if m.Image != "" && m.Image != m.Origin {
+			m.Origin += ", for " + m.Image
+		}
 		con.infof("  %9s  %s", humanize.IBytes(uint64(m.Size)), m.Origin)
 	}
 }

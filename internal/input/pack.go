@@ -45,6 +45,8 @@ type Member struct {
 	// Name is the one in the pack, Path the one to read, and Origin the one for messages.
 	Name, Path, Origin string
 	Size               int64
+	// Image is the recorded path of the first image that needs the file, if it is that image's own.
+	Image string
 }
 
 // Close removes the temporary files.
@@ -157,12 +159,12 @@ func (p *Pack) makeTemporary(name string, write func(path string) error) error {
 // addInput takes those of files that exist, each of which is p.Path or lies under it.
 func (p *Pack) addInput(files []string) error {
 	whole, err := filepath.Abs(p.Path)
-	p.index.Input = "input/" + memberName(whole)
+	p.index.Input = inputFolder + memberName(whole)
 	slices.Sort(files)
 	for _, file := range slices.Compact(files) {
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
 			within, _ := filepath.Rel(p.Path, file)
-			p.Input = append(p.Input, Member{path.Join(p.index.Input, within), file, file, info.Size()})
+			p.Input = append(p.Input, Member{Name: path.Join(p.index.Input, within), Path: file, Origin: file, Size: info.Size()})
 		}
 	}
 	return err
@@ -171,7 +173,7 @@ func (p *Pack) addInput(files []string) error {
 // addFiles gives each file a folder of its own. It keeps its base name, by which split debug files are found.
 func (p *Pack) addFiles(resolver *symbol.Resolver) (failure error) {
 	names := make(map[string]string)
-	add := func(file string, kind image.Kind) string {
+	add := func(file string, owner locate.ImageName) string {
 		if names[file] != "" {
 			return names[file]
 		}
@@ -182,13 +184,13 @@ func (p *Pack) addFiles(resolver *symbol.Resolver) (failure error) {
 		}
 		origin := resolver.NameOf(file)
 		base := memberName(origin)
-		if kind == image.VDSO {
+		if owner.Kind == image.VDSO {
 			base = "vdso"
 		} else if origin != file { // TARBALL:MEMBER
 			base = cmp.Or(base[strings.LastIndex(base, ":")+1:], base)
 		}
 		names[file] = path.Join("files", strconv.Itoa(len(p.Files)+1), base)
-		p.Files = append(p.Files, Member{names[file], file, origin, info.Size()})
+		p.Files = append(p.Files, Member{names[file], file, origin, info.Size(), owner.Path})
 		return names[file]
 	}
 	var parts []string // dwz's files and split units, among the rest
@@ -198,14 +200,14 @@ func (p *Pack) addFiles(resolver *symbol.Resolver) (failure error) {
 	for i := range p.index.Images {
 		a := &p.index.Images[i]
 		for _, file := range namedFiles(&a.Files) {
-			*file = add(*file, a.Name.Kind)
+			*file = add(*file, a.Name)
 		}
 	}
 	slices.Sort(parts)
 	for _, file := range parts {
 		if _, release, err := resolver.Open(file); err == nil {
 			release()
-			add(file, image.Binary)
+			add(file, locate.ImageName{})
 		}
 	}
 	return failure
@@ -230,6 +232,9 @@ func (p *Pack) Write(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	if _, err := members.Write(index); err != nil {
+		return err
+	}
+	if err := compressor.Flush(); err != nil { // so that a pack which is cut short is still known for one
 		return err
 	}
 	for _, list := range [][]Member{p.Input, p.Files} {

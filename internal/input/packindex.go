@@ -1,12 +1,20 @@
 package input
 
 import (
+	"archive/tar"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/decompress"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
+	"github.com/mkgmon/mkgmon/internal/base/tarball"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
@@ -14,6 +22,8 @@ import (
 const (
 	packFormat    = 1
 	maxIndexBytes = 256 << 20
+	// inputFolder follows the index, and has the log or profile.
+	inputFolder = "input/"
 )
 
 // A packIndex is a pack's first member. docs/sending.md describes it.
@@ -78,4 +88,25 @@ func namedFiles(f *locate.Files) (set []*string) {
 		}
 	}
 	return set
+}
+
+// CopyPackedLog writes the plain bytes of the log in a pack, file after file.
+func CopyPackedLog(ctx context.Context, w io.Writer, pack string, limits limit.Set) error {
+	file, err := locate.OpenRegular(pack)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return tarball.Walk(ctx, file, limits, func(header *tar.Header, content io.Reader) error {
+		if header.Name == locate.PackIndex {
+			return nil
+		} else if !strings.HasPrefix(header.Name, inputFolder) {
+			return fs.SkipAll
+		}
+		plain, err := decompress.Plain(content, limits)
+		if err == nil {
+			_, err = io.Copy(w, plain)
+		}
+		return err
+	})
 }

@@ -74,9 +74,9 @@ func unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
 	}
 	u := Unpacked{Options: o, Close: remove}
 	u.Options.Name, u.Options.Locate.Tarball = name, locate.Tarball{Name: name, Dir: dir}
-	source := logfile.Stream(ctx, name, o.Stdin)
-	defer source.Close()
-	err = tarball.Extract(ctx, source, o.Limits, dir)
+	ctx, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	err = tarball.Extract(ctx, logfile.Stream(ctx, name, o.Stdin), o.Limits, dir)
 	if err == nil {
 		err = u.findContent(dir)
 	}

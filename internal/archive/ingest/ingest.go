@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -40,6 +41,9 @@ type Options struct {
 
 	// IsLog tells a log by its first bytes.
 	IsLog func(path string) bool
+	// IsPack tells a log that comes with its binaries, and CopyPackedLog writes the plain bytes of that log.
+	IsPack        func(path string) bool
+	CopyPackedLog func(ctx context.Context, w io.Writer, path string, limits limit.Set) error
 	// Convert returns a log's profile and date.
 	Convert func(context.Context, Log) (archive.Night, error)
 	// Done is told of each log as it ends. Calls may overlap.
@@ -163,10 +167,15 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 	if err != nil {
 		return err
 	}
-	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s", r.labelsOf(l).String(), plainHash(l, content, r.Limits)))
+	isPack := r.IsPack != nil && r.IsPack(l.Path)
+	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s", r.labelsOf(l).String(), r.plainHash(ctx, l, content, isPack)))
 	defer r.receipts.lock(receipt.Log)() // or two copies of a log would both be new
 	same := slices.Concat(r.receipts.of(receipt.Log), slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))
-	if r.isKnown(receipt, same, result) {
+	// A new pack of a stored log may bring the names that the entry lacks.
+	isThisFile := func(e archive.Receipt) bool { return e.Content == content }
+	isStored := func(e archive.Receipt) bool { return r.receipts.status(e.ID) == archive.Stored }
+	mayAddNames := isPack && slices.ContainsFunc(same, isStored) && !slices.ContainsFunc(same, isThisFile)
+	if !mayAddNames && r.isKnown(receipt, same, result) {
 		return r.store(ctx, nil, receipt, nil, result)
 	}
 	night, err := r.convert(ctx, l, s)

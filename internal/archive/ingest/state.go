@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/decompress"
-	"github.com/mkgmon/mkgmon/internal/base/limit"
 )
 
 // A state is what changes when a log is written to.
@@ -93,9 +93,13 @@ func fingerprint(l Log, s state, earlier []archive.Receipt) (content string, sta
 	return sum(), starts, err
 }
 
-// plainHash returns the hash of a compressed log's plain bytes. For any other
+// plainHash returns the hash of a compressed or packed log's plain bytes. For any other
 // log, and for one that is damaged, it returns content.
-func plainHash(l Log, content string, limits limit.Set) string {
+func (r *Run) plainHash(ctx context.Context, l Log, content string, isPack bool) string {
+	h := sha256.New()
+	if isPack && r.CopyPackedLog(ctx, h, l.Path, r.Limits) == nil {
+		return fmt.Sprintf("%.16x", h.Sum(nil))
+	}
 	file, err := os.Open(l.Path)
 	if err != nil {
 		return content
@@ -104,11 +108,10 @@ func plainHash(l Log, content string, limits limit.Set) string {
 	head := make([]byte, decompress.MagicSize)
 	n, _ := file.ReadAt(head, 0) // a folder or a short file is not compressed
 	method := decompress.Of(head[:n])
-	if method == nil {
+	if method == nil || isPack {
 		return content
 	}
-	plain, err := method.Open(file, limits)
-	h := sha256.New()
+	plain, err := method.Open(file, r.Limits)
 	if err == nil {
 		_, err = io.Copy(h, plain)
 	}
