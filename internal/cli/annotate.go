@@ -67,6 +67,7 @@ func (v *values) annotateOptions() annotateOptions {
 
 func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error {
 	o.input.NoTimeline = o.selection.IsAll()
+	defer env.keepTarball(&o.input.Locate)()
 	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func diffCommand() *command {
 			"neither the machine's speed nor the noise between runs explains it. Three runs\nof each side, recorded by turns, tell a slower program from a slower machine.",
 			"mkgmon diff --fail-over 10 monday.out tuesday.out"),
 		Operands: []param{operand("OLD or NEW", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, viewFlags(), outputFlags(formatMarkdown, formatFlameGraph), gateFlags(), sampleSelectionFlags())...),
+		Flags:    inputFlags(slices.Concat(own, metricFlags(), viewFlags(), outputFlags(formatMarkdown, formatFlameGraph), gateFlags(), sampleSelectionFlags())...),
 		Action:   action((*values).diffOptions, runDiff),
 	}
 }
@@ -66,17 +66,21 @@ type diffOptions struct {
 	selection profile.Selection
 	compare   compare.Options
 	normalize bool
+	metrics   metricOptions
 	output    output
 }
 
 func (v *values) diffOptions() diffOptions {
 	o := diffOptions{
 		sides: v.sides(), input: v.inputOptions(), selection: v.sampleSelection(), compare: v.compareOptions(),
-		normalize: v.Bool("normalize"), output: v.output(formatMarkdown, formatFlameGraph),
+		normalize: v.Bool("normalize"), metrics: v.metricOptions(), output: v.output(formatMarkdown, formatFlameGraph),
 	}
 	o.compare.View, o.compare.ShowsStacks = v.viewOptions(), o.output.format == formatFlameGraph
 	if o.normalize && !v.IsSet("gate") { // the totals are equal, and only functions can rise
 		o.compare.Gate.JudgesTotal = false
+	}
+	if o.metrics.isWanted && o.output.format == formatFlameGraph {
+		v.failf("the flame graph of a difference shows one event at a time; leave out --metrics, or choose another --format")
 	}
 	o.input.NoTimeline = o.selection.IsAll()
 	return o
@@ -98,12 +102,28 @@ func runDiff(ctx context.Context, env *environment, o diffOptions) error {
 	if err != nil {
 		return err
 	}
+	if o.metrics.isWanted {
+		return finishJoined(ctx, env, d, o)
+	}
 	return comparison[diff.Fields, diff.Row]{
 		verdict: d.Verdict, warnings: d.Warnings,
 		fields: func() diff.Fields { return diff.FieldsOf(d) },
 		rows:   func() []diff.Row { return diff.Rows(d, o.output.limit) },
 		report: func() verdict.Report { return diff.Report(d, o.output.limit, limitAdvice) },
 		page:   func(w io.Writer) error { return writeDiffGraph(w, d, o.selection) },
+	}.finish(ctx, env, o.output)
+}
+
+func finishJoined(ctx context.Context, env *environment, d *compare.Diff, o diffOptions) error {
+	j, err := d.Join(o.metrics.own)
+	if err != nil {
+		return err
+	}
+	return comparison[diff.Fields, diff.JoinedRow]{
+		verdict: d.Verdict, warnings: slices.Concat(d.Warnings, j.Set.Warnings),
+		fields: func() diff.Fields { return diff.FieldsOf(d) },
+		rows:   func() []diff.JoinedRow { return diff.JoinedRows(j, o.output.limit) },
+		report: func() verdict.Report { return diff.JoinedReport(d, j, o.output.limit, limitAdvice) },
 	}.finish(ctx, env, o.output)
 }
 

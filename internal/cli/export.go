@@ -30,7 +30,7 @@ const (
 
 // oneEventExports are the formats that hold a single event.
 var oneEventExports = map[format]func(io.Writer, *view.View, *profile.Event) error{
-	formatPprof: export.Pprof, formatFirefox: export.Firefox, formatFolded: export.Folded, formatCallgrind: export.Callgrind,
+	formatFirefox: export.Firefox, formatFolded: export.Folded, formatCallgrind: export.Callgrind,
 }
 
 func exportCommand() *command {
@@ -44,7 +44,8 @@ func exportCommand() *command {
 		Description: examples("flamegraph is one HTML file that needs no network. firefox is for the Firefox Profiler.\n"+
 			"pprof also serves go build -pgo. callgraph is the text of pmcstat -G.\n"+
 			"gprof writes gmon.out and program.sym, in the profile's own unit and format unless flags say otherwise.\n"+
-			"gprof, firefox, pprof, folded and callgrind hold one event: the busiest, unless --event names it.",
+			"gprof, firefox, folded and callgrind hold one event: the busiest, unless --event names it.\n"+
+			"pprof holds the busiest, or each that --event names.",
 			"mkgmon export --format flamegraph -o flame.html mkgmon.out",
 			"mkgmon export --format gprof --comm app -o app.gprof mkgmon.out",
 			"mkgmon export --format pprof --time 50%.. -o late.pb.gz mkgmon.out"),
@@ -113,26 +114,36 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 			"convert the log again without --no-lines or --no-stacks, or run mkgmon symbolize on an older profile")
 	}
 	writeOne := oneEventExports[o.format]
-	if (writeOne != nil || o.format == formatGprof) && len(events) > 1 {
+	switch {
+	case len(events) < 2:
+	case o.format == formatPprof && o.events == nil:
+		env.warnf("this is %s, the busiest of %d events; name each that you want with --event", events[0].Name, len(events))
+		events = events[:1]
+	case writeOne != nil || o.format == formatGprof:
 		env.warnf("%s holds one event, so this is %s, the busiest of %d; choose with --event", o.format, events[0].Name, len(events))
+		events = events[:1]
 	}
-	busiest := &profile.Event{Name: "none"}
-	if len(events) > 0 {
-		busiest = events[0]
+	held := events
+	if len(events) == 0 {
+		held = []*profile.Event{{Name: "none"}}
 	}
 	if o.format == formatGprof {
-		return exportGprof(ctx, env, o.file, p, busiest, o.gmon(dir.Options))
+		return exportGprof(ctx, env, o.file, p, held[0], o.gmon(dir.Options))
 	}
 	v := view.New(p, o.frames())
 	if o.format == formatFolded || o.format == formatPprof {
-		if err := v.LabelAcrossImages(busiest); err != nil {
-			return err
+		for _, e := range held {
+			if err := v.LabelAcrossImages(e); err != nil {
+				return err
+			}
 		}
 	}
 	return env.write(ctx, o.file, func(w io.Writer, _ int) error {
 		switch {
 		case writeOne != nil:
-			return writeOne(w, v, busiest)
+			return writeOne(w, v, held[0])
+		case o.format == formatPprof:
+			return export.Pprof(w, v, held)
 		case o.format == formatCallgraph:
 			return export.Callgraph(w, v, events)
 		}

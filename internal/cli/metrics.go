@@ -43,15 +43,11 @@ func (o metricOptions) set(con *console, p *profile.Profile, events []*profile.E
 	if err != nil {
 		return nil, err
 	}
-	warnOfMetrics(con, set)
-	return set, nil
-}
-
-func warnOfMetrics(con *console, set *metric.Set) {
 	con.warnAll(set.Warnings)
 	if len(set.Metrics) == 0 && len(set.Warnings) == 0 {
 		con.infof("These events give none of the usual ratios; write your own with --metric, or name the events with --rename-event.")
 	}
+	return set, nil
 }
 
 func hasUsualRatios(p *profile.Profile, events []*profile.Event) bool {

@@ -14,7 +14,7 @@ import (
 func TestCallgraphIsPmcstatsTextWithNamesAsOneWord(t *testing.T) {
 	p := profiletest.New().Stack(19, "main", "_Znwm", "/lib/libc.so.6!malloc").Stack(1, "main", "/lib/libc.so.6!malloc").
 		Stack(5, "_ZN12_GLOBAL__N_11aEv").Build(t)
-	testenv.Equal(t, "text", exported(t, callgraphOfOne, p), `@ cpu-clock [25 samples]
+	testenv.Equal(t, "text", exported(t, ofOne(Callgraph), p), `@ cpu-clock [25 samples]
 
 80.00%  [20]       malloc @ /lib/libc.so.6
  95.00%  [19]        operator_new(unsigned_long) @ /bin/app
@@ -38,7 +38,7 @@ func TestCallgraphHasEveryPathOfCallersOnce(t *testing.T) {
 	}
 	got := counts{}
 	var path []string
-	for _, m := range regexp.MustCompile(`(?m)^( *)[\d.]+%\s+\[(\d+)\]\s*(\S+)`).FindAllStringSubmatch(exported(t, callgraphOfOne, p), -1) {
+	for _, m := range regexp.MustCompile(`(?m)^( *)[\d.]+%\s+\[(\d+)\]\s*(\S+)`).FindAllStringSubmatch(exported(t, ofOne(Callgraph), p), -1) {
 		path = append(path[:len(m[1])], m[3]+";")
 		got[strings.Join(path, "")], _ = strconv.ParseUint(m[2], 10, 64)
 	}

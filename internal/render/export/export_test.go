@@ -19,11 +19,11 @@ type (
 	exporter = func(io.Writer, *view.View, *profile.Event) error
 )
 
-func callgraphOfOne(w io.Writer, v *view.View, e *profile.Event) error {
-	return Callgraph(w, v, []*profile.Event{e})
+func ofOne(write func(io.Writer, *view.View, []*profile.Event) error) exporter {
+	return func(w io.Writer, v *view.View, e *profile.Event) error { return write(w, v, []*profile.Event{e}) }
 }
 
-var exporters = map[string]exporter{"folded": Folded, "pprof": Pprof, "firefox": Firefox, "callgrind": Callgrind, "callgraph": callgraphOfOne}
+var exporters = map[string]exporter{"folded": Folded, "pprof": ofOne(Pprof), "firefox": Firefox, "callgrind": Callgrind, "callgraph": ofOne(Callgraph)}
 
 // exported returns the export of a profile's first event, with inlined frames.
 func exported(t *testing.T, write exporter, p *profile.Profile) string {
@@ -94,6 +94,6 @@ func TestTwoFunctionsOfOneNameStayApart(t *testing.T) {
 	for _, write := range []exporter{Folded, Firefox, Callgrind} {
 		testenv.Contains(t, exported(t, write, p), "step (a.c)", "step (b.c)")
 	}
-	testenv.Contains(t, exported(t, callgraphOfOne, p), "step_(a.c)", "step_(b.c)")
+	testenv.Contains(t, exported(t, ofOne(Callgraph), p), "step_(a.c)", "step_(b.c)")
 	testenv.Contains(t, readPprof(t, p).String(), "step (a.c)", "step (b.c)")
 }

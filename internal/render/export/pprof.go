@@ -21,21 +21,23 @@ import (
 	"github.com/mkgmon/mkgmon/process"
 )
 
-// Pprof writes a fully symbolized pprof profile. A sample's values are its
-// count, then its weight. With a timeline, a stack has a sample for each thread.
+// Pprof writes a fully symbolized pprof profile. A sample's values are its count
+// in the first event, then its weight in each. With a timeline, a stack has a sample for each thread.
 //
 // pprof's own writer needs every sample in memory. But a message is only its
 // fields one after another, so here samples go out as they are read, and the
 // tables of what they used follow.
-func Pprof(w io.Writer, v *view.View, e *profile.Event) error {
+func Pprof(w io.Writer, v *view.View, events []*profile.Event) error {
 	compressor := gzip.NewWriter(w)
 	p := newPprofWriter(compressor, v)
-	p.writeHeader(e)
-	err := p.writeSamples(e)
-	if err != nil {
-		return err
+	p.writeHeader(events)
+	for i, e := range events {
+		p.event, p.events = i, len(events)
+		if err := p.writeSamples(e); err != nil {
+			return err
+		}
 	}
-	p.writeTables(e)
+	p.writeTables(events[0])
 	return errors.Join(p.out.Flush(), compressor.Close())
 }
 
@@ -45,6 +47,8 @@ type pprofWriter struct {
 	strings   numbering[string]
 	locations rowSet[profile.LocationID]
 	isWrapper []bool // by location: all its frames are Go's wrappers
+	// event is the index of the one that is being written, of so many.
+	event, events int
 
 	// These are reused from one field or sample to the next.
 	field, sample message
@@ -87,21 +91,28 @@ func (p *pprofWriter) writeNumber(field protowire.Number, value uint64) {
 	_, _ = p.out.Write(message{}.number(field, value)) // Flush reports the error
 }
 
-func (p *pprofWriter) writeHeader(e *profile.Event) {
+func (p *pprofWriter) writeHeader(events []*profile.Event) {
 	valueType := func(name, unit string) message {
 		return message{}.number(valueTypeType, p.text(name)).number(valueTypeUnit, p.text(unit))
 	}
-	name, unit := e.Name, "count"
-	if e.Unit == process.Nanoseconds {
-		unit = "nanoseconds"
-	}
-	if isCPUClock(e) { // pprof merges it with Go's own profiles only under their name
-		name = "cpu"
-	}
 	p.write(profileSampleType, valueType("samples", "count")) // the one that Go's compiler reads
-	p.write(profileSampleType, valueType(name, unit))
-	p.write(profilePeriodType, valueType(name, unit))
-	p.writeNumber(profilePeriod, e.Period)
+	for i, e := range events {
+		name, unit := e.Name, "count"
+		if e.Unit == process.Nanoseconds {
+			unit = "nanoseconds"
+		}
+		if isCPUClock(e) && len(events) == 1 { // pprof merges it with Go's own profiles only under their name
+			name = "cpu"
+		}
+		p.write(profileSampleType, valueType(name, unit))
+		if i == 0 {
+			p.write(profilePeriodType, valueType(name, unit))
+			p.writeNumber(profilePeriod, e.Period)
+		}
+	}
+	if len(events) > 1 { // else the last is
+		p.writeNumber(profileDefaultType, p.text(events[0].Name))
+	}
 	logs := p.view.Profile.Logs
 	if len(logs) == 1 && !logs[0].Recorded.IsZero() {
 		p.writeNumber(profileTime, uint64(logs[0].Recorded.UnixNano()))
@@ -125,7 +136,9 @@ func (p *pprofWriter) writeSamples(e *profile.Event) error {
 	if err != nil {
 		return err
 	}
-	p.writeNumber(profileDuration, uint64(span))
+	if p.event == 0 {
+		p.writeNumber(profileDuration, uint64(span))
+	}
 	threads := p.threadLabels(timeline.Threads)
 	var index uint32
 	return e.EachStack(func(s profile.Stack) {
@@ -170,7 +183,11 @@ func (p *pprofWriter) setStack(frames []profile.LocationID) {
 }
 
 func (p *pprofWriter) writeSample(cost profile.Cost, comm, thread message) {
-	p.values = protowire.AppendVarint(protowire.AppendVarint(p.values[:0], cost.Samples), cost.Weight)
+	if p.event > 0 {
+		cost.Samples = 0
+	}
+	p.values = append(protowire.AppendVarint(p.values[:0], cost.Samples), make([]byte, p.event)...) // a zero is one byte
+	p.values = append(protowire.AppendVarint(p.values, cost.Weight), make([]byte, p.events-p.event-1)...)
 	p.sample = p.sample[:0].bytes(sampleLocations, p.stack).bytes(sampleValues, p.values)
 	p.sample = append(append(p.sample, comm...), thread...)
 	p.write(profileSample, p.sample)
@@ -307,16 +324,17 @@ func (p *pprofWriter) writeMapping(id uint64, img *profile.Image, limit uint64) 
 
 // The field numbers of pprof's profile.proto, by message.
 const (
-	profileSampleType protowire.Number = 1
-	profileSample     protowire.Number = 2
-	profileMapping    protowire.Number = 3
-	profileLocation   protowire.Number = 4
-	profileFunction   protowire.Number = 5
-	profileString     protowire.Number = 6
-	profileTime       protowire.Number = 9
-	profileDuration   protowire.Number = 10
-	profilePeriodType protowire.Number = 11
-	profilePeriod     protowire.Number = 12
+	profileSampleType  protowire.Number = 1
+	profileSample      protowire.Number = 2
+	profileMapping     protowire.Number = 3
+	profileLocation    protowire.Number = 4
+	profileFunction    protowire.Number = 5
+	profileString      protowire.Number = 6
+	profileTime        protowire.Number = 9
+	profileDuration    protowire.Number = 10
+	profilePeriodType  protowire.Number = 11
+	profilePeriod      protowire.Number = 12
+	profileDefaultType protowire.Number = 14
 
 	valueTypeType protowire.Number = 1
 	valueTypeUnit protowire.Number = 2

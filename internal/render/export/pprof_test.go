@@ -9,14 +9,16 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
+	"github.com/mkgmon/mkgmon/process"
 )
 
 func readPprof(t *testing.T, p *profile.Profile) *pprof.Profile {
 	t.Helper()
-	read, err := pprof.Parse(strings.NewReader(exported(t, Pprof, p)))
+	read, err := pprof.Parse(strings.NewReader(exported(t, ofOne(Pprof), p)))
 	testenv.Check(t, err)
 	return read
 }
@@ -52,6 +54,22 @@ func TestPprofLabelsThreadsThatShareAStack(t *testing.T) {
 	})
 	testenv.Equal(t, "without", labelled(p.WithoutTimeline()), []string{"3 map[comm:[pool]] map[]"})
 	testenv.Equal(t, "duration", time.Duration(readPprof(t, p).DurationNanos), 3*time.Second)
+}
+
+func TestPprofHasASampleTypeForEachEvent(t *testing.T) {
+	p := profiletest.New().Event("cycles", process.Events, 100).Stack(3, "f").Event("instructions", process.Events, 7).Stack(2, "f").Stack(1, "g").Build(t)
+	var out strings.Builder
+	testenv.Check(t, Pprof(&out, view.New(p, view.Options{}), p.Events))
+	read, err := pprof.ParseData([]byte(out.String()))
+	testenv.Check(t, err)
+	sums := make(map[string]int64)
+	for _, s := range read.Sample {
+		for i, value := range s.Value {
+			sums[read.SampleType[i].Type] += value
+		}
+	}
+	testenv.Equal(t, "sums", sums, map[string]int64{"samples": 3, "cycles": 300, "instructions": 21})
+	testenv.Equal(t, "the default", read.DefaultSampleType, "cycles")
 }
 
 func TestPprofHasWhatGosCompilerReads(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 
@@ -95,7 +96,10 @@ func (c *comment) addTable(t Table) {
 	}
 	c.addf("\n%s", prose(t.Heading))
 	if len(t.Rows) > 0 {
-		headings := row(func(i int) string { return t.Columns[i].Heading[:1] + strings.ToLower(t.Columns[i].Heading[1:]) })
+		headings := row(func(i int) string {
+			_, first := utf8.DecodeRuneInString(t.Columns[i].Heading)
+			return prose(t.Columns[i].Heading[:first] + strings.ToLower(t.Columns[i].Heading[first:]))
+		})
 		c.addf("\n%s\n%s", headings, row(func(i int) string {
 			if t.Columns[i].Fit == table.Number {
 				return "--:"

@@ -35,6 +35,8 @@ type Event struct {
 	NoStackCopy bool
 	// HasTotals adds the running totals of its group, and HasRaw a raw field.
 	HasTotals, HasRaw bool
+	// HasTimes adds to the totals how long the group was enabled and running.
+	HasTimes bool
 }
 
 // CPUClock and PageFaults are software events.
@@ -194,6 +196,7 @@ type Sample struct {
 	Stack                 []byte
 	Totals                []uint64 // by event
 	Raw                   []uint64
+	Enabled, Running      uint64
 }
 
 // Take adds a sample.
@@ -201,6 +204,9 @@ func (p *Perf) Take(s Sample) *Perf {
 	body := words(make([]byte, 0, 64+8*len(s.Chain)), uint64(s.Event+1), s.PC, pair(s.PID, cmp.Or(s.TID, s.PID)), p.tick(), uint64(s.CPU), s.Period)
 	if p.events[s.Event].HasTotals {
 		body = words(body, uint64(len(s.Totals)))
+		if p.events[s.Event].HasTimes {
+			body = words(body, s.Enabled, s.Running)
+		}
 		for event, total := range s.Totals {
 			body = words(body, total, uint64(event+1))
 		}
@@ -242,8 +248,11 @@ func (e Event) copiesStack() bool { return e.RegMask != 0 && !e.NoStackCopy }
 
 func (e Event) attr() []byte {
 	const always, branches, regs, stack, sampleIDAll = 0x101a7, 0x800, 0x1000, 0x2000, 1 << 18
-	const totals, raw, groupWithIDs = 0x10, 0x400, 0xc
-	var sampleType uint64 = always
+	const totals, raw, groupWithIDs, times = 0x10, 0x400, 0xc, 0x3
+	var sampleType, readFormat uint64 = always, groupWithIDs
+	if e.HasTimes {
+		readFormat |= times
+	}
 	if e.BranchType != 0 {
 		sampleType |= branches
 	}
@@ -259,7 +268,7 @@ func (e Event) attr() []byte {
 	if e.HasRaw {
 		sampleType |= raw
 	}
-	attr := words(nil, pair(int(e.Type), attrSize), e.Config, 1e6, sampleType, groupWithIDs, sampleIDAll, 0, 0, 0, e.BranchType, e.RegMask)
+	attr := words(nil, pair(int(e.Type), attrSize), e.Config, 1e6, sampleType, readFormat, sampleIDAll, 0, 0, 0, e.BranchType, e.RegMask)
 	return append(attr, make([]byte, attrSize-len(attr))...)
 }
 

@@ -1,0 +1,114 @@
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+// Joined is a comparison with its events side by side.
+type Joined struct {
+	// Set has the new side's columns, and the warnings of both.
+	Set *metric.Set
+	// Lead is the set's first event.
+	Lead      *EventDiff
+	Functions []JoinedChange // by the change in Lead, the largest first
+}
+
+// A JoinedChange is a function's change in the first event, with its values on each side.
+type JoinedChange struct {
+	Change
+	Values [2]metric.Values
+	// IsChanged reports a significant change in any event, and Reason is then metric.Reason.
+	IsChanged bool
+	Reason    string
+}
+
+// Join puts the events side by side, with the usual ratios and the user's own.
+func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
+	sets, err := d.metricSets(own)
+	if err != nil {
+		return nil, err
+	}
+	j := &Joined{Set: sets[1], Lead: d.Events[sets[1].Events[0].Index]}
+	for _, warning := range sets[0].Warnings {
+		if !slices.ContainsFunc(j.Set.Warnings, func(w error) bool { return w.Error() == warning.Error() }) {
+			j.Set.Warnings = append(j.Set.Warnings, warning)
+		}
+	}
+	if !j.Set.GivesReasons() {
+		j.Set.Warnings = append(j.Set.Warnings, errors.New("to tell more instructions from slower ones, both sides need instructions and cycles"))
+	}
+	changes := make(map[match.Function][]Change)
+	for i, column := range j.Set.Events {
+		for _, c := range d.Events[column.Index].Functions {
+			f := match.Function{Image: c.Image, Name: c.Function}
+			if changes[f] == nil {
+				changes[f] = slices.Repeat([]Change{{Image: c.Image, Function: c.Function, Ignored: c.Ignored}}, len(j.Set.Events))
+			}
+			changes[f][i] = c
+		}
+	}
+	sizes := make(map[match.Function]uint64)
+	for f, byEvent := range changes {
+		j.Functions = append(j.Functions, d.join(byEvent, sets, j.Lead.Scale))
+		for _, c := range byEvent[:j.Set.Leads()] {
+			sizes[f] += c.Size()
+		}
+	}
+	size := func(c *JoinedChange) uint64 { return sizes[match.Function{Image: c.Image, Name: c.Function}] }
+	slices.SortFunc(j.Functions, func(a, b JoinedChange) int {
+		return cmp.Or(cmp.Compare(size(&b), size(&a)), LargestFirst(a.Change, b.Change))
+	})
+	return j, nil
+}
+
+// metricSets returns one for each side, which may have been recorded in another way.
+func (d *Diff) metricSets(own []metric.Definition) (sets [2]*metric.Set, err error) {
+	for side := range sets {
+		var events []metric.Event
+		runs := make(map[int]bool)
+		for i, e := range d.Events {
+			both := profile.Cost{Samples: e.Total.OldSamples + e.Total.NewSamples} // so that both sets have one order
+			events = append(events, metric.Event{Name: e.Name, Unit: e.Unit, Cost: both, Runs: e.Runs[side], Index: i})
+			for _, run := range e.sides[side].runs {
+				runs[run.Index] = true
+			}
+		}
+		var logs []profile.Log
+		for i, run := range d.runs {
+			if runs[i] {
+				logs = append(logs, run.Logs...)
+			}
+		}
+		if sets[side], err = metric.New(events, logs, own); err != nil {
+			return sets, err
+		}
+	}
+	return sets, nil
+}
+
+// join scales every event as normalizing did the first, or it would even out the ratios.
+func (d *Diff) join(byEvent []Change, sets [2]*metric.Set, scale float64) JoinedChange {
+	joined, sides := JoinedChange{Change: byEvent[0]}, [2]metric.Side{{Set: sets[0]}, {Set: sets[1]}}
+	for i, c := range byEvent {
+		e := d.Events[sets[1].Events[i].Index]
+		if e.Scale != scale {
+			c.New = Round(float64(c.New) * scale / e.Scale)
+		}
+		sides[0].Costs = append(sides[0].Costs, profile.Cost{Samples: c.OldSamples * uint64(e.Runs[0]), Weight: c.Old})
+		sides[1].Costs = append(sides[1].Costs, profile.Cost{Samples: c.NewSamples * uint64(e.Runs[1]), Weight: c.New})
+		joined.IsChanged = joined.IsChanged || c.Significant
+	}
+	for i, side := range sides {
+		joined.Values[i] = side.Set.Values(func(event int) profile.Cost { return side.Costs[event] })
+	}
+	if joined.IsChanged {
+		joined.Reason = metric.Reason(sides)
+	}
+	return joined
+}
