@@ -64,6 +64,24 @@ func TestTrendPageInABrowser(t *testing.T) {
 	b.Shows(".none", "No function matches.")
 }
 
+func TestTrendPageOfTwoHostsAndAGap(t *testing.T) {
+	d := newDesk(t)
+	d.writeProfile("night", profiletest.New().Stack(500, "_ZNK2db3KeyltERKS0_").Stack(500, "_ZNK2db3KeyanERKS0_"))
+	d.sh("for day in 01-01 01-02 07-02 07-05; do mkgmon archive add -a nights --label host=web1 --date 2026-$day night; done")
+	d.sh("mkgmon archive add -a nights --label host=web2 --date 2026-07-05 night; mkgmon archive trend -a nights --format html -o trend.html")
+	page := d.browse("trend.html")
+	page.Choose("#label", "host=web1")
+	page.Reload()
+	page.Shows(".name", "the total", "Key::operator<", "Key::operator&")
+	page.Shows(".gap-length", "180 days", "180 days", "180 days")
+	if gap, runs := page.Place(".gap").Width, page.Place(".runs").Width; gap < runs/2 {
+		t.Errorf("six months take %.0f of %.0f pixels", gap, runs)
+	}
+	page.Choose("#label", "host=web2")
+	page.Says("#sections h2", "web2")
+	page.Shows(".gap-length")
+}
+
 func TestTrendPageSpellsOutControlCharacters(t *testing.T) {
 	d := newDesk(t)
 	d.writeProfile("night", profiletest.New().Event("cycles\x01", process.Events, 1).Stack(100, "f\x01"))

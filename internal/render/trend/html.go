@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
@@ -35,10 +36,18 @@ type pageSection struct {
 	Heading string       `json:"heading"`
 	Unit    process.Unit `json:"unit"`
 	Ignores bool         `json:"ignores"`
+	Labels  []string     `json:"labels"`
 	Days    int          `json:"days"`
+	Gaps    []gap        `json:"gaps"`
 	Runs    []pageRun    `json:"runs"`
 	Plots   []plot       `json:"plots"`
 	Note    string       `json:"note"`
+}
+
+type gap struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+	Days int `json:"days"`
 }
 
 type pageRun struct {
@@ -51,7 +60,7 @@ type pageRun struct {
 
 type plot struct {
 	Function string      `json:"function"`
-	Short    string      `json:"short"`
+	Label    string      `json:"label"`
 	Image    string      `json:"image"`
 	Values   []uint64    `json:"values"`
 	Levels   []plotLevel `json:"levels"`
@@ -80,7 +89,40 @@ func WriteHTML(w io.Writer, title string, t *trend.Trend, filter Filter, warning
 	for _, s := range t.Sections {
 		data.Sections = append(data.Sections, sectionOf(s, filter, t.Verdict.Gate))
 	}
+	addLabels(data.Sections)
 	return page.Page[pageData]{Name: "trend", Files: web}.Write(w, safetext.Line(title), data)
+}
+
+func addLabels(sections []pageSection) {
+	var functions []funcname.Function
+	for _, s := range sections {
+		for _, p := range s.Plots {
+			functions = append(functions, funcname.Function{Name: p.Function, Image: p.Image})
+		}
+	}
+	labels := funcname.Labels(functions)
+	for _, s := range sections {
+		for i, p := range s.Plots {
+			s.Plots[i].Label = labels[funcname.Function{Name: p.Function, Image: p.Image}].Text
+		}
+	}
+}
+
+// placeDays returns the place of each day that has a run, on an axis of days.
+// A gap that would leave the runs no room is drawn shorter, and is listed.
+func placeDays(s *trend.Section) (places []int, shortened []gap) {
+	const day, month = 24 * time.Hour, 31
+	dateOf := func(i int) time.Time { return s.Entries[s.Days[i][0]].Date.Truncate(day) }
+	places, shortened = make([]int, len(s.Days)), []gap{}
+	for i := 1; i < len(places); i++ {
+		missed := max(0, int(dateOf(i).Sub(dateOf(i-1))/day)-1)
+		drawn := min(missed, max(month, len(places)/2))
+		places[i] = places[i-1] + drawn + 1
+		if drawn < missed {
+			shortened = append(shortened, gap{places[i-1] + 1, places[i] - 1, missed})
+		}
+	}
+	return places, shortened
 }
 
 func safeSummary(w verdict.Summary) verdict.Summary {
@@ -90,10 +132,17 @@ func safeSummary(w verdict.Summary) verdict.Summary {
 
 func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
 	shown, note := filter.shown(s)
-	section := pageSection{Title: safetext.Line(s.Title()), Heading: safetext.Line(heading(s)), Unit: s.Unit, Days: len(s.Days), Note: note}
+	section := pageSection{Title: safetext.Line(s.Title()), Heading: safetext.Line(heading(s)), Unit: s.Unit, Labels: []string{}, Note: note}
+	for key, value := range s.Labels {
+		section.Labels = append(section.Labels, safetext.Line(key+"="+value))
+	}
+	slices.Sort(section.Labels)
+	places, gaps := placeDays(s)
+	section.Days, section.Gaps = places[len(places)-1]+1, gaps
 	section.Ignores = slices.ContainsFunc(s.Functions, func(f *trend.Series) bool { return f.Ignored })
 	dayOf, judged := make([]int, len(s.Entries)), slices.Concat(s.Nights...)
-	for day, entries := range s.Days {
+	for night, entries := range s.Days {
+		day := places[night]
 		for _, i := range entries {
 			dayOf[i] = day
 			_, isJudged := slices.BinarySearch(judged, i)
@@ -110,7 +159,7 @@ func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
 
 func plotOf(s *trend.Section, f *trend.Series, dayOf []int, gate compare.Gate) plot {
 	p := plot{
-		Function: safetext.Line(f.Name), Short: safetext.Line(funcname.Abbreviate(f.Name)), Image: safetext.Line(f.Image),
+		Function: safetext.Line(f.Name), Image: safetext.Line(f.Image),
 		Levels: []plotLevel{}, Steps: []plotStep{},
 	}
 	for _, entry := range slices.Concat(s.Days...) {

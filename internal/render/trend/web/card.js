@@ -52,7 +52,7 @@ export class Card {
   #listen() {
     this.#area.tabIndex = 0;
     this.#area.role = "group";
-    this.#area.ariaLabel = `Plot of ${this.plot.short}; the arrow keys read its runs`;
+    this.#area.ariaLabel = `Plot of ${this.plot.label}; the arrow keys read its runs`;
     this.#readout.ariaLive = "polite";
     for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
       this.#area.addEventListener(type, (pointer) => this.#read(this.#drawing?.runAt(pointer)));
@@ -88,7 +88,7 @@ export class Card {
   /** @param {boolean} isPicked */
   set picked(isPicked) {
     this.element.classList.toggle("picked", isPicked);
-    this.#name.textContent = isPicked ? this.plot.function : this.plot.short;
+    this.#name.textContent = isPicked ? this.plot.function : this.plot.label;
     this.#name.ariaExpanded = String(isPicked);
     this.#area.style.height = `${isPicked ? PICKED_HEIGHT : HEIGHT}px`;
   }

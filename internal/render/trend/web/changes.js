@@ -50,7 +50,7 @@ function counts({ plot, step }) {
  */
 function rowOf(change, namesSection, pick) {
   const { section, plot, step } = change;
-  const name = button("link", () => pick(keyOf(section, plot)), plot.short);
+  const name = button("link", () => pick(keyOf(section, plot)), plot.label);
   name.title = plot.function;
   return element(
     "tr",
@@ -59,17 +59,10 @@ function rowOf(change, namesSection, pick) {
     element("td", "function", name, namesSection ? element("div", "faint", section.title) : ""),
     element("td", step.new > step.old ? "change bad" : "change good", spellChange(step.old, step.new)),
     element("td", "cost", `${spellWeight(step.old, section.unit)} to ${spellWeight(step.new, section.unit)}`),
-    element("td", "commit before", commitOf(step.previous_commit)),
-    element("td", "commit", commitOf(step.commit)),
+    element("td", "commit before", element("code", "", step.previous_commit)),
+    element("td", "commit", element("code", "", step.commit)),
     element("td", counts(change) ? "outcome bad" : "outcome faint", outcomeOf(change)),
   );
-}
-
-/** @param {string} commit */
-function commitOf(commit) {
-  const code = element("code", "", commit);
-  code.title = commit;
-  return code;
 }
 
 /** @param {Change} change */

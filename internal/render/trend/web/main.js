@@ -2,15 +2,22 @@
 
 import { byId, element } from "page/dom.js";
 import { Fragment } from "page/fragment.js";
+import { remember } from "page/remember.js";
 import { Card } from "trend/card.js";
 import { changesOf } from "trend/changes.js";
 import { trend } from "trend/model.js";
 import { verdictOf } from "trend/verdict.js";
 
+const label = byId("label", HTMLSelectElement);
 const search = byId("search", HTMLInputElement);
 const changed = byId("changed", HTMLInputElement);
 const recorded = byId("recorded", HTMLInputElement);
-const fragment = new Fragment({ search: "", changed: "", recorded: "", plot: "" }, draw);
+const fragment = new Fragment({ label: "", search: "", changed: "", recorded: "", plot: "" }, draw);
+
+/** Those that only some series have, such as host=web1. */
+const labels = [...new Set(trend.sections.flatMap((section) => section.labels))]
+  .filter((text) => !trend.sections.every((section) => section.labels.includes(text)))
+  .sort();
 
 /** @param {string} key */
 function pick(key) {
@@ -28,12 +35,30 @@ const groups = trend.sections.map((section) => {
   );
   const none = element("p", "none faint", "No function matches.");
   const plots = element("div", "plots", ...cards.map((card) => card.element));
-  byId("sections").append(element("h2", "", section.heading), plots, none, element("p", "faint", section.note));
-  return { cards, none };
+  const group = element(
+    "section",
+    "",
+    element("h2", "", section.heading),
+    plots,
+    none,
+    element("p", "faint", section.note),
+  );
+  byId("sections").append(group);
+  return { section, group, cards, none };
 });
 
-/** @param {Record<"search" | "changed" | "recorded" | "plot", string>} state */
+const drawSeries = remember((/** @type {string} */ wanted) => {
+  for (const { section, group } of groups) {
+    group.hidden = wanted !== "" && !section.labels.includes(wanted);
+  }
+  const shown = groups.filter(({ group }) => !group.hidden).map(({ section }) => section);
+  byId("changes").replaceChildren(...changesOf(shown, pick));
+});
+
+/** @param {Record<"label" | "search" | "changed" | "recorded" | "plot", string>} state */
 function draw(state) {
+  label.value = labels.includes(state.label) ? state.label : "";
+  drawSeries(label.value);
   search.value = state.search;
   changed.checked = state.changed !== "";
   recorded.checked = state.recorded !== "";
@@ -56,7 +81,9 @@ function draw(state) {
 }
 
 byId("verdict").append(...verdictOf(trend));
-byId("changes").append(...changesOf(trend.sections, pick));
+label.append(...labels.map((text) => new Option(text, text)));
+label.hidden = labels.length === 0;
+label.addEventListener("change", () => fragment.change({ label: label.value, plot: "" }));
 byId("controls").hidden = groups.length === 0;
 byId("legend").hidden = groups.length === 0;
 search.addEventListener("input", () => fragment.change({ search: search.value, plot: "" }, "typing"));

@@ -16,7 +16,9 @@ import { data } from "page/data.js";
  * @property {string} heading
  * @property {import("page/spell.js").Unit} unit
  * @property {boolean} ignores whether the total leaves out ignored functions
- * @property {number} days how many have a run
+ * @property {string[]} labels those of the series, as key=value
+ * @property {number} days the length of the axis, on which each day is a place
+ * @property {{from: number, to: number, days: number}[]} gaps the places that stand for more days without a run
  * @property {Run[]} runs the oldest first
  * @property {Plot[]} plots the total first
  * @property {string} note on the functions left out
@@ -34,7 +36,7 @@ import { data } from "page/data.js";
 /**
  * @typedef {object} Plot
  * @property {string} function
- * @property {string} short the function without long template arguments and parameters
+ * @property {string} label the shortest that differs from the others
  * @property {string} image empty for the total
  * @property {number[]} values one for each run, as recorded
  * @property {Level[]} levels none if it could not be judged

@@ -1,7 +1,7 @@
 // Draws one function's runs, levels, noise band and steps.
 
 import { shape } from "page/dom.js";
-import { spellWeight } from "page/spell.js";
+import { plural, spellWeight } from "page/spell.js";
 
 /** @import { Plot, Section } from "trend/model.js" */
 
@@ -30,7 +30,14 @@ export class Drawing {
     this.#height = height;
     this.#highest = [...this.#values, ...plot.levels.map((level) => level.high)].reduce((a, b) => Math.max(a, b), 1);
     this.svg = shape("svg", { width, height, "aria-hidden": "true" });
-    this.svg.append(...this.#axes(), ...this.#levels(plot), ...this.#steps(plot), ...this.#runs(), this.#cursor);
+    this.svg.append(
+      ...this.#axes(),
+      ...this.#levels(plot),
+      ...this.#gaps(),
+      ...this.#steps(plot),
+      ...this.#runs(),
+      this.#cursor,
+    );
   }
 
   /** @param {number} day */
@@ -75,6 +82,22 @@ export class Drawing {
       return [
         shape("rect", { class: "band", x: x1, width: x2 - x1, y: this.#y(high), height: this.#y(low) - this.#y(high) }),
         shape("line", { class: "level", x1, x2, y1: this.#y(weight), y2: this.#y(weight) }),
+      ];
+    });
+  }
+
+  #gaps() {
+    return this.#section.gaps.flatMap(({ from, to, days }) => {
+      const [left, right] = [this.#x(from - 0.5), this.#x(to + 0.5)];
+      const middle = {
+        class: "gap-length",
+        x: (left + right) / 2,
+        y: this.#y(this.#highest / 2),
+        "text-anchor": "middle",
+      };
+      return [
+        shape("rect", { class: "gap", x: left, width: right - left, y: TOP - 1, height: this.#y(0) - TOP }),
+        shape("text", middle, plural(days, "day")),
       ];
     });
   }
