@@ -40,6 +40,11 @@ func TestPagesWorkInFirefox(t *testing.T) {
 	firefox.Open(d.path("trend.html"))
 	firefox.Click(".plot .name", "emit")
 	testenv.Equal(t, "the picked plot", firefox.Texts(".plot.picked .name"), []string{"emit"})
+
+	d.checkPagesAreTrue(func(file string) browser.Page {
+		firefox.Open(d.path(file))
+		return firefox
+	})
 }
 
 func TestPagesSpellNumbersAsTheCommandLineDoes(t *testing.T) {

@@ -70,9 +70,9 @@ func TestFlameGraphSearch(t *testing.T) {
 	for text, want := range map[string]string{
 		"operator()":   "9.00% matched",
 		"[unknown]":    "1.00% matched",
-		"[truncated]":  "No name matches",
+		"[truncated]":  "No function matches",
 		"vec::":        "30.00% matched",
-		"VEC":          "No name matches",
+		"VEC":          "No function matches",
 		".*Vec.*sca.*": "30.00% matched, as a pattern",
 		"/ste.99/":     "0.11% matched, as a pattern",
 		"main[":        "No name has this text, and as a pattern it fails: unterminated character class",
@@ -160,6 +160,28 @@ func TestLongAndOddNamesOnAPhone(t *testing.T) {
 		t.Errorf("the name is off the screen, at %+v", name)
 	}
 	testenv.Equal(t, "the page's width", browser.Eval[int](page, "document.documentElement.scrollWidth"), 390)
+}
+
+func TestPickedRowShowsCallersAndCalleesOnTheScreen(t *testing.T) {
+	b := profiletest.New()
+	for i := range 60 {
+		b.Stack(1, fmt.Sprint("caller", i), "_ZN4TreeIiE3runEv", "callee").Stack(2, "_ZN4TreeIlE3runEv").Stack(3, "_ZN4Sort3runEv")
+	}
+	page := newDesk(t).flameGraph(b)
+	testenv.Equal(t, "labels", page.Texts("#functions .name")[:4], []string{"Sort::run", "Tree::run [long]", "callee", "Tree::run [int]"})
+	pick := func(screenHeight float64) {
+		page.Click("#functions tbody tr", "[int]")
+		page.Says("#neighbours .full-name", "Tree<int>::run()")
+		for _, part := range []string{"#neighbours strong", "#neighbours .callees .name"} {
+			if place := page.Place(part); place.Y < 0 || place.Y+place.Height > screenHeight {
+				t.Errorf("%s is off the screen, at %+v", part, place)
+			}
+		}
+		page.Click("#neighbours .close")
+	}
+	pick(800)
+	page.UsePhone()
+	pick(844)
 }
 
 func TestFlameGraphOfNothing(t *testing.T) {

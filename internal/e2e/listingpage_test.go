@@ -14,6 +14,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/testkit/browser"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 	"github.com/mkgmon/mkgmon/process"
@@ -61,8 +62,24 @@ func TestListingPageGivesTheNumbersOfAnnotate(t *testing.T) {
 	target := page.Texts("#code a")[0]
 	page.Click("#code a")
 	testenv.Equal(t, "the jump's target", page.Rows("#code [aria-selected]")[0][3], target)
+	page.Back()
+	page.Says("#code [aria-selected] a", target)
 	page.Click("#source .costliest button")
 	testenv.Equal(t, "picked and hot", len(page.Texts("#source .hot[aria-selected]")), 1)
+}
+
+func TestListingPageLabelsInlinedCodeOnAPhone(t *testing.T) {
+	d := newDesk(t)
+	const find = "_ZNSt8_Rb_treeImSt4pairIKmdESt10_Select1stIS2_ESt4lessImESaIS2_EE4findERS1_"
+	d.writeProfile("out", profiletest.New().Stack(1, "step").
+		Lines("step", profile.Line{Inlined: find, File: "/src/tree.h", Number: 7}, profile.Line{File: "/src/a.cc", Number: 2}))
+	d.sh("mkgmon annotate --format html -o step.html out step")
+	page := d.browse("step.html")
+	page.UsePhone()
+	page.Shows(".callee, .file", "inlined find", "tree.h")
+	page.Tap(".callee")
+	page.Says(".whole-names", "std::_Rb_tree<unsigned long, std::pair<", "::find(unsigned long const&)", "/src/tree.h:7")
+	testenv.Equal(t, "the page's width", browser.Eval[int](page, "document.documentElement.scrollWidth"), 390)
 }
 
 func TestListingPageWithoutTheBinary(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/testkit/browser"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
+	"github.com/mkgmon/mkgmon/process"
 )
 
 // pageRows returns the cells of a list's rows, the last replaced by the function's full name and image.
@@ -110,6 +111,19 @@ func TestTimelineGivesTheNumbersOfItsCommand(t *testing.T) {
 
 	page.Type("#lane-filter", "worker2")
 	page.Shows(".lane .name", "worker2")
+}
+
+func TestLanesFollowTheChoice(t *testing.T) {
+	b := profiletest.New().Thread(1, 1, "early", "app").Sample(0, "f").Sample(0, "f").Sample(time.Second, "f").
+		Thread(1, 2, "late", "app").Sample(2*time.Second, "f").
+		Event("page-faults", process.Events, 1).Sample(time.Second, "f")
+	page := newDesk(t).flameGraph(b)
+	page.Shows(".lane label", "early175.00%", "late225.00%")
+	page.Type("#from", "0.5\t")
+	page.Shows(".lane label", "early150.00%", "late250.00%")
+	page.Click(".lane label", "early")
+	page.Choose("#event", "page")
+	page.Shows(".lane:has(:checked) label", "early10.00%")
 }
 
 func TestTimelineWithinASelection(t *testing.T) {

@@ -28,6 +28,8 @@ type Options struct {
 type Result struct {
 	Function, Image string
 	Listings        []Listing
+	// Logs are the profile's.
+	Logs []profile.Log
 	// Files are the source files that were read.
 	Files []string
 	// Warnings say what is missing or in doubt.
@@ -84,6 +86,8 @@ type Instruction struct {
 	Text    string // in GNU syntax, with the name of what it calls or jumps to
 	// Position is that of the innermost inlined function.
 	Position
+	// InlinedAt has the calls at which that is inlined, from the inside out.
+	InlinedAt []profile.Line
 	Costs
 	Hot bool
 
@@ -114,7 +118,7 @@ func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, erro
 			return nil, err
 		}
 	}
-	result := &Result{Function: f.name(), Image: f.frame().Image}
+	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: p.Logs}
 	for _, group := range o.Metrics.Tables(events) {
 		listings, err := f.list(group, o.Metrics, files, code)
 		if err != nil {

@@ -103,7 +103,7 @@ func (b *build) describe(symbol *profile.Function, decoded []disasm.Instruction)
 		if isWhole || isOurs[i] || slices.ContainsFunc(lines[i], isInlinedCopy) {
 			code = append(code, Instruction{
 				BuildID: b.image.BuildID, Address: d.Address, Bytes: d.Bytes, Text: d.Text + b.targetName(d),
-				Position: b.position(lines[i]), image: b.image,
+				Position: b.position(lines[i]), InlinedAt: lines[i][min(1, len(lines[i])):], image: b.image,
 			})
 		}
 	}

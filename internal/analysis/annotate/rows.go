@@ -39,6 +39,14 @@ func (l *Listing) row(p Position, text string, c Costs) LineRow {
 	}
 }
 
+// CostsAt returns a line's costs over all the calls at which it is inlined.
+func (l *Listing) CostsAt(line Line) Costs {
+	if t := l.byPosition[position{file: line.File, line: line.Number}]; t != nil {
+		return l.costsOf(t)
+	}
+	return line.Costs
+}
+
 // LineRows returns a row for each source line of each listing. A line that is
 // inlined at several calls has its whole cost under the first.
 func (r *Result) LineRows() []LineRow {
@@ -51,10 +59,7 @@ func (r *Result) LineRows() []LineRow {
 				continue
 			}
 			listed[key] = true
-			if t := l.byPosition[key]; t != nil {
-				line.Costs = l.costsOf(t)
-			}
-			rows = append(rows, l.row(line.Position, line.Source, line.Costs))
+			rows = append(rows, l.row(line.Position, line.Source, l.CostsAt(line)))
 		}
 	}
 	return rows

@@ -87,6 +87,35 @@ func (v *View) WithParts(ids []FrameID) []FrameID {
 	return all
 }
 
+// Aliases returns the other names for which Find and WithParts choose a frame:
+// its own without a label, and those of the function that it is a part of.
+func (v *View) Aliases() map[FrameID][]string {
+	aliases := make(map[FrameID][]string)
+	unversioned := func(symbol string) string {
+		name, _, _ := strings.Cut(symbol, "@")
+		return name
+	}
+	families := make(map[[2]string][]FrameID)
+	for i, f := range v.Frames {
+		id := FrameID(i)
+		key := [2]string{f.Image, unversioned(v.whole(id))}
+		families[key] = append(families[key], id)
+		if v.labels[id] != "" {
+			aliases[id] = []string{v.PlainName(id)}
+		}
+	}
+	for _, family := range families {
+		for _, part := range family {
+			for _, id := range family {
+				if v.isPartOf(part, id) && v.mayShareSource(part, id) {
+					aliases[part] = slices.Compact(append(aliases[part], v.Frames[id].Function, v.PlainName(id)))
+				}
+			}
+		}
+	}
+	return aliases
+}
+
 // Join makes one frame of the parts, clones and JIT tiers of a function, and
 // returns that. It does nothing if the frames are of several functions.
 func (v *View) Join(ids []FrameID) (joined FrameID, ok bool) {

@@ -3,6 +3,7 @@ package flamegraph
 import (
 	"io"
 	"math"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
@@ -47,12 +48,21 @@ func (d Difference) Write(w io.Writer) error {
 	data, frames := pageData{Facts: selectionFacts(d.Selection)}, newFrameTable()
 	data.Verdict = &verdictData{safetext.Lines(verdict.Lines(d.Verdict)), d.Verdict.Tripped()}
 	data.Warnings = safetext.Lines(d.Warnings)
-	for i, e := range d.Events {
-		parts := d.Parts(e)
-		if i == 0 {
-			data.Warnings = append(data.Warnings, d.warningsOfLogs(parts)...)
+	for _, e := range d.Events {
+		var sides [2]side
+		trie := view.NewTrie()
+		for i, parts := range d.Parts(e) {
+			var err error
+			if sides[i], err = d.addSide(trie, parts, frames); err != nil {
+				return err
+			}
+			for _, warning := range warningsOf(d.Names[i], sides[i].caveats) {
+				if !slices.Contains(data.Warnings, warning) {
+					data.Warnings = append(data.Warnings, warning)
+				}
+			}
 		}
-		event, err := packDifference(e, parts, frames)
+		event, err := packDifference(e, trie, sides[0], sides[1], frames)
 		if err != nil {
 			return err
 		}
@@ -61,30 +71,9 @@ func (d Difference) Write(w io.Writer) error {
 	return data.write(w, d.Names[0]+" → "+d.Names[1], frames)
 }
 
-func (d Difference) warningsOfLogs(parts [2][]compare.Part) []string {
-	var warnings []string
-	for side, runs := range parts {
-		var logs []profile.Log
-		for _, run := range runs {
-			logs = append(logs, run.Logs...)
-		}
-		warnings = append(warnings, warningsOf(d.Names[side], logs)...)
-	}
-	return warnings
-}
-
 // packDifference puts both sides in one tree. Its stacks are not rooted at their
 // processes, whose names change with a version and play no part in a comparison.
-func packDifference(e *compare.EventDiff, parts [2][]compare.Part, frames *frameTable) (eventData, error) {
-	trie := view.NewTrie()
-	before, err := addSide(trie, parts[0], frames)
-	if err != nil {
-		return eventData{}, err
-	}
-	after, err := addSide(trie, parts[1], frames)
-	if err != nil {
-		return eventData{}, err
-	}
+func packDifference(e *compare.EventDiff, trie *view.Trie, before, after side, frames *frameTable) (eventData, error) {
 	tree, stackCount := packTree(trie, &before.stacks, &after.stacks)
 
 	changes := make([]change, len(e.Functions))
@@ -93,31 +82,43 @@ func packDifference(e *compare.EventDiff, parts [2][]compare.Part, frames *frame
 	}
 	packedChanges, err := packJSON(changes)
 	return eventData{
-		Name: safetext.Line(e.Name), Unit: e.Unit, Tree: tree, Costs: after.stacks.packCosts(stackCount),
+		Name: safetext.Line(e.Name), Unit: e.Unit, HasStacks: before.hasStacks || after.hasStacks, Tree: tree, Costs: after.stacks.packCosts(stackCount),
 		Difference: &differenceData{safetext.Line(diff.Heading(e)), before.stacks.packCosts(stackCount), before.scale, after.scale, packedChanges},
 	}, err
 }
 
 // A side is the stacks of some runs, and what their weights must be multiplied by.
 type side struct {
-	stacks stackList
-	scale  float64
+	stacks    stackList
+	scale     float64
+	hasStacks bool
+	caveats   []string // of all the logs, and of the first run
 }
 
-func addSide(trie *view.Trie, parts []compare.Part, frames *frameTable) (side, error) {
+func (d Difference) addSide(trie *view.Trie, parts []compare.Part, frames *frameTable) (side, error) {
 	// Weights are whole numbers, and runs may be scaled unlike the first.
 	const fraction = 1 << 8
 	s := side{scale: parts[0].Scale / fraction}
 	var path []view.FrameID
 	sums := make(map[int32]profile.Cost) // by node, since repeats have mostly the same stacks
-	for _, part := range parts {
+	for i, part := range parts {
 		v, event, err := part.Open()
 		if err != nil {
 			return side{}, err
 		}
+		s.caveats = append(s.caveats, view.LogCaveats(part.Logs)...)
+		if i == 0 {
+			events := []*profile.Event{event}
+			caveats, err := view.Caveats(nil, events, d.Selection)
+			if err != nil {
+				return side{}, err
+			}
+			s.caveats = slices.Concat(s.caveats, caveats, view.ImageCaveats(v.Profile, events))
+		}
 		functions, factor := frames.of(v), part.Scale/s.scale
 		err = v.EachChain(event, func(stack profile.Stack, chain []view.FrameID) {
 			path = functions.translate(path[:0], chain)
+			s.hasStacks = s.hasStacks || len(stack.Frames) > 1
 			node := trie.Insert(path)
 			sum := sums[node]
 			sum.Add(profile.Cost{Samples: stack.Samples, Weight: uint64(math.Round(float64(stack.Weight) * factor))})

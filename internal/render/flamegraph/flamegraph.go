@@ -5,9 +5,7 @@ package flamegraph
 
 import (
 	"embed"
-	"fmt"
 	"io"
-	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
@@ -34,6 +32,7 @@ type eventData struct {
 	Unit process.Unit `json:"unit"`
 	// Word is the name as a shell takes it, if a command must name the event.
 	Word       string          `json:"word,omitempty"`
+	HasStacks  bool            `json:"hasStacks"`
 	Tree       packedTree      `json:"tree"`
 	Costs      packedCosts     `json:"costs"`
 	Timeline   *packedTimeline `json:"timeline,omitempty"`
@@ -42,7 +41,7 @@ type eventData struct {
 
 func (d pageData) write(w io.Writer, title string, frames *frameTable) error {
 	var err error
-	d.Frames, err = packJSON(frames.frames)
+	d.Frames, err = packJSON(frames.labelled())
 	if err != nil {
 		return err
 	}
@@ -70,7 +69,11 @@ type Command struct {
 // Write writes the page.
 func (g Graph) Write(w io.Writer) error {
 	p := g.View.Profile
-	data := pageData{Facts: append(factsOf(p), selectionFacts(g.Selection)...), Warnings: warningsOf(g.Title, p.Logs)}
+	caveats, err := view.Caveats(p.Logs, g.Events, g.Selection)
+	if err != nil {
+		return err
+	}
+	data := pageData{Facts: append(factsOf(p), selectionFacts(g.Selection)...), Warnings: warningsOf(g.Title, append(caveats, view.ImageCaveats(p, g.Events)...))}
 	if p.Timeline != nil {
 		c, err := newClock(p.Timeline, g.Selection.Time, g.Events)
 		if err != nil {
@@ -103,6 +106,10 @@ func (g Graph) packEvent(e *profile.Event, frames *frameTable, c *clock) (eventD
 	}
 	tree, stackCount := packTree(trie, &stacks)
 	data := eventData{Name: safetext.Line(e.Name), Unit: e.Unit, Tree: tree, Costs: stacks.packCosts(stackCount)}
+	data.HasStacks, err = view.HasStacks(e)
+	if err != nil {
+		return eventData{}, err
+	}
 	if len(p.Events) > 1 {
 		data.Word = safetext.ShellWord(e.Name)
 	}
@@ -124,6 +131,9 @@ func factsOf(p *profile.Profile) []string {
 	if len(p.Logs) == 1 && !p.Logs[0].Recorded.IsZero() {
 		facts = append(facts, p.Logs[0].Recorded.Format("2006-01-02 15:04 UTC"))
 	}
+	if p.Timeline == nil {
+		facts = append(facts, "no timeline, so no threads or times to choose")
+	}
 	return facts
 }
 
@@ -134,17 +144,10 @@ func selectionFacts(s profile.Selection) []string {
 	return []string{"only " + safetext.Line(s.String())}
 }
 
-// warningsOf says what the page lacks. Its reader may not have seen the terminal.
-func warningsOf(name string, logs []profile.Log) []string {
-	var faults []string
-	if slices.ContainsFunc(logs, func(l profile.Log) bool { return !l.Complete }) {
-		faults = append(faults, "is from an incomplete log")
+// warningsOf puts a profile's name before each of its caveats.
+func warningsOf(name string, caveats []string) (warnings []string) {
+	for _, caveat := range caveats {
+		warnings = append(warnings, safetext.Line(name+" "+caveat))
 	}
-	if slices.ContainsFunc(logs, func(l profile.Log) bool { return l.LostSamples+l.LostRecords > 0 }) {
-		faults = append(faults, "lost samples or other records as it was recorded")
-	}
-	for i, fault := range faults {
-		faults[i] = fmt.Sprintf("%s %s, so its costs are understated", safetext.Line(name), fault)
-	}
-	return faults
+	return warnings
 }

@@ -2,9 +2,9 @@ package flamegraph
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 )
@@ -18,13 +18,16 @@ type frameTable struct {
 }
 
 type frame struct {
-	Name  string `json:"name"`
-	Short string `json:"short,omitempty"` // if it differs
-	// Scopes are the pieces that the short name starts with, and that a label may leave out.
+	Name string `json:"name"`
+	// Label, Short and Scopes are a funcname.Label's Text, Long and Scopes. The first two are left out if they are Name.
+	Label  string   `json:"label,omitempty"`
+	Short  string   `json:"short,omitempty"`
 	Scopes []string `json:"scopes,omitempty"`
-	Image  string   `json:"image,omitempty"`
-	Source string   `json:"source,omitempty"`
-	Kind   string   `json:"kind"`
+	// Aliases are the other names under which report --callers counts it.
+	Aliases []string `json:"aliases,omitempty"`
+	Image   string   `json:"image,omitempty"`
+	Source  string   `json:"source,omitempty"`
+	Kind    string   `json:"kind"`
 }
 
 type functionKey struct{ image, name string }
@@ -48,25 +51,39 @@ func (t *frameTable) process(name string) view.FrameID {
 	return t.processes[name]
 }
 
-func (t *frameTable) function(v *view.View, id view.FrameID) view.FrameID {
-	f := &v.Frames[id]
+func (t *frameTable) function(f *view.Frame, aliases []string) view.FrameID {
 	key := functionKey{f.Image, f.Function}
 	if t.functions[key] != 0 {
 		return t.functions[key]
 	}
 	shown := frame{Name: safetext.Line(f.Function), Image: safetext.Line(f.Image), Source: safetext.Line(f.Source), Kind: kindName(f.Kind)}
-	pieces := v.ParsedName(id).Pieces()
-	if short := strings.Join(pieces, "") + v.Label(id); short != f.Function {
-		shown.Short = safetext.Line(short)
-	}
-	for _, scope := range pieces[:len(pieces)-1] {
-		shown.Scopes = append(shown.Scopes, safetext.Line(scope))
-	}
+	shown.Aliases = safetext.Lines(aliases)
 	if f.StartLine != 0 {
 		shown.Source += fmt.Sprint(":", f.StartLine)
 	}
 	t.functions[key] = t.add(shown)
 	return t.functions[key]
+}
+
+// labelled returns the frames, once all are added.
+func (t *frameTable) labelled() []frame {
+	functions := make([]funcname.Function, 0, len(t.functions))
+	for _, id := range t.functions {
+		functions = append(functions, funcname.Function{Name: t.frames[id].Name, Image: t.frames[id].Image})
+	}
+	labels := funcname.Labels(functions)
+	for _, id := range t.functions {
+		f := &t.frames[id]
+		l := labels[funcname.Function{Name: f.Name, Image: f.Image}]
+		f.Scopes = l.Scopes
+		if l.Text != f.Name {
+			f.Label = l.Text
+		}
+		if l.Long != f.Name {
+			f.Short = l.Long
+		}
+	}
+	return t.frames
 }
 
 func kindName(kind image.Kind) string {
@@ -82,20 +99,21 @@ func kindName(kind image.Kind) string {
 
 // A translator turns one view's frames into the table's.
 type translator struct {
-	table *frameTable
-	view  *view.View
-	ids   []view.FrameID // 0 until it is needed
+	table   *frameTable
+	view    *view.View
+	aliases map[view.FrameID][]string
+	ids     []view.FrameID // 0 until it is needed
 }
 
 func (t *frameTable) of(v *view.View) translator {
-	return translator{t, v, make([]view.FrameID, len(v.Frames))}
+	return translator{t, v, v.Aliases(), make([]view.FrameID, len(v.Frames))}
 }
 
 // translate appends the table's frames for those of chain to path.
 func (t translator) translate(path, chain []view.FrameID) []view.FrameID {
 	for _, id := range chain {
 		if t.ids[id] == 0 {
-			t.ids[id] = t.table.function(t.view, id)
+			t.ids[id] = t.table.function(&t.view.Frames[id], t.aliases[id])
 		}
 		path = append(path, t.ids[id])
 	}

@@ -30,6 +30,13 @@ user_pref("dom.push.connection.enabled", false);
 user_pref("dom.ipc.processPrelaunch.enabled", false);
 `
 
+// A Page is what a Tab and a Firefox both do, so that one test can serve both.
+type Page interface {
+	Click(selector string, text ...string)
+	Type(selector, text string)
+	Texts(selector string) []string
+}
+
 // A Firefox is a browser with one tab, driven over loopback by its own protocol,
 // Marionette, whose messages are a length, a colon and JSON.
 type Firefox struct {
@@ -133,6 +140,23 @@ func (f Firefox) Click(selector string, text ...string) {
 	for _, id := range element {
 		f.call("WebDriver:ElementClick", map[string]string{"id": id})
 	}
+	f.settle()
+}
+
+// Type is Tab.Type.
+func (f Firefox) Type(selector, text string) {
+	f.t.Helper()
+	f.eval("(field => { field.focus(); field.select(); })(" + finder(selector, nil) + ")")
+	var strokes []map[string]string
+	for _, key := range strings.ReplaceAll(text, "\t", "\uE004") { // WebDriver's code for Tab
+		strokes = append(strokes, map[string]string{"type": "keyDown", "value": string(key)}, map[string]string{"type": "keyUp", "value": string(key)})
+	}
+	type source struct {
+		Type    string              `json:"type"`
+		ID      string              `json:"id"`
+		Actions []map[string]string `json:"actions"`
+	}
+	f.call("WebDriver:PerformActions", map[string][]source{"actions": {{"key", "keyboard", strokes}}})
 	f.settle()
 }
 

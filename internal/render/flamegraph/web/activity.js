@@ -16,9 +16,13 @@ const SAMPLES_A_BAR = 16;
 
 export const cellWeights = remember((/** @type {Samples} */ samples) => sumByCell(samples));
 
-/** Lists the event's threads, the busiest in the span first, each with its share of that. */
-export const rankThreads = remember((/** @type {Samples} */ samples, /** @type {string} */ span) => {
-  const { from, to } = parseSteps(span);
+/**
+ * Lists the event's threads, the busiest in a stretch of time first, each with its share of that.
+ * @param {Samples} samples
+ * @param {string} time
+ */
+export function rankThreads(samples, time) {
+  const { from, to } = parseSteps(time);
   /** @type {Map<number, number>} */
   const weights = new Map();
   let all = 0;
@@ -29,7 +33,7 @@ export const rankThreads = remember((/** @type {Samples} */ samples, /** @type {
   });
   const busiestFirst = [...weights].sort(([, a], [, b]) => b - a);
   return new Map(busiestFirst.map(([thread, weight]) => [thread, weight / (all || 1)]));
-});
+}
 
 /**
  * Returns the bars of all threads together, then those of each that is shown.

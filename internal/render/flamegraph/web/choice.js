@@ -41,15 +41,23 @@ export function chosenThreads(text) {
 }
 
 /**
- * Reads FROM..TO in seconds, to the nearest steps. What makes no sense is the whole time.
+ * Reads FROM..TO in seconds, to the nearest steps.
  * @param {string} text
- * @returns {Steps}
+ * @returns {Steps | undefined} nothing if that has no step of the log
  */
-export function parseSteps(text) {
+export function readSteps(text) {
   const [start, end] = text.split("..").map((bound) => Math.round((Number.parseFloat(bound) * SECOND) / clock.step));
   const from = Math.max(wholeTime.from, start || 0);
   const to = Number.isFinite(end) ? Math.min(wholeTime.to, end) : wholeTime.to;
-  return from < to && clock.hasTimes ? { from, to } : wholeTime;
+  return from < to && clock.hasTimes ? { from, to } : undefined;
+}
+
+/**
+ * Is readSteps for the URL, in which what makes no sense is the whole time.
+ * @param {string} text
+ */
+export function parseSteps(text) {
+  return readSteps(text) ?? wholeTime;
 }
 
 /** @param {Steps} steps */

@@ -114,7 +114,7 @@ function spellMatches({ costs, matches }, { fault, isPattern }) {
     return "";
   }
   if (!matches.frames.includes(1)) {
-    return "No name matches";
+    return "No function matches";
   }
   /** @param {Measure} measure */
   const share = (measure) => spellPercent(measure.within(matches.stacks), measure.all);

@@ -37,7 +37,7 @@ export function describeFrame(id) {
  * @param {Box} box
  * @param {Scene} scene
  */
-function spellCosts(box, { event: { unit, changes }, costs: { samples, weight, old } }) {
+function spellCosts(box, { event: { unit, changes, hasStacks }, costs: { samples, weight, old } }) {
   if (old) {
     const here = `Here, with all below: ${spellDifference(box.total(old), box.total(weight), unit)}`;
     const change = changes?.get(box.frame);
@@ -53,7 +53,7 @@ function spellCosts(box, { event: { unit, changes }, costs: { samples, weight, o
       `Self ${spellPercent(box.self(weight), weight.all)}: ${spellCost(box.self(samples), box.self(weight), unit)}`,
     );
   }
-  return costs;
+  return !hasStacks && box.self?.(samples) === box.total(samples) ? costs.slice(-1) : costs;
 }
 
 /** @param {Change} change */

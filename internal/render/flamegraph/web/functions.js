@@ -26,31 +26,47 @@ export function sumByFunction({ frame, end, node: stackNodes }, ...measures) {
 }
 
 /**
- * @param {Tree} tree
- * @param {number} picked a frame
- * @param {Measure[]} measures
- * @returns for each measure, the frame's total cost, and the part of it that goes through each caller and each callee
+ * Lists what report --callers adds up for a frame's name: its namesakes in all images, and the parts split off them.
+ * @param {number} picked
  */
-export function sumNeighbours({ frame, parent, end }, picked, ...measures) {
+export function namedLike(picked) {
+  const { name } = frames[picked];
+  return [...frames.keys()].filter(
+    (id) => frames[id].kind !== "process" && (frames[id].name === name || frames[id].aliases?.includes(name)),
+  );
+}
+
+/**
+ * @param {Tree} tree
+ * @param {number[]} included the frames that count as one function
+ * @param {Measure[]} measures
+ * @returns for each measure, the function's total cost, and the part of it that goes through each caller and each callee
+ */
+export function sumNeighbours({ frame, parent, end }, included, ...measures) {
   /** @type {number[][]} */
   const [calls, children] = [[], []];
-  for (let node = frame.indexOf(picked); node >= 0; node = frame.indexOf(picked, node + 1)) {
-    calls.push(node);
-    for (let child = node + 1; child < end[node]; child = end[child]) {
-      children.push(child);
+  const isIncluded = new Uint8Array(frames.length);
+  for (const id of included) {
+    isIncluded[id] = 1;
+  }
+  for (let node = 1; node < frame.length; node++) {
+    if (isIncluded[frame[node]]) {
+      calls.push(node);
+    }
+    if (isIncluded[frame[parent[node]]]) {
+      children.push(node);
     }
   }
-  const childrenInOrder = Int32Array.from(children).sort();
   return measures.map((measure) => {
     const [own, callers, callees] = [1, 2, 3].map(() => new Totals(end, measure));
     for (const node of calls) {
-      own.add(picked, node);
+      own.add(0, node);
       callers.add(frame[parent[node]], node);
     }
-    for (const node of childrenInOrder) {
+    for (const node of children) {
       callees.add(frame[node], node);
     }
-    return { whole: own.byFrame[picked], callers: callers.byFrame, callees: callees.byFrame };
+    return { whole: own.byFrame[0], callers: callers.byFrame, callees: callees.byFrame };
   });
 }
 

@@ -47,18 +47,21 @@ export class Lanes {
     for (const box of byId("thread-lanes").querySelectorAll("input")) {
       box.checked = this.#ids.has(Number(box.value));
     }
+    const shares = sharesInTime(samples, state.time);
+    for (const [i, share] of byId("thread-lanes").querySelectorAll(".number").entries()) {
+      share.textContent = spellPercent(shares.get(shown[i]) ?? 0, 1);
+    }
   }
 
   #fill = remember(
     /** @type {(samples: Samples, span: string, list: string) => Plots} */
     (samples, span, list) => {
       const shown = list ? list.split(",").map(Number) : [];
-      const shares = rankThreads(samples, span);
       const [all, ...each] = sumBars(samples, cellWeights(samples), parseSteps(span), shown);
       const highest = each.reduce((most, bars) => Math.max(most, ...bars), 0);
       const plots = [new Plot(all, Math.max(...all)), ...each.map((bars) => new Plot(bars, highest))];
       const lanes = shown.map((thread, i) => {
-        const label = this.#label(threads[thread], shares.get(thread) ?? 0);
+        const label = this.#label(threads[thread]);
         return element("div", "lane", label, element("div", "track", plots[i + 1].svg));
       });
       const focused = byId("thread-lanes").querySelector("input:focus")?.getAttribute("value");
@@ -69,11 +72,8 @@ export class Lanes {
     },
   );
 
-  /**
-   * @param {Thread} thread
-   * @param {number} share
-   */
-  #label(thread, share) {
+  /** @param {Thread} thread */
+  #label(thread) {
     const id = idOf(thread);
     const box = Object.assign(element("input"), { type: "checkbox", value: String(id), disabled: id < 0 });
     box.addEventListener("change", () => {
@@ -81,25 +81,26 @@ export class Lanes {
       this.#change({ threads: spellIDs(box.checked ? [...others, id] : others) });
     });
     const label = element("label", "", box, element("span", "name", thread.name || "unnamed"));
-    label.append(
-      element("span", "id faint", id < 0 ? "" : String(id)),
-      element("span", "number", spellPercent(share, 1)),
-    );
+    label.append(element("span", "id faint", id < 0 ? "" : String(id)), element("span", "number"));
     label.title = labelOf(thread);
     return label;
   }
 }
 
+const [sharesInSpan, sharesInTime] = [remember(rankThreads), remember(rankThreads)];
+
 const listThreads = remember(
   /** @type {(samples: Samples, span: string, text: string, chosen: string, limit: number) => {shown: number[], left: number}} */
   (samples, span, text, chosen, limit) => {
-    const ranked = [...rankThreads(samples, span).keys()];
+    const ranked = [...sharesInSpan(samples, span).keys()];
     const wanted = text.trim().toLowerCase();
     const listed = ranked.filter((thread) => labelOf(threads[thread]).toLowerCase().includes(wanted));
     const first = new Set(listed.slice(0, limit));
     const ids = parseIDs(chosen);
-    // A chosen thread always has its lane, or the choice could not be seen.
-    const shown = ranked.filter((thread) => first.has(thread) || ids.has(idOf(threads[thread])));
+    // A chosen thread always has its lane, even with no sample of this event, or the choice could not be seen.
+    const shown = [...new Set([...ranked, ...threads.keys()])].filter(
+      (thread) => first.has(thread) || ids.has(idOf(threads[thread])),
+    );
     return { shown, left: listed.length - limit };
   },
 );

@@ -2,32 +2,24 @@
 
 /** @import { ChangeState } from "flamegraph/types.js" */
 
-import { fitName } from "flamegraph/names.js";
 import { frames } from "flamegraph/profile.js";
-import { button, element } from "page/dom.js";
+import { button, byId, element } from "page/dom.js";
 import { spellCount } from "page/spell.js";
 
 const ROWS_AT_A_TIME = 50;
-
-/** @type {Map<string, boolean>} by name */
-const isInSeveralImages = new Map();
-for (const { name } of frames.filter(({ kind }) => kind !== "process")) {
-  isInSeveralImages.set(name, isInSeveralImages.has(name));
-}
 
 /**
  * @typedef {object} List
  * @property {(Node | string)[]} headings one for each column, then that of the names
  * @property {number[]} ids the frames
  * @property {(id: number) => HTMLTableCellElement[]} cellsOf
- * @property {number} letters the room for a name
  */
 
 /**
  * @param {List} list
  * @param {ChangeState} change
  */
-export function makeList({ headings, ids, cellsOf, letters }, change) {
+export function makeList({ headings, ids, cellsOf }, change) {
   const heads = headings.map((heading, i) => element("th", i < headings.length - 1 ? "number" : "", heading));
   const body = element("tbody");
   const more = button("more", addRows);
@@ -38,7 +30,7 @@ export function makeList({ headings, ids, cellsOf, letters }, change) {
 
   function addRows() {
     for (const id of ids.slice(body.rows.length, body.rows.length + ROWS_AT_A_TIME)) {
-      body.append(makeRow(id, cellsOf(id), letters));
+      body.append(makeRow(id, cellsOf(id)));
     }
     more.textContent = `${spellCount(ids.length - body.rows.length)} more`;
     foot.hidden = ids.length > 0 && body.rows.length === ids.length;
@@ -48,6 +40,7 @@ export function makeList({ headings, ids, cellsOf, letters }, change) {
   body.rows[0]?.setAttribute("tabindex", "0");
   body.addEventListener("click", ({ target }) => {
     change({ pick: /** @type {Element} */ (target).closest("tr")?.dataset.frame ?? "" });
+    byId("neighbours").scrollIntoView({ block: "nearest" });
   });
   body.addEventListener("keydown", press);
   return table;
@@ -56,14 +49,10 @@ export function makeList({ headings, ids, cellsOf, letters }, change) {
 /**
  * @param {number} id
  * @param {HTMLTableCellElement[]} cells
- * @param {number} letters
  */
-function makeRow(id, cells, letters) {
+function makeRow(id, cells) {
   const frame = frames[id];
-  const name = element("td", `name ${frame.kind}`, fitName(frame, letters));
-  if (isInSeveralImages.get(frame.name)) {
-    name.append(element("span", "faint", ` ${frame.image?.split("/").at(-1)}`));
-  }
+  const name = element("td", `name ${frame.kind}`, frame.label ?? frame.name);
   const row = element("tr", "", ...cells, name);
   row.title = `${frame.name}\n${frame.image}`;
   row.dataset.frame = String(id);

@@ -1,4 +1,4 @@
-// Fits names into little room.
+// Fits names into the boxes of the graph.
 
 /** @import { Frame } from "flamegraph/types.js" */
 

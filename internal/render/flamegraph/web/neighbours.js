@@ -5,8 +5,9 @@
 /** @import { List } from "flamegraph/list.js" */
 
 import { describeFrame } from "flamegraph/describe.js";
-import { costliestFirst, sumNeighbours } from "flamegraph/functions.js";
+import { costliestFirst, namedLike, sumNeighbours } from "flamegraph/functions.js";
 import { makeList, numberCell } from "flamegraph/list.js";
+import { frames } from "flamegraph/profile.js";
 import { button, byId, element } from "page/dom.js";
 import { remember } from "page/remember.js";
 import { spellCost, spellCount, spellPercent, spellWeight } from "page/spell.js";
@@ -22,7 +23,8 @@ export const drawNeighbours = remember(
     if (picked === undefined) {
       return;
     }
-    const [weights, others] = sumNeighbours(event.tree, picked, costs.weight, costs.old ?? costs.samples);
+    const included = namedLike(picked);
+    const [weights, others] = sumNeighbours(event.tree, included, costs.weight, costs.old ?? costs.samples);
     const list = costs.old ? listChanges : listShares;
     const whole = costs.old
       ? `${spellWeight(others.whole, event.unit)} → ${spellWeight(weights.whole, event.unit)}`
@@ -30,12 +32,18 @@ export const drawNeighbours = remember(
     const close = button("close", () => change({ pick: "" }), "×");
     close.ariaLabel = "Close";
 
+    const [title, ...fullName] = describeFrame(picked);
+    const cost = event.hasStacks ? `In all stacks: ${whole}` : whole;
+    const lists = SIDES.flatMap((side) => {
+      const rows = list(side, weights, others, event);
+      return event.hasStacks || rows.ids.length > 0 ? element("div", side, makeList(rows, change)) : [];
+    });
+
     const hadFocus = panel.contains(document.activeElement);
-    panel.scrollTop = 0;
     panel.replaceChildren(
-      element("header", "", close, ...describeFrame(picked), element("div", "costs", `In all stacks: ${whole}`)),
-      element("div", "callers", makeList(list("callers", weights, others, event), change)),
-      element("div", "callees", makeList(list("callees", weights, others, event), change)),
+      element("header", "", close, title, element("div", "costs", cost), describeSum(included), ...fullName),
+      ...lists,
+      event.hasStacks ? "" : element("p", "no-stacks", "The profile has no call stacks, so calls are unknown."),
     );
     if (hadFocus) {
       panel.focus();
@@ -43,7 +51,17 @@ export const drawNeighbours = remember(
   },
 );
 
+const SIDES = /** @type {const} */ (["callers", "callees"]);
 const HEADINGS = { callers: "Callers", callees: "Callees" };
+
+/** @param {number[]} included */
+function describeSum(included) {
+  if (included.length === 1) {
+    return "";
+  }
+  const labels = included.map((id) => frames[id].label ?? frames[id].name).join(", ");
+  return element("div", "included", `Adds up ${included.length} functions of this name, as report does: ${labels}`);
+}
 
 /**
  * @param {"callers" | "callees"} side
@@ -55,7 +73,6 @@ function listShares(side, weights, samples) {
   return {
     headings: ["Share", "Samples", HEADINGS[side]],
     ids: costliestFirst(weights[side], samples[side]),
-    letters: 38,
     cellsOf: (id) => [
       numberCell(spellPercent(weights[side][id], weights.whole), weights[side][id] / weights.whole),
       numberCell(spellCount(samples[side][id])),
@@ -74,7 +91,6 @@ function listChanges(side, after, before, { unit }) {
   return {
     headings: ["Old", "New", HEADINGS[side]],
     ids: costliestFirst(after[side].map((weight, id) => Math.max(weight, before[side][id]))),
-    letters: 38,
     cellsOf: (id) => [before, after].map((sums) => numberCell(spellWeight(sums[side][id], unit))),
   };
 }

@@ -26,7 +26,7 @@ export const [frames, threads, events] = await Promise.all([
 ]);
 
 /** @param {EventData} packed */
-async function openEvent({ name, unit, word, difference, ...packed }) {
+async function openEvent({ name, unit, word, hasStacks, difference, ...packed }) {
   const [tree, byStack, samples, old, changes] = await Promise.all([
     openTree(packed.tree),
     openCosts(packed.costs),
@@ -40,6 +40,7 @@ async function openEvent({ name, unit, word, difference, ...packed }) {
     name,
     unit,
     word,
+    hasStacks,
     tree,
     costs,
     samples,

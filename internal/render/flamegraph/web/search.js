@@ -40,8 +40,8 @@ export class Search {
 
   #startWorker() {
     const worker = new Worker(import.meta.resolve("flamegraph/matcher.js"), { type: "module" });
-    // The root is no function, and would match all.
-    worker.postMessage(frames.map(({ name, short }, id) => (id === 0 ? [] : [name, ...(short ? [short] : [])])));
+    // Only functions are searched. A process would match all its stacks, with no row in the table.
+    worker.postMessage(frames.map(({ name, short, kind }) => (kind === "process" ? [] : [name, short ?? []].flat())));
     worker.onmessage = (/** @type {MessageEvent<Answer | string>} */ { data }) => {
       if (typeof data === "string") {
         this.#timer = setTimeout(() => this.#giveUp(), PATIENCE);

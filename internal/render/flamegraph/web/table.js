@@ -62,13 +62,18 @@ function listCosts(event, costs, byTotal, change) {
       button("sort", () => change({ sort }), text),
       { ariaPressed: String(isChosen) },
     );
+  // Without stacks, only an inlined function gives its caller a total.
+  const hasTotals = event.hasStacks || bySelf.some((id) => samples.total[id] > samples.self[id]);
   return {
-    headings: [sorter("Self", "self", !byTotal), sorter("Total", "total", byTotal), "Samples", "Function"],
+    headings: [
+      ...(hasTotals ? [sorter("Self", "self", !byTotal), sorter("Total", "total", byTotal)] : ["Self"]),
+      "Samples",
+      "Function",
+    ],
     ids: byTotal ? bySelf.toSorted((a, b) => weights.total[b] - weights.total[a]) : bySelf,
-    letters: 28,
     cellsOf: (id) => [
       numberCell(spellPercent(weights.self[id], all), weights.self[id] / weights.self[bySelf[0]]),
-      numberCell(spellPercent(weights.total[id], all), weights.total[id] / all),
+      ...(hasTotals ? [numberCell(spellPercent(weights.total[id], all), weights.total[id] / all)] : []),
       numberCell(spellCount((byTotal ? samples.total : samples.self)[id])),
     ],
   };
@@ -83,7 +88,6 @@ function listChanges({ unit }, changes) {
   return {
     headings: ["Old", "New", "Change", "Function, self cost"],
     ids: [...changes.keys()],
-    letters: 26,
     cellsOf: (id) => {
       const change = /** @type {Change} */ (changes.get(id));
       const verdict = numberCell(spellChange(change.old, change.new));

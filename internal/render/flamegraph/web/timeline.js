@@ -4,7 +4,16 @@
 /** @import { Scene } from "flamegraph/scene.js" */
 /** @import { Steps } from "flamegraph/samples.js" */
 
-import { clock, commandFor, isWhole, parseSteps, seconds, spellSteps, wholeTime } from "flamegraph/choice.js";
+import {
+  clock,
+  commandFor,
+  isWhole,
+  parseSteps,
+  readSteps,
+  seconds,
+  spellSteps,
+  wholeTime,
+} from "flamegraph/choice.js";
 import { Lanes } from "flamegraph/lanes.js";
 import { byId, element } from "page/dom.js";
 import { spellWeight } from "page/spell.js";
@@ -34,7 +43,12 @@ export class Timeline {
     for (const field of fields) {
       field.step = seconds(clock.step);
       field.addEventListener("change", () => {
-        change({ time: spellSteps(parseSteps(`${fields[0].value}..${fields[1].value}`)) }, "time");
+        // On the way to a later stretch, the start passes the end. Both fields then stay as typed.
+        const time = readSteps(`${fields[0].value}..${fields[1].value}`);
+        byId("no-time").hidden = time !== undefined;
+        if (time) {
+          change({ time: spellSteps(time) }, "time");
+        }
       });
     }
     const filter = byId("lane-filter", HTMLInputElement);
@@ -74,6 +88,7 @@ export class Timeline {
     panel.style.setProperty("--from", place(time.from));
     panel.style.setProperty("--to", place(time.to));
     panel.classList.toggle("chosen", !isWhole(time));
+    byId("no-time").hidden = true;
     fields[0].value = seconds(time.from * clock.step);
     fields[1].value = seconds(time.to * clock.step);
   }

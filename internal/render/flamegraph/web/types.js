@@ -18,8 +18,10 @@
 /**
  * @typedef {object} Frame
  * @property {string} name
- * @property {string} [short]
+ * @property {string} [label] the shortest that differs from the others
+ * @property {string} [short] the label with all its scopes
  * @property {string[]} [scopes] what the short name starts with, the outermost first
+ * @property {string[]} [aliases]
  * @property {string} [image]
  * @property {string} [source]
  * @property {"process" | "user" | "kernel" | "jit"} kind
@@ -30,6 +32,7 @@
  * @property {string} name
  * @property {Unit} unit
  * @property {string} [word]
+ * @property {boolean} hasStacks
  * @property {PackedTree} tree
  * @property {PackedCosts} costs
  * @property {PackedTimeline} [timeline]

@@ -40,7 +40,7 @@ const fill = remember((/** @type {EventData} */ event, /** @type {boolean} */ sh
   const cost = spellCost(event.samples, event.weight, event.unit);
   const lines = event.lines.filter(({ depth }) => showsInlined || !depth);
   byId("summary").textContent = `${cost} in and below it, ${spellPercent(event.weight, event.all)} of all`;
-  byId("facts").textContent = [page.names[lines[0].file], ...page.facts].filter(Boolean).join(" · ");
+  byId("facts").textContent = [page.files[lines[0].file], ...page.facts].filter(Boolean).join(" · ");
   byId("inlined-switch").hidden = !event.lines.some(({ depth }) => depth);
   code.fill(event.instructions ?? [], makeInstructions(event), event.weight);
   source.fill(lines, makeLines(lines, event), event.weight);
@@ -58,6 +58,8 @@ function draw(state) {
   code.mark(picked);
 }
 
+byId("name").textContent = page.functions[0].name;
+byId("name").hidden = page.functions[0].name === document.title;
 byId("warnings").append(...(page.warnings ?? []).map((text) => element("p", "warning", text)));
 picker.append(...page.events.map(({ name }) => new Option(name)));
 picker.addEventListener("change", () =>

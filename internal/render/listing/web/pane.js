@@ -1,6 +1,6 @@
 // One of the two lists, in which a row is picked by the pointer or the arrow keys.
 
-/** @import { Row } from "listing/types.js" */
+/** @import { Place, Row } from "listing/types.js" */
 
 import { placeOf } from "listing/rows.js";
 import { button, byId, element } from "page/dom.js";
@@ -18,6 +18,8 @@ export class Pane {
   #elements = [];
   /** The row from which the arrow keys go on. */
   #at = -1;
+  #costliest = 0;
+  #wholeNames = element("span", "whole-names faint");
 
   /**
    * @param {string} name the ID of its section
@@ -55,27 +57,30 @@ export class Pane {
       return button("", () => this.#pick(rows[index]), share, ` ${rows[index].address ?? placeOf(rows[index])}`);
     });
     byId(`${this.#name}-costliest`).replaceChildren(...buttons);
-    this.#reveal(costliest[0]?.index ?? 0);
+    this.#costliest = costliest[0]?.index ?? 0;
   }
 
   /**
-   * Marks the rows of a source line, and scrolls to the picked one, or else the costliest.
+   * Marks the rows of a source line, with the code that is inlined at it, and scrolls to the picked one, or else the costliest.
    * @param {Row | undefined} picked of either pane
    */
   mark(picked) {
     this.#at = -1;
     this.#rows.forEach((row, i) => {
-      const isSameLine = row.line > 0 && row.line === picked?.line && row.file === picked.file;
+      const isSameLine = picked !== undefined && (isOn(row, picked) || (!row.address && isOn(picked, row)));
       this.#elements[i].classList.toggle("same-line", isSameLine);
       this.#elements[i].ariaSelected = row === picked ? "true" : null;
       if (isSameLine && (this.#at < 0 || (row.total ?? 0) > (this.#rows[this.#at].total ?? 0))) {
         this.#at = i;
       }
     });
+    this.#wholeNames.remove();
     if (picked && this.#rows.includes(picked)) {
       this.#at = this.#rows.indexOf(picked);
+      this.#wholeNames.textContent = this.#elements[this.#at].title;
+      this.#elements[this.#at].append(this.#wholeNames);
     }
-    this.#reveal(this.#at);
+    this.#reveal(picked ? this.#at : this.#costliest);
   }
 
   /** @param {number} index */
@@ -90,8 +95,12 @@ export class Pane {
   /** @param {HTMLElement} target */
   #click(target) {
     const row = /** @type {HTMLElement | null} */ (target.closest(".row"));
-    if (row) {
-      this.#pick(this.#rows[Number(target.dataset.target ?? this.#elements.indexOf(row))]);
+    if (row && target !== this.#wholeNames) {
+      this.#pick(this.#rows[this.#elements.indexOf(row)]);
+    }
+    // A jump is a second step, so that Back returns to where it started.
+    if (target.dataset.target) {
+      this.#pick(this.#rows[Number(target.dataset.target)]);
     }
   }
 
@@ -108,7 +117,17 @@ export class Pane {
 }
 
 /**
- * Ranks the rows that cost anything. A line does not count the code inlined at it, which has rows of its own.
+ * Tells whether a row is on a line, or is an instruction that is inlined at it.
+ * @param {Row} row
+ * @param {Place} place
+ */
+function isOn(row, { file, line }) {
+  return line > 0 && [row, ...(row.calls ?? [])].some((at) => at.file === file && at.line === line);
+}
+
+/**
+ * Ranks the instructions or lines that cost anything. A line does not count the code inlined at it, which
+ * has rows of its own. One that is inlined at several calls counts as their sum, under the costliest.
  * @param {Row[]} rows
  */
 function byOwnCost(rows) {
@@ -121,5 +140,17 @@ function byOwnCost(rows) {
       ranked[calls[depth - 1]].weight -= total;
     }
   });
-  return ranked.filter(({ weight }) => weight > 0).sort((a, b) => b.weight - a.weight);
+  /** @type {Map<string | number, {index: number, weight: number}>} */
+  const sums = new Map();
+  for (const { index, weight } of ranked.filter(({ weight }) => weight > 0).sort(costliestFirst)) {
+    const { address, file, line, lineTotal = weight } = rows[index];
+    const key = address ? index : `${file}:${line}`;
+    const sum = sums.get(key) ?? { index, weight: 0 };
+    // In a recursion one stack can pass through several of the calls.
+    sums.set(key, { index: sum.index, weight: Math.min(lineTotal, sum.weight + weight) });
+  }
+  return [...sums.values()].sort(costliestFirst);
 }
+
+/** @type {(a: {weight: number}, b: {weight: number}) => number} */
+const costliestFirst = (a, b) => b.weight - a.weight;

@@ -13,7 +13,20 @@ export function placeOf(row) {
 
 /** @param {Row} row */
 function fileOf({ file }) {
-  return page.names[file].slice(page.names[file].lastIndexOf("/") + 1);
+  return page.files[file].slice(page.files[file].lastIndexOf("/") + 1);
+}
+
+/**
+ * Spells out what a row shortens.
+ * @param {Row} row
+ */
+function wholeNames(row) {
+  const names = [
+    row.target && `to ${page.functions[row.target].name}`,
+    row.function && `in ${page.functions[row.function].name}`,
+    row.line && `${page.files[row.file]}:${row.line}`,
+  ];
+  return names.filter(Boolean).join("\n");
 }
 
 /**
@@ -22,7 +35,8 @@ function fileOf({ file }) {
  * @param {EventData} event
  * @param {...HTMLElement} cells
  */
-function makeRow({ samples, self, total, hot }, event, ...cells) {
+function makeRow(row, event, ...cells) {
+  const { samples, self, total, hot } = row;
   const shares = [self, total].map((weight) => {
     const cell = element("span", "number", weight ? spellPercent(weight, event.weight) : "");
     if (weight) {
@@ -34,6 +48,7 @@ function makeRow({ samples, self, total, hot }, event, ...cells) {
   const count = element("span", "number samples", samples ? spellCount(samples) : "");
   const made = element("div", "row", ...shares, count, ...cells);
   made.role = "option";
+  made.title = wholeNames(row);
   made.classList.toggle("hot", hot === true);
   made.classList.toggle("cold", !total);
   return made;
@@ -45,9 +60,8 @@ function makeRow({ samples, self, total, hot }, event, ...cells) {
  * @returns {HTMLElement[]} one for each line
  */
 export function makeLines(lines, event) {
-  const home = lines[0].file;
-  /** @type {number[]} the function of the latest line at each depth */
-  const within = [];
+  /** @type {(Row | undefined)[]} the latest line at each depth */
+  const latest = [];
   let margin = "";
   return lines.map((line) => {
     const depth = line.depth ?? 0;
@@ -56,21 +70,19 @@ export function makeLines(lines, event) {
     }
     const text = element("span", depth > 0 ? "text inlined" : "text", line.text.trimStart());
     text.style.setProperty("--depth", String(depth));
-    if (depth > 0 && within[depth] !== line.function) {
-      text.append(element("span", "callee faint", `inlined ${page.names[line.function]}`));
-    }
-    within.splice(depth, within.length, line.function);
-    const place = line.file !== home && line.line > 0 ? fileOf(line) : "";
-    const code = element(
-      "span",
-      "code",
-      element("span", "margin", margin),
-      text,
-      element("span", "place faint", place),
-    );
+    const code = element("span", "code", element("span", "margin", margin), text);
     const number = element("span", "number faint", line.line === 0 ? "?" : String(line.line));
     const made = makeRow(line, event, number, code);
-    made.title = depth > 0 ? `${page.names[line.function]}\n${page.names[line.file]}` : "";
+    const before = latest[depth];
+    const isNewCall = depth > 0 && before?.function !== line.function;
+    const isNewFile = line.line > 0 && line.file !== ((!isNewCall && before) || lines[0]).file;
+    if (isNewCall || isNewFile) {
+      const callee = isNewCall ? element("span", "callee", `inlined ${page.functions[line.function].label}`) : "";
+      const origin = element("span", "origin faint", callee, isNewFile ? element("span", "file", fileOf(line)) : "");
+      origin.style.setProperty("--depth", String(depth));
+      made.append(origin);
+    }
+    latest.splice(depth, latest.length, line);
     return made;
   });
 }
@@ -86,11 +98,16 @@ export function makeInstructions(event) {
   const indexes = new Map(builds > 0 ? [] : instructions.map(({ address }, i) => [address, i]));
   return instructions.map((instruction, i) => {
     const text = element("span", "text", instruction.text);
-    const jump = /^(.*[ ,])(0x[\da-f]+)( <.*)$/.exec(instruction.text);
-    if (jump && indexes.has(jump[2])) {
+    const jump = /^(.*[ ,])(0x[\da-f]+)$/.exec(instruction.text);
+    if (jump && instruction.target !== undefined && indexes.has(jump[2])) {
       const link = element("a", "", jump[2]);
       link.dataset.target = String(indexes.get(jump[2]));
-      text.replaceChildren(jump[1], link, element("span", "faint", jump[3].replace(/<.*(\+0x[\da-f]+)>$/, "<$1>")));
+      text.replaceChildren(jump[1], link);
+    }
+    if (instruction.target !== undefined) {
+      const { target, offset = "" } = instruction;
+      const label = target === 0 && offset ? "" : page.functions[target].label;
+      text.append(element("span", label ? "target" : "faint", ` <${label}${offset}>`));
     }
     const before = instructions[i - 1];
     const isNewLine = before?.file !== instruction.file || before.line !== instruction.line;
@@ -99,8 +116,6 @@ export function makeInstructions(event) {
       isNewLine && instruction.line > 0 && placeOf(instruction),
     ];
     const code = element("span", "code", text, element("span", "place faint", notes.filter(Boolean).join(", ")));
-    const made = makeRow(instruction, event, element("span", "number faint", instruction.address ?? ""), code);
-    made.title = `${page.names[instruction.function]}\n${placeOf(instruction)}`;
-    return made;
+    return makeRow(instruction, event, element("span", "number faint", instruction.address ?? ""), code);
   });
 }

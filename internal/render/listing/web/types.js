@@ -8,7 +8,8 @@ import { data } from "page/data.js";
  * @typedef {object} PageData
  * @property {string[]} facts
  * @property {string[] | null} warnings
- * @property {string[]} names
+ * @property {{name: string, label: string}[]} functions the listed one first
+ * @property {string[]} files
  * @property {EventData[]} events
  */
 
@@ -23,18 +24,24 @@ import { data } from "page/data.js";
  * @property {Row[] | null} instructions
  */
 
+/** @typedef {{file: number, line: number}} Place */
+
 /**
  * @typedef {object} Row
  * @property {number} function
  * @property {number} file
  * @property {number} line 0 if unknown
  * @property {string} text
+ * @property {number} [target]
+ * @property {string} [offset]
+ * @property {Place[]} [calls]
  * @property {number} [depth]
  * @property {string} [address]
  * @property {string} [build]
  * @property {number} [samples]
  * @property {number} [self]
  * @property {number} [total]
+ * @property {number} [lineTotal]
  * @property {boolean} [hot]
  */
 
