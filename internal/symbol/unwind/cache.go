@@ -40,8 +40,16 @@ type rowFinder struct {
 
 	rows     map[fileAddress]*row // nil where there is no data
 	jitRows  map[jitAddress]*row
+	recent   *[1 << recentBits]addressedRow // spares most callers the map
 	distinct rowSet
 	scratch  row
+}
+
+const recentBits = 12
+
+type addressedRow struct {
+	at  fileAddress
+	row *row
 }
 
 // A fileAddress has no padding, which makes it quick to hash.
@@ -60,14 +68,19 @@ type jitAddress struct {
 func newRowFinder(shared *tables) rowFinder {
 	return rowFinder{
 		tables: shared, sources: make(map[image.ID]Sources), held: make(map[image.ID]*table),
-		rows: make(map[fileAddress]*row), jitRows: make(map[jitAddress]*row),
+		rows: make(map[fileAddress]*row), jitRows: make(map[jitAddress]*row), recent: new([1 << recentBits]addressedRow),
 	}
 }
 
 // rowAt returns nil and Complete if the image is there, but does not describe the instruction.
 func (f *rowFinder) rowAt(region *process.Region, pc, time uint64, a *arch) (*row, Cause) {
 	at := fileAddress{pc - region.Bias, region.Image, uint32(region.Anchor)}
+	recent := &f.recent[at.offset%(1<<recentBits)]
+	if recent.at == at && recent.row != nil {
+		return recent.row, Complete
+	}
 	if r, seen := f.rows[at]; seen {
+		*recent = addressedRow{at, r}
 		return r, Complete
 	}
 	if f.images.Identity(region.Image).Kind == image.JIT { // without tables, runtimes keep frame pointers

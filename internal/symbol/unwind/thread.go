@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/mkgmon/mkgmon/process"
@@ -86,7 +87,11 @@ func (t *thread) follow(r *row) Cause {
 	hasReturnRule := false
 	for i := range r.rules {
 		rule := &r.rules[i]
-		value, cause := t.callerValue(rule, cfa)
+		value, ok := t.savedValue(rule, cfa)
+		cause := Complete
+		if !ok {
+			value, cause = t.callerValue(rule, cfa)
+		}
 		if rule.register == r.returnColumn {
 			hasReturnRule = true
 			if rule.how == undefined {
@@ -138,6 +143,15 @@ func (t *thread) cfaByFrameRecord(r *row) (uint64, bool) {
 	returnAt, savesReturn := r.savedAt(r.returnColumn)
 	fp, known := t.register(uint64(t.fp))
 	return fp - uint64(fpAt), savesFP && savesReturn && returnAt-fpAt == t.record.returnAddr && known && fp >= t.values[t.sp]
+}
+
+// savedValue is callerValue for the commonest rule, and is small enough to be inlined.
+func (t *thread) savedValue(r *rule, cfa uint64) (uint64, bool) {
+	offset := cfa + uint64(r.operand) - t.stackAddr
+	if r.how != savedAtCFA || t.order.Big || offset >= uint64(max(len(t.stack)-7, 0)) {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(t.stack[offset:]) & t.wordMask(), true
 }
 
 func (t *thread) callerValue(r *rule, cfa uint64) (uint64, Cause) {
