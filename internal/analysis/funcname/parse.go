@@ -191,7 +191,7 @@ func groupLength(text string) int {
 	for i := 0; i < len(text); i++ {
 		c, kind := text[i], strings.IndexByte("(<[{", text[i])
 		// Within other brackets, and after an operand, an angle may be a comparison.
-		isComparison := c == '<' && i > 0 && (closers[len(closers)-1] != '>' || text[i-1] == ')')
+		isComparison := c == '<' && i > 0 && (closers[len(closers)-1] != '>' || text[i-1] == ')' && !strings.HasSuffix(text[:i], "operator()"))
 		switch {
 		case kind >= 0 && !isComparison:
 			closers = append(closers, ")>]}"[kind])
