@@ -26,7 +26,8 @@ type draft struct {
 	Function
 	name    Name
 	pieces  []string
-	kept    int // how many of the last pieces it has
+	suffix  string // of a clone or a namesake
+	kept    int    // how many of the last pieces it has
 	details []string
 	words   []string // from which the next detail is taken
 }
@@ -40,12 +41,13 @@ func Labels(functions []Function) map[Function]Label {
 			drafts[f] = newDraft(f)
 		}
 	}
-	alike := collisions(slices.Collect(maps.Values(drafts)), (*draft).text)
+	// A suffix counts only after scopes and types, since "run.isra.0" does not say whose run it is.
+	alike := collisions(slices.Collect(maps.Values(drafts)), (*draft).stem)
 	for _, group := range alike {
 		addScopes(group)
 	}
-	for _, wordsOf := range []func(*draft) []string{(*draft).typeWords, (*draft).nameWords, (*draft).imageWords, (*draft).whole} {
-		alike = collisions(slices.Concat(alike...), (*draft).text)
+	lengthen := func(key func(*draft) string, wordsOf func(*draft) []string) {
+		alike = collisions(slices.Concat(alike...), key)
 		for _, group := range alike {
 			for _, d := range group {
 				d.words = wordsOf(d)
@@ -53,6 +55,10 @@ func Labels(functions []Function) map[Function]Label {
 			addDetails(group, 0)
 		}
 	}
+	lengthen((*draft).stem, (*draft).typeWords)
+	lengthen((*draft).text, (*draft).nameWords)
+	lengthen((*draft).text, (*draft).imageWords)
+	lengthen((*draft).text, func(d *draft) []string { return []string{d.Name, d.Image} })
 	labels := make(map[Function]Label, len(drafts))
 	for f, d := range drafts {
 		labels[f] = d.label()
@@ -71,7 +77,8 @@ func newDraft(f Function) *draft {
 		place = namesakePlace.FindString(f.Name)
 	}
 	d := &draft{Function: f, name: Parse(strings.TrimSuffix(f.Name, place), Native), kept: 1}
-	brief := Name{slices.Clone(d.name.path), d.name.suffix + place}
+	d.suffix = d.name.suffix + place
+	brief := Name{path: slices.Clone(d.name.path)}
 	for i, e := range brief.path {
 		if strings.HasPrefix(e.word, "{lambda") {
 			brief.path[i].word = lambdaParameters.ReplaceAllString(e.word, "")
@@ -81,15 +88,15 @@ func newDraft(f Function) *draft {
 	return d
 }
 
-func (d *draft) lastPieces(n int) string {
-	return strings.Join(d.pieces[max(0, len(d.pieces)-n):], "")
-}
+func (d *draft) keptPieces() []string { return d.pieces[max(0, len(d.pieces)-d.kept):] }
+
+func (d *draft) stem() string { return strings.Join(d.keptPieces(), "") }
 
 func (d *draft) text() string {
 	if len(d.details) == 0 {
-		return d.lastPieces(d.kept)
+		return d.stem() + d.suffix
 	}
-	return d.lastPieces(d.kept) + " [" + strings.Join(d.details, ", ") + "]"
+	return d.stem() + d.suffix + " [" + strings.Join(d.details, ", ") + "]"
 }
 
 func (d *draft) label() Label {
@@ -121,7 +128,7 @@ func addScopes(group []*draft) {
 	for _, d := range group {
 		d.kept++
 	}
-	for _, alike := range collisions(group, func(d *draft) string { return strings.Join(d.pieces[max(0, len(d.pieces)-d.kept):], "\x00") }) {
+	for _, alike := range collisions(group, func(d *draft) string { return strings.Join(d.keptPieces(), "\x00") }) {
 		addScopes(alike)
 	}
 }
@@ -177,5 +184,3 @@ func (d *draft) imageWords() []string {
 	slices.Reverse(words)
 	return words
 }
-
-func (d *draft) whole() []string { return []string{d.Name, d.Image} }

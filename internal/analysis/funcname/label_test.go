@@ -23,6 +23,11 @@ func TestLabelsAreTheShortestThatDiffer(t *testing.T) {
 		{"void f<a::T>()": "f [a::T]", "void f<b::T>()": "f [b::T]"},
 		{"f(int)::{lambda(std::vector<int> const&)#1}::operator()(std::vector<int> const&) const": "f::{lambda#1}::operator()"},
 		{"void call<f()::{lambda(int)#1}>()": "call [{lambda#1}]", "void call<f()::{lambda(int)#2}>()": "call [{lambda#2}]"},
+		{"A::run()": "A::run", "A::run() [clone .cold]": "A::run.cold", "B::run() [clone .isra.0]": "B::run.isra.0"},
+		{
+			"State<tuple<f()::{lambda(auto:1)#1}::operator()<f()::{lambda()#2}>(int) const::{lambda()#1}> >::run()": "run [{lambda#2}]",
+			"State<tuple<f()::{lambda(auto:1)#1}::operator()<f()::{lambda()#3}>(int) const::{lambda()#1}> >::run()": "run [{lambda#3}]",
+		},
 		{"p.Max[go.shape.int]": "Max [int]", "p.Max[go.shape.string]": "Max [string]"},
 		{"step.cold (a.c)": "step.cold (a.c)", "step (a.c)": "step (a.c)", "step (b.c)": "step (b.c)"},
 		{"main|/bin/cc": "main [cc]", "main|/old/ld": "main [ld, old]", "main|/new/ld": "main [ld, new]"},

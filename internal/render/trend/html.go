@@ -89,23 +89,7 @@ func WriteHTML(w io.Writer, title string, t *trend.Trend, filter Filter, warning
 	for _, s := range t.Sections {
 		data.Sections = append(data.Sections, sectionOf(s, filter, t.Verdict.Gate))
 	}
-	addLabels(data.Sections)
 	return page.Page[pageData]{Name: "trend", Files: web}.Write(w, safetext.Line(title), data)
-}
-
-func addLabels(sections []pageSection) {
-	var functions []funcname.Function
-	for _, s := range sections {
-		for _, p := range s.Plots {
-			functions = append(functions, funcname.Function{Name: p.Function, Image: p.Image})
-		}
-	}
-	labels := funcname.Labels(functions)
-	for _, s := range sections {
-		for i, p := range s.Plots {
-			s.Plots[i].Label = labels[funcname.Function{Name: p.Function, Image: p.Image}].Text
-		}
-	}
 }
 
 // placeDays returns the place of each day that has a run, on an axis of days.
@@ -151,8 +135,14 @@ func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
 		}
 	}
 	shown[0] = s.Judged // its levels are those of the functions that are not ignored
+	var functions []funcname.Function
 	for _, f := range shown {
-		section.Plots = append(section.Plots, plotOf(s, f, dayOf, gate))
+		p := plotOf(s, f, dayOf, gate)
+		section.Plots, functions = append(section.Plots, p), append(functions, funcname.Function{Name: p.Function, Image: p.Image})
+	}
+	labels := funcname.Labels(functions)
+	for i, f := range functions {
+		section.Plots[i].Label = labels[f].Text
 	}
 	return section
 }

@@ -9,6 +9,7 @@ const LEFT = 62;
 const RIGHT = 6;
 const TOP = 8;
 const BOTTOM = 18;
+const NARROWEST_LABEL = 40;
 
 export class Drawing {
   #section;
@@ -97,7 +98,7 @@ export class Drawing {
       };
       return [
         shape("rect", { class: "gap", x: left, width: right - left, y: TOP - 1, height: this.#y(0) - TOP }),
-        shape("text", middle, plural(days, "day")),
+        shape("text", middle, right - left < NARROWEST_LABEL ? "" : plural(days, "day")),
       ];
     });
   }
