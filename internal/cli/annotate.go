@@ -132,7 +132,7 @@ func writeAnnotation(ctx context.Context, env *environment, o annotateOptions, r
 	if o.Metrics != nil { // each listing has every event
 		result.Listings = result.Listings[:min(1, len(result.Listings))]
 	}
-	a := text.Annotation{Result: result, Selection: o.selection, Metrics: o.Metrics}
+	a := text.Annotation{Result: result, Selection: o.selection}
 	if o.asm {
 		return writeSelectedRows(ctx, env, o.output, o.selection, result.InstructionRows(), forPeople(a.Instructions))
 	}

@@ -50,7 +50,7 @@ func exportCommand() *command {
 			"mkgmon export --format gprof --comm app -o app.gprof mkgmon.out",
 			"mkgmon export --format pprof --time 50%.. -o late.pb.gz mkgmon.out"),
 		Operands: []param{operand("PROFILE", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, viewFlags(), sampleSelectionFlags(), gmonFlags())...),
+		Flags:    inputFlags(slices.Concat(own, metricFlags(), viewFlags(), sampleSelectionFlags(), gmonFlags())...),
 		Action:   action((*values).exportOptions, runExport),
 	}
 }
@@ -63,6 +63,7 @@ type exportOptions struct {
 	view       view.Options
 	selection  profile.Selection
 	noTimeline bool
+	metrics    metricOptions
 	gmon       func(gprof.Options) gprof.Options
 	report     flamegraph.Command
 }
@@ -84,6 +85,9 @@ func (v *values) exportOptions() exportOptions {
 	}
 	if o.format != formatGprof && slices.ContainsFunc(gmonFlags(), func(flag param) bool { return v.IsSet(flag.name) }) {
 		v.failf("--unit, --gmon-format and --wide-counters need --format gprof")
+	}
+	if o.metrics = v.metricOptions(); o.metrics.isWanted && o.format != formatFlameGraph {
+		v.failf("--metrics and --metric need --format flamegraph; pprof holds each event that --event names")
 	}
 	if o.format == formatFirefox && o.noTimeline {
 		v.failf("the firefox format is a timeline; leave out --no-timeline")
@@ -147,7 +151,7 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 		case o.format == formatCallgraph:
 			return export.Callgraph(w, v, events)
 		}
-		return writeFlameGraph(w, o, v, events)
+		return writeFlameGraph(env.console, w, o, v, events)
 	})
 }
 
@@ -176,9 +180,13 @@ func lacksGoStartLines(p *profile.Profile) bool {
 		!slices.ContainsFunc(p.Functions, func(f *profile.Function) bool { return isGo(f.Image) && f.StartLine != 0 })
 }
 
-func writeFlameGraph(w io.Writer, o exportOptions, v *view.View, events []*profile.Event) error {
+func writeFlameGraph(con *console, w io.Writer, o exportOptions, v *view.View, events []*profile.Event) error {
+	set, err := o.metrics.set(con, v.Profile, events, true)
+	if err != nil {
+		return err
+	}
 	o.report.Profile = safetext.ShellWord(o.path)
-	return flamegraph.Graph{Title: filepath.Base(o.path), View: v, Events: events, Selection: o.selection, Command: o.report}.Write(w)
+	return flamegraph.Graph{Title: filepath.Base(o.path), View: v, Events: events, Selection: o.selection, Command: o.report, Metrics: set}.Write(w)
 }
 
 // reportCommandLine returns the report that reads, names and chooses samples as this command does.

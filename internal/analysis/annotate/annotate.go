@@ -28,6 +28,8 @@ type Options struct {
 type Result struct {
 	Function, Image string
 	Listings        []Listing
+	// Metrics are those of the options.
+	Metrics *metric.Set
 	// Logs are the profile's.
 	Logs []profile.Log
 	// Files are the source files that were read.
@@ -118,7 +120,7 @@ func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, erro
 			return nil, err
 		}
 	}
-	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: p.Logs}
+	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: p.Logs, Metrics: o.Metrics}
 	for _, group := range o.Metrics.Tables(events) {
 		listings, err := f.list(group, o.Metrics, files, code)
 		if err != nil {

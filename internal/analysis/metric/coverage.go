@@ -2,6 +2,7 @@ package metric
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -56,7 +57,9 @@ func (e *Event) cover(logs []profile.Log) {
 		}
 	}
 	e.copies, e.scale = max(e.copies/float64(max(e.Runs, 1)), 1), 1
-	if running > 0 {
+	// The kernel's times are a few percent apart even where no counter waited.
+	const slack = 0.05
+	if running > 0 && math.Abs(enabled-running) > slack*enabled {
 		e.scale = enabled / running
 	}
 }
@@ -68,14 +71,13 @@ func (s *Set) warnOfRecording(logs []profile.Log) {
 		events := m.Expression.events()
 		for _, i := range events {
 			a, b := &s.Events[events[0]], &s.Events[i]
-			const noticeable = 1.02
 			switch {
 			case a == b:
 			case slices.ContainsFunc(logs, func(l profile.Log) bool { return !sameRun(l, a, b, len(logs)) }):
 				apart = append(apart, m.Name)
 			case a.copies != b.copies:
 				repeated = append(repeated, m.Name)
-			case max(a.scale/b.scale, b.scale/a.scale) > noticeable:
+			case a.scale != b.scale:
 				scaled = append(scaled, m.Name)
 			}
 			if a != b && slices.ContainsFunc(logs, func(l profile.Log) bool { return mayTakeTurns(l, a, b) }) {

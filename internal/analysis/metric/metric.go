@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -31,8 +33,8 @@ type Event struct {
 
 // A Metric is a column that follows from the costs.
 type Metric struct {
-	Name       string      `json:"name"`
-	Expression *Expression `json:"expression"`
+	Name       string
+	Expression *Expression
 }
 
 // A Set is the columns of a table.
@@ -161,6 +163,28 @@ func (v Values) HasCost() bool {
 	return false
 }
 
+// Headings returns the name of each event, and then of each metric.
+func (s *Set) Headings() (headings []string) {
+	for _, e := range s.Events {
+		headings = append(headings, safetext.Line(e.Name))
+	}
+	for _, m := range s.Metrics {
+		headings = append(headings, safetext.Line(m.Name))
+	}
+	return headings
+}
+
+// Cell formats a row's value under one of the headings. A row without cost is blank.
+func (s *Set) Cell(v Values, column int) string {
+	switch {
+	case !v.HasCost():
+		return ""
+	case column < len(s.Events):
+		return view.Weight(v.Costs[s.Events[column].Name], s.Events[column].Unit)
+	}
+	return Format(v.Metrics[s.Metrics[column-len(s.Events)].Name])
+}
+
 // Format formats a metric's value for people.
 func Format(value *float64) string {
 	const whole = 99.95 // which three digits round to 100
@@ -171,6 +195,14 @@ func Format(value *float64) string {
 		return fmt.Sprintf("%.0f", *value)
 	}
 	return fmt.Sprintf("%#.3g", *value)
+}
+
+// Caveats returns the warnings for a page, whose reader may not have seen the terminal.
+func (s *Set) Caveats() (lines []string) {
+	for _, warning := range s.Warnings {
+		lines = append(lines, safetext.Line(warning.Error()))
+	}
+	return lines
 }
 
 func (s *Set) warnf(format string, args ...any) {

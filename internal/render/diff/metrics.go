@@ -7,7 +7,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
-	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
@@ -36,10 +35,10 @@ func JoinedReport(d *compare.Diff, j *compare.Joined, limit int, limitAdvice str
 	t := verdict.Table{Note: table.More(omitted, limitAdvice), Columns: []table.Column{{Heading: "OLD"}, {Heading: "NEW"}}}
 	var headings []string
 	for _, e := range j.Set.Events {
-		headings, t.Columns = append(headings, Heading(d.Events[e.Index])), append(t.Columns, table.Column{Heading: safetext.Line(e.Name)})
+		headings = append(headings, Heading(d.Events[e.Index]))
 	}
-	for _, m := range j.Set.Metrics {
-		t.Columns = append(t.Columns, table.Column{Heading: safetext.Line(m.Name)})
+	for _, heading := range j.Set.Headings() {
+		t.Columns = append(t.Columns, table.Column{Heading: heading})
 	}
 	t.Heading = strings.Join(headings, ". ")
 	t.Columns = slices.Concat(t.Columns, []table.Column{

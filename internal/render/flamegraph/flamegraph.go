@@ -7,6 +7,7 @@ import (
 	"embed"
 	"io"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -25,6 +26,26 @@ type pageData struct {
 	Clock    *clock       `json:"clock,omitempty"`
 	Command  *Command     `json:"command,omitempty"`
 	Verdict  *verdictData `json:"verdict,omitempty"`
+	Metrics  *metricsData `json:"metrics,omitempty"`
+}
+
+// metricsData has the table's further columns. The page works them out, for the time and threads in view.
+type metricsData struct {
+	Headings    []string             `json:"headings"`
+	Events      []int                `json:"events"` // indexes in pageData.Events
+	Expressions []*metric.Expression `json:"expressions"`
+	MinSamples  int                  `json:"minSamples"`
+}
+
+func metricsOf(set *metric.Set) *metricsData {
+	data := &metricsData{Headings: set.Headings(), Expressions: []*metric.Expression{}, MinSamples: metric.MinSamples}
+	for _, e := range set.Events {
+		data.Events = append(data.Events, e.Index)
+	}
+	for _, m := range set.Metrics {
+		data.Expressions = append(data.Expressions, m.Expression)
+	}
+	return data
 }
 
 type eventData struct {
@@ -56,6 +77,8 @@ type Graph struct {
 	// Selection is what chose the profile's samples.
 	Selection profile.Selection
 	Command   Command
+	// Metrics, if set, were made of Events.
+	Metrics *metric.Set
 }
 
 // A Command prints the page's numbers. All its parts are quoted for a shell.
@@ -80,6 +103,9 @@ func (g Graph) Write(w io.Writer) error {
 			return err
 		}
 		data.Clock, data.Command = c, &g.Command
+	}
+	if g.Metrics != nil && len(g.Metrics.Events) > 0 {
+		data.Metrics, data.Warnings = metricsOf(g.Metrics), append(data.Warnings, g.Metrics.Caveats()...)
 	}
 	frames := newFrameTable()
 	for _, e := range g.Events {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -27,6 +28,8 @@ type pageData struct {
 	Functions []function  `json:"functions"` // the listed one first
 	Files     []string    `json:"files"`
 	Events    []eventData `json:"events"`
+	// Columns head the events' costs and the metrics, if the page has those.
+	Columns []string `json:"columns,omitempty"`
 }
 
 type function struct {
@@ -62,8 +65,9 @@ type row struct {
 	Self    uint64  `json:"self,omitempty"`
 	Total   uint64  `json:"total,omitempty"`
 	// LineTotal is the total of a line over all the calls at which it is inlined.
-	LineTotal uint64 `json:"lineTotal,omitempty"`
-	Hot       bool   `json:"hot,omitempty"`
+	LineTotal uint64   `json:"lineTotal,omitempty"`
+	Hot       bool     `json:"hot,omitempty"`
+	Cells     []string `json:"cells,omitempty"` // under pageData.Columns
 }
 
 type place struct {
@@ -73,13 +77,16 @@ type place struct {
 
 // Write writes the page of a function whose samples s chose.
 func Write(w io.Writer, r *annotate.Result, s profile.Selection, warnings []string) error {
-	var b builder
+	b := builder{metrics: r.Metrics}
 	b.functions.of(r.Function)
 	b.Facts = []string{safetext.Line(r.Image)}
 	if !s.IsAll() {
 		b.Facts = append(b.Facts, "only "+safetext.Line(s.String()))
 	}
 	b.Warnings = append(b.Warnings, safetext.Lines(warnings)...)
+	if r.Metrics != nil {
+		b.Columns, b.Warnings = r.Metrics.Headings(), append(b.Warnings, r.Metrics.Caveats()...)
+	}
 	var events []*profile.Event
 	for _, l := range r.Listings {
 		b.add(l)
@@ -107,6 +114,7 @@ func Write(w io.Writer, r *annotate.Result, s profile.Selection, warnings []stri
 type builder struct {
 	pageData
 	functions, files index
+	metrics          *metric.Set
 }
 
 // branch is an instruction that ends in the name of its target.
@@ -143,9 +151,15 @@ func (b *builder) row(p annotate.Position, text string, c annotate.Costs) row {
 	for i, part := range betweenTabs {
 		betweenTabs[i] = safetext.Line(part)
 	}
+	var cells []string
+	if c.HasCost() {
+		for column := range b.Columns {
+			cells = append(cells, b.metrics.Cell(c.Values, column))
+		}
+	}
 	return row{
 		place: place{b.files.of(p.File), p.Number}, Function: b.functions.of(p.Function), Text: strings.Join(betweenTabs, "\t"),
-		Samples: c.Self.Samples, Self: c.Self.Weight, Total: c.Total.Weight,
+		Samples: c.Self.Samples, Self: c.Self.Weight, Total: c.Total.Weight, Cells: cells,
 	}
 }
 

@@ -21,21 +21,9 @@ func (c *columns[Row]) add(heading string, fit table.Fit, cell func(Row) string)
 	c.table.Columns, c.cells = append(c.table.Columns, table.Column{Heading: heading, Fit: fit}), append(c.cells, cell)
 }
 
-// addMetrics adds a column for each event and each metric. A row without cost is blank.
 func (c *columns[Row]) addMetrics(set *metric.Set, valuesOf func(Row) metric.Values) {
-	add := func(heading string, cell func(metric.Values) string) {
-		c.add(safetext.Line(heading), table.Number, func(row Row) string {
-			if !valuesOf(row).HasCost() {
-				return ""
-			}
-			return cell(valuesOf(row))
-		})
-	}
-	for _, e := range set.Events {
-		add(e.Name, func(v metric.Values) string { return view.Weight(v.Costs[e.Name], e.Unit) })
-	}
-	for _, m := range set.Metrics {
-		add(m.Name, func(v metric.Values) string { return metric.Format(v.Metrics[m.Name]) })
+	for column, heading := range set.Headings() {
+		c.add(heading, table.Number, func(row Row) string { return set.Cell(valuesOf(row), column) })
 	}
 }
 

@@ -19,7 +19,6 @@ import (
 type Annotation struct {
 	*annotate.Result
 	Selection profile.Selection
-	Metrics   *metric.Set
 }
 
 // A listingRow is a line, an instruction, or a remark between them.

@@ -64,18 +64,21 @@ function keepIfSame(scene) {
   return last;
 }
 
-const chooseCosts = remember(
-  /** @type {(event: Event, time: string, threads: string) => Costs} */
-  (event, time, threads) => {
-    if (!event.samples || (!time && !threads)) {
-      return event.costs;
-    }
-    return costsOf(
-      event.tree,
-      sumByStack(event.samples, event.tree.node.length, parseSteps(time), chosenThreads(threads)),
-    );
-  },
-);
+/**
+ * @param {Event} event
+ * @param {string} time
+ * @param {string} threads
+ * @returns {Costs}
+ */
+export function costsWithin(event, time, threads) {
+  if (!event.samples || (!time && !threads)) {
+    return event.costs;
+  }
+  const byStack = sumByStack(event.samples, event.tree.node.length, parseSteps(time), chosenThreads(threads));
+  return costsOf(event.tree, byStack);
+}
+
+const chooseCosts = remember(costsWithin);
 
 const match = remember(
   /** @type {(event: Event, found: Uint8Array | undefined, verdict: string) => Matches | undefined} */

@@ -7,11 +7,15 @@
 
 import { costliestFirst, sumByFunction } from "flamegraph/functions.js";
 import { makeList, numberCell } from "flamegraph/list.js";
+import { metricCells, metrics } from "flamegraph/metrics.js";
 import { button, byId } from "page/dom.js";
 import { remember } from "page/remember.js";
 import { spellChange, spellCount, spellPercent, spellWeight } from "page/spell.js";
 
 const panel = byId("functions");
+byId("side").style.setProperty("--metrics", String(metrics.headings.length));
+
+/** @typedef {ReturnType<typeof metricCells>} CellsOf */
 
 /**
  * @param {State} state
@@ -19,15 +23,15 @@ const panel = byId("functions");
  * @param {ChangeState} change
  */
 export function drawTable(state, { event, costs, matches, picked }, change) {
-  fill(event, costs, matches, state.sort === "total", change);
+  fill(event, costs, matches, state.sort === "total", metricCells(state.time, state.threads), change);
   panel.querySelector(".picked")?.classList.remove("picked");
   panel.querySelector(`[data-frame="${picked}"]`)?.classList.add("picked");
 }
 
 const fill = remember(
-  /** @type {(event: Event, costs: Costs, matches: Matches | undefined, byTotal: boolean, change: ChangeState) => void} */
-  (event, costs, matches, byTotal, change) => {
-    const list = event.changes ? listChanges(event, event.changes) : listCosts(event, costs, byTotal, change);
+  /** @type {(event: Event, costs: Costs, matches: Matches | undefined, byTotal: boolean, metricsOf: CellsOf, change: ChangeState) => void} */
+  (event, costs, matches, byTotal, metricsOf, change) => {
+    const list = event.changes ? listChanges(event, event.changes) : listCosts(event, costs, byTotal, metricsOf, change);
     const ids = list.ids.filter((id) => !matches || matches.frames[id]);
     const hadFocus = panel.contains(document.activeElement);
     panel.scrollTop = 0;
@@ -50,10 +54,11 @@ const sum = remember(
  * @param {Event} event
  * @param {Costs} costs
  * @param {boolean} byTotal
+ * @param {CellsOf} metricsOf
  * @param {ChangeState} change
  * @returns {List}
  */
-function listCosts(event, costs, byTotal, change) {
+function listCosts(event, costs, byTotal, metricsOf, change) {
   const { weights, samples, bySelf } = sum(event, costs);
   const all = costs.weight.all;
   /** @type {(text: string, sort: string, isChosen: boolean) => HTMLElement} */
@@ -68,6 +73,7 @@ function listCosts(event, costs, byTotal, change) {
     headings: [
       ...(hasTotals ? [sorter("Self", "self", !byTotal), sorter("Total", "total", byTotal)] : ["Self"]),
       "Samples",
+      ...metrics.headings,
       "Function",
     ],
     ids: byTotal ? bySelf.toSorted((a, b) => weights.total[b] - weights.total[a]) : bySelf,
@@ -75,6 +81,7 @@ function listCosts(event, costs, byTotal, change) {
       numberCell(spellPercent(weights.self[id], all), weights.self[id] / weights.self[bySelf[0]]),
       ...(hasTotals ? [numberCell(spellPercent(weights.total[id], all), weights.total[id] / all)] : []),
       numberCell(spellCount((byTotal ? samples.total : samples.self)[id])),
+      ...metricsOf(id).map((text) => numberCell(text)),
     ],
   };
 }

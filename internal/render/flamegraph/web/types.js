@@ -13,6 +13,12 @@
  * @property {Clock} [clock]
  * @property {Command} [command]
  * @property {{lines: string[], tripped: boolean}} [verdict]
+ * @property {{headings: string[], events: number[], expressions: Expression[], minSamples: number}} [metrics]
+ */
+
+/**
+ * @typedef {{op: "number" | "event", value: number, event: number}
+ *   | {op: "+" | "-" | "*" | "/", left: Expression, right: Expression}} Expression
  */
 
 /**

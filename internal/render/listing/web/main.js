@@ -60,6 +60,15 @@ function draw(state) {
 
 byId("name").textContent = page.functions[0].name;
 byId("name").hidden = page.functions[0].name === document.title;
+if (page.columns) {
+  const widths = page.columns.map(({ length }) => Math.max(length, 9) + 2);
+  document.body.style.setProperty("--metrics", `${widths.join("ch ")}ch`);
+  document.body.style.setProperty("--metrics-width", `${widths.reduce((sum, width) => sum + width)}ch`);
+  document.body.classList.add("has-metrics");
+  for (const samples of document.querySelectorAll(".headings .samples")) {
+    samples.after(...page.columns.map((name) => element("span", "metric", name)));
+  }
+}
 byId("warnings").append(...(page.warnings ?? []).map((text) => element("p", "warning", text)));
 picker.append(...page.events.map(({ name }) => new Option(name)));
 picker.addEventListener("change", () =>

@@ -46,11 +46,12 @@ function makeRow(row, event, ...cells) {
     return cell;
   });
   const count = element("span", "number samples", samples ? spellCount(samples) : "");
-  const made = element("div", "row", ...shares, count, ...cells);
+  const metrics = (page.columns ?? []).map((_, i) => element("span", "number metric", row.cells?.[i] ?? ""));
+  const made = element("div", "row", ...shares, count, ...metrics, ...cells);
   made.role = "option";
   made.title = wholeNames(row);
   made.classList.toggle("hot", hot === true);
-  made.classList.toggle("cold", !total);
+  made.classList.toggle("cold", !total && !row.cells);
   return made;
 }
 

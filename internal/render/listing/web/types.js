@@ -11,6 +11,7 @@ import { data } from "page/data.js";
  * @property {{name: string, label: string}[]} functions the listed one first
  * @property {string[]} files
  * @property {EventData[]} events
+ * @property {string[]} [columns]
  */
 
 /**
@@ -43,6 +44,7 @@ import { data } from "page/data.js";
  * @property {number} [total]
  * @property {number} [lineTotal]
  * @property {boolean} [hot]
+ * @property {string[]} [cells]
  */
 
 export const page = /** @type {PageData} */ (data);
