@@ -76,7 +76,12 @@ func newDraft(f Function) *draft {
 	if strings.Contains(f.Name, " (") {
 		place = namesakePlace.FindString(f.Name)
 	}
-	d := &draft{Function: f, name: Parse(strings.TrimSuffix(f.Name, place), Native), kept: 1}
+	// The compiler decides only what is a suffix, and a label keeps that either way.
+	plain, compiler := strings.TrimSuffix(f.Name, place), Native
+	if Whole(plain, Go) != plain {
+		compiler = Go
+	}
+	d := &draft{Function: f, name: Parse(plain, compiler), kept: 1}
 	d.suffix = d.name.suffix + place
 	brief := Name{path: slices.Clone(d.name.path)}
 	for i, e := range brief.path {

@@ -28,6 +28,7 @@ func TestLabelsAreTheShortestThatDiffer(t *testing.T) {
 			"State<tuple<f()::{lambda(auto:1)#1}::operator()<f()::{lambda()#2}>(int) const::{lambda()#1}> >::run()": "run [{lambda#2}]",
 			"State<tuple<f()::{lambda(auto:1)#1}::operator()<f()::{lambda()#3}>(int) const::{lambda()#1}> >::run()": "run [{lambda#3}]",
 		},
+		{"runtime.goexit.abi0": "goexit.abi0", "p.f.func3.1": "f.func3.1", "p.cold": "p.cold"},
 		{"p.Max[go.shape.int]": "Max [int]", "p.Max[go.shape.string]": "Max [string]"},
 		{"step.cold (a.c)": "step.cold (a.c)", "step (a.c)": "step (a.c)", "step (b.c)": "step (b.c)"},
 		{"main|/bin/cc": "main [cc]", "main|/old/ld": "main [ld, old]", "main|/new/ld": "main [ld, new]"},

@@ -7,14 +7,14 @@ const knownSpellings = new WeakMap();
 
 /**
  * Returns the longest spelling of at most so many letters, or else the shortest.
- * One that is shorter than the label may be another function's too, and starts with an ellipsis.
+ * One that is shorter than the label may be another function's too, and starts with an ellipsis if that fits.
  * @param {Frame} frame
  * @param {number} letters
  */
 export function fitName(frame, letters) {
   const spellings = spellingsOf(frame);
   const fitting = spellings.find((name) => name.length <= letters) ?? spellings[spellings.length - 1];
-  return fitting.length < (frame.label ?? frame.name).length ? `…${fitting}` : fitting;
+  return fitting.length < Math.min(letters - 1, (frame.label ?? frame.name).length) ? `…${fitting}` : fitting;
 }
 
 /** @param {Frame} frame */

@@ -76,7 +76,7 @@ export function makeLines(lines, event) {
     const made = makeRow(line, event, number, code);
     const before = latest[depth];
     const isNewCall = depth > 0 && before?.function !== line.function;
-    const isNewFile = line.line > 0 && line.file !== ((!isNewCall && before) || lines[0]).file;
+    const isNewFile = line.line > 0 && (isNewCall || line.file !== (before ?? lines[0]).file);
     if (isNewCall || isNewFile) {
       const callee = isNewCall ? element("span", "callee", `inlined ${page.functions[line.function].label}`) : "";
       const origin = element("span", "origin faint", callee, isNewFile ? element("span", "file", fileOf(line)) : "");
