@@ -15,8 +15,8 @@ import (
 )
 
 // checkedElsewhere are the commands of the manual that run the tests themselves,
-// take many minutes, or have a test of their own.
-var checkedElsewhere = regexp.MustCompile(`(?m)^(go test|scripts/release|go run ./internal/cmd/bench).*`)
+// take many minutes, need hardware counters, or have a test of their own.
+var checkedElsewhere = regexp.MustCompile(`(?m)^(go test|scripts/release|go run ./internal/cmd/bench|perf record -e .\{cycles).*`)
 
 // setStage makes the files that the manual's examples speak of, beside the source tree.
 func (d desk) setStage() {
@@ -63,6 +63,9 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			d := newDesk(t)
 			d.setStage()
+			if strings.Contains(script, "counters.data") {
+				d.counted("counters.data", "cycles instructions cache-references cache-misses", map[string][]int{"chase": {90, 30, 30, 20}})
+			}
 			d.sh(`perf() { HOME=$DESK command perf "$@"; }; go() { if [ $1 = run ]; then shift 2; mkgmon "$@"; else command go "$@"; fi; }` + "\n" + script)
 		})
 	}

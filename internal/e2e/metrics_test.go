@@ -11,18 +11,18 @@ import (
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
-// counted writes a synthetic log of the demo program. Each function has a count
+// counted writes a synthetic log of counters.c. Each function has a count
 // of samples for each event, and a sample stands for 1,000 events.
 func (d desk) counted(log, events string, samples map[string][]int) {
 	var attrs []synth.Event
 	for i, name := range strings.Fields(events) {
 		attrs = append(attrs, synth.Event{Name: name, Config: uint64(i)})
 	}
-	d.sh("[ -e app ] || gcc -O1 -g -o app $SRC/counters.c", "gcc")
+	d.sh("[ -e counters ] || gcc -O1 -g -o counters $SRC/counters.c", "gcc")
 	const bias = 0x10000
-	p := synth.NewPerf(attrs...).Exec(7, "app").Add(d.mapping(7, "app", bias))
+	p := synth.NewPerf(attrs...).Exec(7, "counters").Add(d.mapping(7, "counters", bias))
 	for _, function := range []string{"sum", "chase"} {
-		pc := d.address("app", function) + bias
+		pc := d.address("counters", function) + bias
 		for event, n := range samples[function] {
 			for range n {
 				p.Take(synth.Sample{Event: event, Mode: synth.User, PID: 7, PC: pc, Period: 1000})

@@ -37,7 +37,7 @@ func (s *Set) pairs(dividend, divisor role) (pairs [][2]int, obstacle string) {
 		for _, b := range divisors {
 			if why := s.obstacle(a, b); why != "" {
 				obstacle = why
-			} else if !slices.ContainsFunc(pairs, func(pair [2]int) bool { return s.Events[pair[1]].domain == s.Events[b].domain }) {
+			} else {
 				pairs = append(pairs, [2]int{a, b})
 			}
 		}
@@ -45,10 +45,12 @@ func (s *Set) pairs(dividend, divisor role) (pairs [][2]int, obstacle string) {
 	return pairs, obstacle
 }
 
+// having returns the first event of a role in each domain.
 func (s *Set) having(r role) (events []int) {
-	for i := range s.Events {
-		if s.Events[i].is(r) {
-			events = append(events, i)
+	seen := make(map[domain]bool)
+	for i, e := range s.Events {
+		if e.is(r) && !seen[e.domain] {
+			events, seen[e.domain] = append(events, i), true
 		}
 	}
 	return events
@@ -57,9 +59,9 @@ func (s *Set) having(r role) (events []int) {
 // obstacle says why the ratio of two events would mislead, or is "".
 func (s *Set) obstacle(i, j int) string {
 	a, b := &s.Events[i], &s.Events[j]
-	code := map[string]string{"": "all code", "u": "user code", "k": "kernel code"}
 	switch {
 	case a.mode != b.mode:
+		code := map[string]string{"": "all code", "u": "user code", "k": "kernel code"}
 		return a.Name + " counts " + code[a.mode] + " and " + b.Name + " " + code[b.mode]
 	case a.core != b.core:
 		return a.Name + " and " + b.Name + " do not count on the same cores"

@@ -32,7 +32,17 @@ func (b *bench) reportCases() []benchCase {
 	for _, q := range questions {
 		cases = append(cases, benchCase{"Report " + q.title, func() error { return b.compareReport(q.ours, q.theirs) }})
 	}
-	return cases
+	return append(cases, benchCase{"Report with metrics", b.compareMetrics})
+}
+
+// compareMetrics has two clocks stand in for hardware counters, which a virtual machine may lack.
+func (b *bench) compareMetrics() error {
+	log := b.scripted("two-events.data", record+"-e task-clock -F 1999 -g -- "+largeBuild)
+	profile, err := b.profileOf(log).path()
+	if err != nil {
+		return err
+	}
+	return b.compare(log.name, 1, contender{"report", "mkgmon report " + profile}, contender{"--metrics", "mkgmon report --metric x=task-clock/cpu-clock " + profile})
 }
 
 func (b *bench) compareReport(ours, theirs string) error {

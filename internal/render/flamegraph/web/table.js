@@ -31,7 +31,9 @@ export function drawTable(state, { event, costs, matches, picked }, change) {
 const fill = remember(
   /** @type {(event: Event, costs: Costs, matches: Matches | undefined, byTotal: boolean, metricsOf: CellsOf, change: ChangeState) => void} */
   (event, costs, matches, byTotal, metricsOf, change) => {
-    const list = event.changes ? listChanges(event, event.changes) : listCosts(event, costs, byTotal, metricsOf, change);
+    const list = event.changes
+      ? listChanges(event, event.changes)
+      : listCosts(event, costs, byTotal, metricsOf, change);
     const ids = list.ids.filter((id) => !matches || matches.frames[id]);
     const hadFocus = panel.contains(document.activeElement);
     panel.scrollTop = 0;
