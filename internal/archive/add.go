@@ -23,8 +23,10 @@ type Night struct {
 	Date time.Time
 	// DatedByArrival is as in Entry.
 	DatedByArrival bool
-	Labels         Labels
-	Commit         string
+	// SharesDate reports a date that was given for a whole folder, and may be meant for a later log.
+	SharesDate bool
+	Labels     Labels
+	Commit     string
 }
 
 // entry returns the night's entry, without its ID and its objects.
@@ -76,6 +78,18 @@ func (a *Archive) Add(ctx context.Context, n Night) (AddResult, error) {
 		return AddResult{}, err
 	}
 	return a.add(ctx, fresh, own, alternate)
+}
+
+// Improve gives an entry whatever is better in another copy of its profile, as Add does.
+func (a *Archive) Improve(ctx context.Context, e Entry, dir profdir.Dir) (AddResult, error) {
+	if err := a.checkPresent(ctx, e); err != nil {
+		return AddResult{}, err
+	}
+	fresh, err := newCandidate(e, dir)
+	if err != nil {
+		return AddResult{}, err
+	}
+	return a.add(ctx, fresh, e.ID)
 }
 
 // add looks for the night under each of the IDs.

@@ -31,6 +31,9 @@ const (
 	removedDir  = "removed"
 	pendingDir  = "pending"
 	receiptsDir = "ingested"
+	pinsDir     = "pins"
+	acceptedDir = "accepted"
+	undoneDir   = "undone"
 
 	maxSmallFile = 1 << 20
 )
@@ -40,12 +43,13 @@ type Access uint8
 
 // The kinds of access. Only Pruning excludes the others.
 const (
-	Reading Access = iota
-	Adding         // which creates the archive if need be
+	Reading  Access = iota
+	Adding          // which creates the archive if need be
+	Amending        // which is Adding to an archive that must exist
 	Pruning
 )
 
-var lockModes = [...]backend.Mode{Reading: backend.ReadOnly, Adding: backend.Shared, Pruning: backend.Exclusive}
+var lockModes = [...]backend.Mode{Reading: backend.ReadOnly, Adding: backend.Shared, Amending: backend.Shared, Pruning: backend.Exclusive}
 
 // An Archive is an open archive. It is safe for concurrent use.
 type Archive struct {

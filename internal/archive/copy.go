@@ -20,11 +20,11 @@ type CopyResult struct {
 	// Copied has the entries that the target lacked, in whole or in part.
 	Copied []Entry
 	// Damaged has those that could not be read whole, and were left out.
-	Damaged []Damage
+	Damaged, DamagedAcceptances []Damage
 }
 
 // CopyTo gives another archive those of the entries that it lacks, with the same
-// bytes, and the receipts of their logs. Every object is checked on the way.
+// bytes, and their pins, acceptances and receipts. Every object is checked on the way.
 func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (CopyResult, error) {
 	c := copier{from: a, to: to, theirs: make(map[string]Entry)}
 	theirs, _, err := to.History(ctx)
@@ -44,6 +44,9 @@ func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Cop
 			return CopyResult{}, err
 		}
 	}
+	if err := c.copyPins(ctx, entries); err != nil { // first, so that a copy that is cut off leaves no entry without its pin
+		return CopyResult{}, err
+	}
 
 	copied, causes := make([]bool, len(entries)), make([]error, len(entries))
 	err = parallel.For(ctx, copyWidth, len(entries), func(i int) (err error) {
@@ -61,6 +64,10 @@ func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (Cop
 			done.Copied = append(done.Copied, e)
 		}
 	}
+	if err != nil {
+		return done, err
+	}
+	done.DamagedAcceptances, err = c.copyAcceptances(ctx, entries)
 	if err != nil {
 		return done, err
 	}

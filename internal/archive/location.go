@@ -18,7 +18,7 @@ var (
 
 	// reservedNames are those in an archive's folder that its format has a use for.
 	reservedNames = regexp.MustCompile(`^(archive\.json|locks?|` +
-		strings.Join([]string{entriesDir, historyDir, objectsDir, pendingDir, receiptsDir, removedDir}, "|") + `)$`)
+		strings.Join([]string{entriesDir, historyDir, objectsDir, pendingDir, receiptsDir, removedDir, pinsDir, acceptedDir, undoneDir}, "|") + `)$`)
 	formatText = regexp.MustCompile(`"format"\s*:\s*\d`)
 )
 

@@ -55,8 +55,8 @@ func (l syntheticLog) night(t testing.TB) archive.Night {
 	}
 }
 
-func describe(commit string, date time.Time, isComplete, isPruned bool) string {
-	return fmt.Sprintf("log %s of %s, complete: %v, pruned: %v", commit, date.Format(time.DateTime), isComplete, isPruned)
+func describe(commit string, date time.Time, isComplete, isPruned, isPinned bool) string {
+	return fmt.Sprintf("log %s of %s, complete: %v, pruned: %v, pinned: %v", commit, date.Format(time.DateTime), isComplete, isPruned, isPinned)
 }
 
 // A model is what an archive must hold: each log that it has, and whether that is pruned.
@@ -74,8 +74,8 @@ func (l syntheticLog) rank() int {
 	return l.serial + 1e6
 }
 
-// prune keeps, of a host's last days, each undated log and the best run of each service and event.
-func (m model) prune(days int) {
+// prune keeps what is pinned and, of a host's last days, each undated log and the best run of each service and event.
+func (m model) prune(days int, pinned map[syntheticLog]bool) {
 	before := maps.Clone(m)
 	for l := range m {
 		laterDays := make(map[string]bool)
@@ -89,7 +89,7 @@ func (m model) prune(days int) {
 				m[l] = true
 			}
 		}
-		m[l] = m[l] || len(laterDays) >= days
+		m[l] = (m[l] || len(laterDays) >= days) && !pinned[l]
 	}
 }
 
@@ -99,6 +99,7 @@ type team struct {
 	random               *rand.Rand
 	main, backup         backend.Backend
 	inMain, inBackup     model
+	pins, backupPins     map[syntheticLog]bool
 	inbox                string
 	files                map[string]syntheticLog // by name in the inbox
 	ingested             map[syntheticLog]bool
@@ -185,6 +186,10 @@ func (t *team) ingest() {
 			start := l
 			start.isCut = true
 			delete(t.inMain, start)
+			if t.pins[start] {
+				delete(t.pins, start)
+				t.pins[l] = true
+			}
 			t.inMain[l], t.ingested[l] = false, true
 		}
 	}
@@ -219,7 +224,7 @@ func (t *team) prune() {
 		testenv.Check(t, err)
 		return a.Apply(t.Context(), plan)
 	})
-	t.inMain.prune(policy.Daily)
+	t.inMain.prune(policy.Daily, t.pins)
 }
 
 func (t *team) remove() {
@@ -228,12 +233,38 @@ func (t *team) remove() {
 	}
 	l := pick(t, t.inMain.logs()...)
 	t.in(t.main, archive.Pruning, func(a *archive.Archive, history []archive.Entry) error {
-		others := func(e archive.Entry) bool { return e.Commit != fmt.Sprint(l.serial) || e.Complete == l.isCut }
-		plan, err := a.PlanRemoval(t.Context(), slices.DeleteFunc(history, others))
+		going := l.among(history)
+		if t.pins[l] {
+			_, err := a.PlanRemoval(t.Context(), going)
+			testenv.Contains(t, fmt.Sprint(err), "is pinned")
+			testenv.Check(t, a.Unpin(t.Context(), going...))
+		}
+		plan, err := a.PlanRemoval(t.Context(), going)
 		testenv.Check(t, err)
 		return a.Apply(t.Context(), plan)
 	})
 	delete(t.inMain, l)
+	delete(t.pins, l)
+}
+
+func (l syntheticLog) among(history []archive.Entry) []archive.Entry {
+	return slices.DeleteFunc(history, func(e archive.Entry) bool { return e.Commit != fmt.Sprint(l.serial) || e.Complete == l.isCut })
+}
+
+// pin pins some entries, or unpins those that are.
+func (t *team) pin() {
+	for _, l := range t.inMain.logs() {
+		if t.inMain[l] || t.random.IntN(3) > 0 {
+			continue
+		}
+		t.pins[l] = !t.pins[l]
+		t.in(t.main, archive.Amending, func(a *archive.Archive, history []archive.Entry) error {
+			if t.pins[l] {
+				return a.Pin(t.Context(), l.among(history)...)
+			}
+			return a.Unpin(t.Context(), l.among(history)...)
+		})
+	}
 }
 
 func (t *team) copy() {
@@ -247,21 +278,23 @@ func (t *team) copy() {
 	for l, isPruned := range t.inMain {
 		wasPruned, wasThere := t.inBackup[l]
 		t.inBackup[l] = isPruned && (wasPruned || !wasThere)
+		t.backupPins[l] = t.backupPins[l] || t.pins[l]
 	}
-	t.check("the backup", t.backup, t.inBackup)
+	t.check("the backup", t.backup, t.inBackup, t.backupPins)
 }
 
-func (t *team) check(when string, files backend.Backend, m model) {
+func (t *team) check(when string, files backend.Backend, m model, pins map[syntheticLog]bool) {
 	t.Helper()
 	var got, want []string
 	for l, isPruned := range m {
-		want = append(want, describe(fmt.Sprint(l.serial), l.date(), !l.isCut, isPruned))
+		want = append(want, describe(fmt.Sprint(l.serial), l.date(), !l.isCut, isPruned, pins[l]))
 	}
-	t.in(files, archive.Reading, func(_ *archive.Archive, history []archive.Entry) error {
+	t.in(files, archive.Reading, func(a *archive.Archive, history []archive.Entry) error {
+		pinned, err := a.Pins(t.Context())
 		for _, e := range history {
-			got = append(got, describe(e.Commit, e.Date, e.Complete, e.IsPruned()))
+			got = append(got, describe(e.Commit, e.Date, e.Complete, e.IsPruned(), pinned[e.ID]))
 		}
-		return nil
+		return err
 	})
 	slices.Sort(got)
 	slices.Sort(want)
@@ -284,14 +317,15 @@ func followTheModel(test *testing.T, seed uint64, rounds int, files backend.Back
 	t := &team{
 		T: test, random: rand.New(rand.NewPCG(seed, 0)), clock: 1.72e9, lastRecording: 1.7e9,
 		main: files, backup: &folder.Folder{Dir: test.TempDir()}, inMain: model{}, inBackup: model{},
+		pins: make(map[syntheticLog]bool), backupPins: make(map[syntheticLog]bool),
 		inbox: test.TempDir(), files: make(map[string]syntheticLog), ingested: make(map[syntheticLog]bool),
 	}
-	commands := []func(){t.addNew, t.addAgain, t.sendNew, t.sendAgain, t.prune, t.remove, t.copy}
+	commands := []func(){t.addNew, t.addAgain, t.sendNew, t.sendAgain, t.prune, t.remove, t.copy, t.pin}
 	t.sendNew()
 	for round := range rounds {
 		for _, command := range t.random.Perm(len(commands)) {
 			commands[command]()
-			t.check(fmt.Sprintf("in round %d, after command %d", round, command), t.main, t.inMain)
+			t.check(fmt.Sprintf("in round %d, after command %d", round, command), t.main, t.inMain, t.pins)
 		}
 	}
 	t.prune()
@@ -300,9 +334,10 @@ func followTheModel(test *testing.T, seed uint64, rounds int, files backend.Back
 
 	// A copy can take the archive's place: it knows every log of the inbox.
 	t.backup, t.inBackup = &folder.Folder{Dir: test.TempDir()}, model{}
+	clear(t.backupPins)
 	t.copy()
 	t.ingestInto(t.backup)
-	t.check("a copy after an ingest", t.backup, t.inMain)
+	t.check("a copy after an ingest", t.backup, t.inMain, t.pins)
 }
 
 func TestAnyMixOfCommandsLeavesWhatTheModelSays(t *testing.T) {

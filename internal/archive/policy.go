@@ -28,15 +28,19 @@ type expiry struct {
 	pruned []Entry
 }
 
-// expire applies a policy to a history. Entries dated after now are kept, and
-// take no other's place.
+// expire applies a policy to a history. Pinned entries are kept besides. So are those
+// dated after now, which take no other's place.
 func (a *Archive) expire(ctx context.Context, p Policy, history []Entry, now time.Time) (expiry, error) {
 	past := filter(history, func(e Entry) bool { return !e.IsFuture(now) })
 	runs, err := a.readRuns(ctx, filter(past, func(e Entry) bool { return !e.IsPruned() }))
 	if err != nil {
 		return expiry{}, err
 	}
-	kept, inTrend := make(map[string]bool), make(map[string]bool)
+	pinned, err := a.Pins(ctx)
+	if err != nil {
+		return expiry{}, err
+	}
+	kept, inTrend := idsOf(filter(past, func(e Entry) bool { return pinned[e.ID] && !e.IsPruned() })), make(map[string]bool)
 	for _, series := range BySeries(past, func(key string) bool { return slices.Contains(p.IgnoredLabels, key) }) {
 		var all []*run
 		for _, e := range series.Entries {

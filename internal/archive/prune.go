@@ -121,6 +121,9 @@ func (a *Archive) keepOrphans(ctx context.Context, inv *inventory, unreferenced 
 // PlanRemoval plans the removal of entries, sound, damaged or pruned, and of the objects that
 // only they need. While another entry is damaged, all objects are left to prune.
 func (a *Archive) PlanRemoval(ctx context.Context, entries []Entry) (Plan, error) {
+	if err := a.checkUnpinned(ctx, entries); err != nil {
+		return Plan{}, err
+	}
 	inv, err := a.takeInventory(ctx, entries, nil)
 	if err != nil {
 		return Plan{}, err

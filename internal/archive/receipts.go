@@ -90,18 +90,9 @@ const (
 // entry. It means nothing while there is an entry with that ID.
 func tombstoneName(id string) string { return removedDir + "/" + id }
 
-var tombstoneFile = regexp.MustCompile(`^` + removedDir + `/([0-9a-f]{16})$`)
-
 // tombstones returns the IDs that have one.
 func (a *Archive) tombstones(ctx context.Context) (map[string]bool, error) {
-	files, err := a.files.List(ctx, removedDir)
-	ids := make(map[string]bool)
-	for _, file := range files {
-		if match := tombstoneFile.FindStringSubmatch(file.Name); match != nil && file.Size == 0 {
-			ids[match[1]] = true
-		}
-	}
-	return ids, err
+	return a.marked(ctx, removedDir)
 }
 
 // Receipts returns all receipts, and the status of their entries by ID. The

@@ -32,7 +32,7 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 	if err != nil {
 		return AddResult{}, err
 	}
-	if n.DatedByArrival {
+	if n.DatedByArrival || n.SharesDate && len(found) > 0 {
 		n.Date = firstDate(found, receipts)
 	}
 	own, alternate, err := identify(n.entry(), n.Dir)
@@ -61,7 +61,7 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 		return done, err
 	}
 	for _, old := range superseded {
-		if err := a.retract(ctx, old); err != nil {
+		if err := a.retract(ctx, old, done.Entry); err != nil {
 			return done, err
 		}
 		done.Superseded = append(done.Superseded, old.ID)
@@ -160,8 +160,11 @@ func withNamesOf(ctx context.Context, dir, other profdir.Dir) (profdir.Dir, erro
 	return applyUpgrades(ctx, dir, upgrades)
 }
 
-// retract removes an entry that another has replaced. Its objects are left to prune.
-func (a *Archive) retract(ctx context.Context, e Entry) error {
+// retract removes an entry that next has replaced. Its objects are left to prune.
+func (a *Archive) retract(ctx context.Context, e, next Entry) error {
+	if err := a.passPinOn(ctx, e, next); err != nil {
+		return err
+	}
 	if !e.IsPruned() {
 		if err := a.markPending(ctx, e.Files); err != nil {
 			return err
@@ -171,5 +174,11 @@ func (a *Archive) retract(ctx context.Context, e Entry) error {
 	if err := a.lock.Remove(ctx, names...); err != nil {
 		return err
 	}
-	return a.lock.Sync(ctx, names...)
+	if err := a.lock.Sync(ctx, names...); err != nil {
+		return err
+	}
+	if err := a.passPinOn(ctx, e, next); err != nil { // one that another job set in between
+		return err
+	}
+	return a.lock.Remove(ctx, pinName(e.ID))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -129,11 +130,12 @@ func BySeries(entries []Entry, ignore func(key string) bool) []Series {
 	return all
 }
 
-const latest = "latest"
+var latest = regexp.MustCompile(`(?i)^latest(?:\s*~\s*(\d{1,9}))?$`)
 
 // A Selector is the text after the @ of ARCHIVE@SELECTOR.
 type Selector struct {
-	// Which is "latest", a date, the start of an ID, a commit, or "" for any.
+	// Which is "latest", "latest~N", a date, a range of dates, the start of an ID, a
+	// commit, several of these with | between, or "" for any.
 	Which  string
 	Labels Labels
 }
@@ -158,47 +160,90 @@ func ParseSelector(text string) (Selector, error) {
 		}
 	}
 	s := Selector{Which: strings.TrimSpace(terms[0]), Labels: Labels{}}
+	if s.Which != "" && slices.Contains(s.alternatives(), "") {
+		return Selector{}, fmt.Errorf("an alternative of the selector %q is empty; give it a value, and check that its shell variable is set", text)
+	}
 	for _, term := range terms[1:] {
 		key, value, _ := strings.Cut(term, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		if earlier, isRepeated := s.Labels[key]; key == "" || value == "" || isRepeated && earlier != value {
-			return Selector{}, fmt.Errorf("%q is no label; write each once, as KEY=VALUE", term)
+			return Selector{}, fmt.Errorf("%q is no label; write each once, as KEY=VALUE, after all alternatives", term)
 		}
 		s.Labels[key] = value
 	}
 	return s, nil
 }
 
-// From returns the entries that are picked, of which there is at least one. What
-// can be read in two ways, such as 20260302, is an error if they pick differently.
-func (s Selector) From(entries []Entry, now time.Time) ([]Entry, error) {
-	entries = filter(entries, Selection{Labels: s.Labels}.picks)
-	var picked []Entry
-	var err error
-	switch {
-	case s.Which == "":
-		picked = entries
-	case strings.EqualFold(s.Which, latest):
-		picked = latestOf(entries, now)
-	default:
-		picked, err = s.byAnyReading(entries, now)
+func (s Selector) alternatives() []string {
+	all := strings.Split(s.Which, "|")
+	for i := range all {
+		all[i] = strings.TrimSpace(all[i])
 	}
-	if err == nil && len(picked) == 0 {
-		err = ErrNoneSelected
-	}
-	return picked, err
+	return all
 }
 
-func (s Selector) byAnyReading(entries []Entry, now time.Time) ([]Entry, error) {
-	ofCommit, err := withCommit(entries, s.Which)
+// From returns the entries of the first alternative that has any. What can be
+// read in two ways, such as 20260302, is an error if they pick differently.
+func (s Selector) From(entries []Entry, now time.Time) ([]Entry, error) {
+	entries = filter(entries, Selection{Labels: s.Labels}.picks)
+	if strings.ContainsAny(s.Which, "|~") || strings.Contains(s.Which, "..") { // which a commit's name may have too
+		if picked := filter(entries, func(e Entry) bool { return e.Commit == s.Which }); len(picked) > 0 {
+			return picked, nil
+		}
+	}
+	for _, which := range s.alternatives() {
+		if picked, err := pick(entries, which, now); err != nil || len(picked) > 0 {
+			return picked, err
+		}
+	}
+	return nil, ErrNoneSelected
+}
+
+func pick(entries []Entry, which string, now time.Time) ([]Entry, error) {
+	if which == "" {
+		return entries, nil
+	}
+	if match := latest.FindStringSubmatch(which); match != nil {
+		daysBack, _ := strconv.Atoi(match[1]) // 0 if there is none
+		return latestOf(entries, daysBack, now), nil
+	}
+	if from, to, isRange := strings.Cut(which, ".."); isRange {
+		return inRange(entries, strings.TrimSpace(from), strings.TrimSpace(to), now)
+	}
+	return byAnyReading(entries, which, now)
+}
+
+// inRange includes both ends. One of them may be "".
+func inRange(entries []Entry, from, to string, now time.Time) ([]Entry, error) {
+	if from == "" && to == "" {
+		return nil, errors.New("both ends of the range are empty; give a date, and check that its shell variable is set")
+	}
+	var ends [2]dates.Span
+	for i, text := range []string{from, to} {
+		var err error
+		if text != "" {
+			ends[i], err = dates.Parse(text, now)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("a range is of dates: %w", err)
+		}
+	}
+	if to != "" && !ends[0].Start.Before(ends[1].End) {
+		return nil, fmt.Errorf("%s is later than %s; swap them", from, to)
+	}
+	return filter(entries, Selection{Since: ends[0].Start, Before: ends[1].End}.picks), nil
+}
+
+func byAnyReading(entries []Entry, which string, now time.Time) ([]Entry, error) {
+	ofCommit, err := withCommit(entries, which)
 	if err != nil {
 		return nil, err
 	}
 	var ofID, ofDate []Entry
-	if shortHash.MatchString(s.Which) {
-		ofID = withID(entries, strings.ToLower(s.Which))
+	if shortHash.MatchString(which) {
+		ofID = withID(entries, strings.ToLower(which))
 	}
-	span, dateErr := dates.Parse(s.Which, now)
+	span, dateErr := dates.Parse(which, now)
 	if dateErr == nil {
 		ofDate = filter(entries, Selection{Since: span.Start, Before: span.End}.picks)
 	}
@@ -208,24 +253,23 @@ func (s Selector) byAnyReading(entries []Entry, now time.Time) ([]Entry, error) 
 	})
 	switch {
 	case len(readings) > 1 || len(ofID) > 1:
-		return nil, &MatchError{fmt.Sprintf("%q is ambiguous: it matches %d entries by commit, %d by ID and %d by date", s.Which, len(ofCommit), len(ofID), len(ofDate))}
+		return nil, &MatchError{fmt.Sprintf("%q is ambiguous: it matches %d entries by commit, %d by ID and %d by date", which, len(ofCommit), len(ofID), len(ofDate))}
 	case len(readings) == 1:
 		return readings[0], nil
-	case dateErr != nil && strings.ContainsAny(s.Which, "/-") && strings.Trim(s.Which, "0123456789/-") == "":
+	case dateErr != nil && strings.ContainsAny(which, "/-") && strings.Trim(which, "0123456789/-") == "":
 		return nil, dateErr
 	}
 	return nil, nil
 }
 
-// latestOf returns the last run of each series on the newest day, with its
-// repeats: the entries of the same commit that day or, without one, of the same time.
-func latestOf(entries []Entry, now time.Time) (picked []Entry) {
-	entries = filter(entries, func(e Entry) bool { return !e.IsFuture(now) })
-	if len(entries) == 0 {
+// latestOf returns the last run of each series so many days with entries before the newest,
+// with its repeats: the entries of the same commit that day or, without one, of the same time.
+func latestOf(entries []Entry, daysBack int, now time.Time) (picked []Entry) {
+	days := splitBy(filter(entries, func(e Entry) bool { return !e.IsFuture(now) }), Entry.day)
+	if daysBack >= len(days) {
 		return nil
 	}
-	day := entries[len(entries)-1].day()
-	for _, series := range BySeries(filter(entries, func(e Entry) bool { return e.day() == day }), nil) {
+	for _, series := range BySeries(days[len(days)-1-daysBack], nil) {
 		last := series.Entries[len(series.Entries)-1]
 		picked = append(picked, filter(series.Entries, func(e Entry) bool {
 			return e.Commit == last.Commit && (e.Commit != "" || e.Date.Equal(last.Date))

@@ -9,13 +9,13 @@ import (
 // A VerifyResult is what Verify found.
 type VerifyResult struct {
 	// Entries counts those that are Pruned too.
-	Entries, Pruned, Objects int
-	Damaged                  []Damage
+	Entries, Pruned, Objects    int
+	Damaged, DamagedAcceptances []Damage
 	// Unused counts the objects that no entry needs, such as a killed add leaves.
 	Unused int
 }
 
-// Verify reads every entry and every object that one needs, past any cache.
+// Verify reads every acceptance, every entry and every object that one needs, past any cache.
 func (a *Archive) Verify(ctx context.Context) (VerifyResult, error) {
 	a = &Archive{files: a.files}
 	entries, damaged, err := a.History(ctx)
@@ -40,6 +40,10 @@ func (a *Archive) Verify(ctx context.Context) (VerifyResult, error) {
 		if cause != nil {
 			h.Damaged = append(h.Damaged, Damage{entries[i], cause})
 		}
+	}
+	_, h.DamagedAcceptances, err = a.Acceptances(ctx)
+	if err != nil {
+		return h, err
 	}
 	unused, err := a.storedObjects(ctx)
 	for _, o := range checked.Keys() {
