@@ -20,12 +20,12 @@ func archiveCommand() *command {
 		Name: "archive", Usage: "keep profiles night after night, and find when a function got slower",
 		Description: examples("An archive is a plain directory, or s3://BUCKET/PREFIX. Dates are UTC. Any\n"+
 			"command that reads a profile also takes ARCHIVE@SELECTOR, where a selector is\n"+
-			"latest, a date, an entry's ID or a commit, and then any labels.",
+			"latest, latest~N, a date, DATE..DATE, an entry's ID, a commit, or A|B for the\nfirst that has entries, and then any labels.",
 			"mkgmon archive add -a profiles --label host=web1 perf.data", "mkgmon report profiles@latest,host=web1",
 			"mkgmon archive trend -a profiles --since 30d"),
 		Subcommands: []*command{
 			addCommand(), ingestCommand(), listCommand(), extractCommand(), trendCommand(),
-			pruneCommand(), removeCommand(), copyCommand(), verifyCommand(),
+			acceptCommand(), pinCommand(), pruneCommand(), removeCommand(), copyCommand(), verifyCommand(),
 		},
 	}
 }

@@ -78,6 +78,9 @@ func runCopy(ctx context.Context, env *environment, o copyOptions) error {
 		return fmt.Errorf("damage in %s kept %d of its entries from being copied, the first being %s: %w; mkgmon archive verify lists them",
 			from, len(damaged), damaged[0].ID, damaged[0].Cause)
 	}
+	if len(done.DamagedAcceptances) > 0 {
+		return fmt.Errorf("an acceptance of %s was not copied: %w", from, done.DamagedAcceptances[0].Cause)
+	}
 	return nil
 }
 

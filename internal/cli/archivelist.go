@@ -4,17 +4,21 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/render/table"
+	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
 
 func listCommand() *command {
 	return &command{
 		Name: "list", Usage: "list entries, the oldest first", ArgsUsage: "-a ARCHIVE",
-		Description: examples("An entry whose log was cut short is marked incomplete.", "mkgmon archive list -a profiles --since 7d --label host=web1"),
+		Description: examples("An entry whose log was cut short is marked incomplete. NAMED is the share of its\nsamples that have a function. SIZE counts what it shares with other entries too.", "mkgmon archive list -a profiles --since 7d --label host=web1"),
 		Flags:       archiveFlags(slices.Concat(outputFlags(), selectionFlags())...),
 		Action:      archiveAction(archive.Reading, (*values).listOptions, runList),
 	}
@@ -32,7 +36,36 @@ func runList(ctx context.Context, env *environment, a *archive.Archive, o listOp
 	if err != nil {
 		return err
 	}
-	return env.write(ctx, o.output.path, entryTable(o.output, entries))
+	details, err := a.Details(ctx, entries)
+	if err != nil {
+		return err
+	}
+	t := entryText(entries, []table.Column{{Heading: "NAMED"}, {Heading: "SIZE"}})
+	rows := make([]listRow, len(entries))
+	for i, d := range details {
+		rows[i] = listRow{entryRow: entryRowOf(entries[i]), Pinned: d.IsPinned, Bytes: d.Bytes}
+		var named string
+		if d.Damage != nil {
+			env.warn(d.Damage)
+		} else if d.Samples > 0 {
+			rows[i].Named, named = new(verdict.Percent(100*float64(d.Samples-d.Nameless)/float64(d.Samples))), view.Percent(d.Samples-d.Nameless, d.Samples)
+		}
+		var marks []string
+		if d.IsPinned {
+			marks = append(marks, "pinned")
+		}
+		t.add(entries[i], []string{named, humanize.Bytes(uint64(d.Bytes))}, marks)
+	}
+	return env.write(ctx, o.output.path, rowsAs(o.output, rows, t.Write))
+}
+
+// A listRow's fields are a promise to users' scripts.
+type listRow struct {
+	entryRow
+	Pinned bool  `json:"pinned"`
+	Bytes  int64 `json:"bytes"`
+	// Named is a percentage of the samples, or null if there are none.
+	Named *float64 `json:"named"`
 }
 
 // An entryRow's fields are a promise to users' scripts.
@@ -45,28 +78,45 @@ type entryRow struct {
 	Commit   string         `json:"commit"`
 }
 
+func entryRowOf(e archive.Entry) entryRow {
+	return entryRow{e.ID, dates.Format(e.Date), e.Labels, e.Samples, e.Complete, e.Commit}
+}
+
 func entryTable(out output, entries []archive.Entry) result {
-	t := table.Text{Columns: []table.Column{{Heading: "ID", Fit: table.Word}, {Heading: "DATE", Fit: table.Word}, {Heading: "SAMPLES"}}}
-	hasCommits := slices.ContainsFunc(entries, func(e archive.Entry) bool { return e.Commit != "" })
-	if hasCommits {
+	t, rows := entryText(entries, nil), make([]entryRow, len(entries))
+	for i, e := range entries {
+		rows[i] = entryRowOf(e)
+		t.add(e, nil, nil)
+	}
+	return rowsAs(out, rows, t.Write)
+}
+
+// A textOfEntries is a table of entries for people.
+type textOfEntries struct {
+	table.Text
+	hasCommits bool
+}
+
+// entryText returns an empty table, with further columns after the samples.
+func entryText(entries []archive.Entry, further []table.Column) *textOfEntries {
+	t := &textOfEntries{hasCommits: slices.ContainsFunc(entries, func(e archive.Entry) bool { return e.Commit != "" })}
+	t.Columns = append([]table.Column{{Heading: "ID", Fit: table.Word}, {Heading: "DATE", Fit: table.Word}, {Heading: "SAMPLES"}}, further...)
+	if t.hasCommits {
 		t.Columns = append(t.Columns, table.Column{Heading: "COMMIT", Fit: table.Name})
 	}
 	t.Columns = append(t.Columns, table.Column{Heading: "LABELS", Fit: table.Name}, table.Column{Fit: table.Word})
+	return t
+}
 
-	rows := make([]entryRow, len(entries))
-	for i, e := range entries {
-		rows[i] = entryRow{e.ID, dates.Format(e.Date), e.Labels, e.Samples, e.Complete, e.Commit}
-		cells := []string{e.ID, rows[i].Date, view.Count(e.Samples)}
-		if hasCommits {
-			cells = append(cells, e.Commit)
-		}
-		mark := ""
-		if !e.Complete {
-			mark = "incomplete"
-		}
-		t.Add(append(cells, e.Labels.String(), mark)...)
+func (t *textOfEntries) add(e archive.Entry, further, marks []string) {
+	cells := append([]string{e.ID, dates.Format(e.Date), view.Count(e.Samples)}, further...)
+	if t.hasCommits {
+		cells = append(cells, e.Commit)
 	}
-	return rowsAs(out, rows, t.Write)
+	if !e.Complete {
+		marks = append(marks, "incomplete")
+	}
+	t.Add(append(cells, e.Labels.String(), strings.Join(marks, ", "))...)
 }
 
 // unlessEmpty gives people no heading over no rows. Scripts always get their table.

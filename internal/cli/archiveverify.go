@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -34,7 +35,7 @@ func runVerify(ctx context.Context, env *environment, a *archive.Archive, out ou
 	}
 	var rows []damageRow
 	t := table.Text{Columns: []table.Column{{Heading: "ID", Fit: table.Word}, {Heading: "DATE", Fit: table.Word}, {Heading: "DAMAGE", Fit: table.Word}}}
-	for _, d := range health.Damaged {
+	for _, d := range slices.Concat(health.Damaged, health.DamagedAcceptances) {
 		row := damageRow{ID: d.ID, Damage: d.Cause.Error()}
 		if !d.Date.IsZero() {
 			row.Date = dates.Format(d.Date)
@@ -45,9 +46,12 @@ func runVerify(ctx context.Context, env *environment, a *archive.Archive, out ou
 	if err := env.write(ctx, out.path, unlessEmpty(out, len(rows), rowsAs(out, rows, t.Write))); err != nil {
 		return err
 	}
-	if len(rows) > 0 {
+	if len(health.Damaged) > 0 {
 		return fmt.Errorf("%d of %d entries are damaged, the first being %s; restore the files from a copy, or add their logs again",
-			len(rows), health.Entries, rows[0].ID)
+			len(health.Damaged), health.Entries, rows[0].ID)
+	}
+	if len(rows) > 0 {
+		return health.DamagedAcceptances[0].Cause
 	}
 	env.infof("All %d entries and their %d objects are sound.", health.Entries-health.Pruned, health.Objects)
 	if health.Pruned > 0 {

@@ -65,20 +65,19 @@ type diffOptions struct {
 	input     collect.Options
 	selection profile.Selection
 	compare   compare.Options
-	normalize bool
-	metrics   metricOptions
-	output    output
+	// readingFlags are those that annotate needs to see the same samples.
+	readingFlags []string
+	metrics      metricOptions
+	output       output
 }
 
 func (v *values) diffOptions() diffOptions {
 	o := diffOptions{
 		sides: v.sides(), input: v.inputOptions(), selection: v.sampleSelection(), compare: v.compareOptions(),
-		normalize: v.Bool("normalize"), metrics: v.metricOptions(), output: v.output(formatMarkdown, formatFlameGraph),
+		readingFlags: v.repeat(inputFlags(slices.Concat(viewFlags(), sampleSelectionFlags())...)),
+		metrics:      v.metricOptions(), output: v.output(formatMarkdown, formatFlameGraph),
 	}
 	o.compare.View, o.compare.ShowsStacks = v.viewOptions(), o.output.format == formatFlameGraph
-	if o.normalize && !v.IsSet("gate") { // the totals are equal, and only functions can rise
-		o.compare.Gate.JudgesTotal = false
-	}
 	if o.metrics.isWanted && o.output.format == formatFlameGraph {
 		v.failf("the flame graph of a difference shows one event at a time; leave out --metrics, or choose another --format")
 	}
@@ -98,10 +97,11 @@ func runDiff(ctx context.Context, env *environment, o diffOptions) error {
 			sides[i].Runs = append(sides[i].Runs, runs...)
 		}
 	}
-	d, err := compare.Sides(sides, o.compare, o.normalize)
+	d, err := compare.Sides(sides, o.compare, o.compare.Gate.IsNormalized)
 	if err != nil {
 		return err
 	}
+	d.Verdict.Commands = commandsAfterDiff(d.Verdict, o.sides, o.readingFlags)
 	if o.metrics.isWanted {
 		return finishJoined(ctx, env, d, o)
 	}

@@ -24,11 +24,15 @@ func gateFlags() []param {
 	)
 }
 
-// compareOptions returns what gateFlags and --event set.
+// compareOptions returns what gateFlags, --event and --normalize set.
 func (v *values) compareOptions() compare.Options {
 	o := compare.Options{Events: v.names("event"), QuietMachine: v.Bool("quiet-machine")}
 	o.Gate = compare.Gate{IsSet: v.IsSet("fail-over"), FailOver: max(v.percent("fail-over"), 0)}
 	o.Gate.JudgesTotal, o.Gate.FailsUndecided = choice(v, "gate", "total", "any") == "total", v.Bool("fail-undecided")
+	o.Gate.IsNormalized = v.Bool("normalize")
+	if o.Gate.IsNormalized && !v.IsSet("gate") { // the totals are equal, and only functions can rise
+		o.Gate.JudgesTotal = false
+	}
 	if o.Gate.FailsUndecided && !o.Gate.IsSet {
 		v.failf("--fail-undecided needs a limit; add --fail-over PERCENT")
 	}
@@ -67,10 +71,17 @@ func (c comparison[Fields, Row]) finish(ctx context.Context, env *environment, o
 	if err := env.write(ctx, o.path, func(w io.Writer, width int) error { return c.write(w, o.format, width) }); err != nil {
 		return err
 	}
+	isUnseen := o.format == formatTSV || o.path != "-" // then a job's log should say what to do, or why it did not trip
 	if c.verdict.Tripped() {
+		if isUnseen && len(c.verdict.Commands) > 0 {
+			env.infof("%s", verdict.NextSteps)
+			for _, line := range c.verdict.Commands {
+				env.infof("  %s", line)
+			}
+		}
 		return gatef("--fail-over: %s rose by more than %g%%", verdict.OneLine(c.verdict), c.verdict.Gate.FailOver)
 	}
-	if c.verdict.Gate.IsSet && (o.format == formatTSV || o.path != "-") { // a job's log should say why it did not trip
+	if c.verdict.Gate.IsSet && isUnseen {
 		for _, line := range verdict.Lines(c.verdict) {
 			env.infof("%s", line)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -29,6 +30,8 @@ var invocations = map[string]string{
 	"archive list":    "-a nights",
 	"archive extract": "-a nights --date 2026-03-02 -o out --force",
 	"archive trend":   "-a nights --format json",
+	"archive accept":  "-a nights --reason known --all",
+	"archive pin":     "-a nights --date 2026-03-01",
 	"archive prune":   "-a nights --keep-daily 1",
 	"archive verify":  "-a nights",
 	"archive remove":  "-a nights --date 2026-03-01",
@@ -55,6 +58,11 @@ func stageScene(t *testing.T) string {
 	s.succeed("convert --no-stacks -o out perf.data")
 	s.succeed("archive add -a nights --date 2026-03-01 p")
 	s.succeed("archive add -a nights --date 2026-03-02 p")
+	nights, err := archive.Open(t.Context(), "nights", archive.Amending)
+	testenv.Check(t, err)
+	defer nights.Close()
+	second := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC) // two nights have no regression, but accept can be repeated
+	testenv.Check(t, nights.Accept(t.Context(), archive.Acceptance{Event: s.column("report p", "event")[0], Date: second, Through: second, Reason: "known"}))
 	s.succeed("archive add -a mirror --date 2026-03-01 p")
 	dir, err := os.Getwd()
 	testenv.Check(t, err)

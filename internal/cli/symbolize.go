@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
+	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
@@ -14,8 +16,8 @@ import (
 
 func symbolizeCommand() *command {
 	return &command{
-		Name: "symbolize", Usage: "name what a profile lacked, with files found since", ArgsUsage: "PROFILE",
-		Description: examples("The log is not needed. The profile is changed in place unless -o names another,\nand never loses a name that it has.",
+		Name: "symbolize", Usage: "name what a profile lacked, with files found since", ArgsUsage: "PROFILE|ARCHIVE@SELECTOR",
+		Description: examples("The log is not needed. The profile, or each selected entry, is changed in place\nunless -o names another, and never loses a name that it has.",
 			"mkgmon symbolize --search builds/ night.out"),
 		Operands: []param{operand("PROFILE", readsInput)},
 		Flags:    inputFlags(targetFlags("")...),
@@ -42,7 +44,7 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 	isReference := input.IsReference(path)
 	switch _, err := os.Stat(path); {
 	case isReference && t.Path == "":
-		return usagef("an archive's entry is not changed in place; name a profile with -o, and add that to the archive")
+		return symbolizeEntries(ctx, env, o)
 	case isReference:
 	case err != nil && path != "-":
 		return fmt.Errorf("%w; name a profile that mkgmon convert wrote", err)
@@ -71,15 +73,62 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 		return err
 	}
 	defer resolver.Close()
-	named, notes, err := resolver.Symbolize(ctx, old.Profile, options.StackBudget)
+	dir, notes, err := withNames(ctx, env, resolver, old.Dir, o)
 	if err != nil {
 		return err
 	}
-	env.guardFilesOf(notes)
-	dir := profdir.Dir{Profile: named, Options: old.Options}
 	if err := env.writeProfile(ctx, t, dir); err != nil {
 		return err
 	}
 	summarize(env.console, t.Path, dir, nil, notes)
+	return nil
+}
+
+func withNames(ctx context.Context, env *environment, resolver *symbol.Resolver, old profdir.Dir, o symbolizeOptions) (profdir.Dir, []symbol.Note, error) {
+	named, notes, err := resolver.Symbolize(ctx, old.Profile, o.input.StackBudget)
+	env.guardFilesOf(notes)
+	return profdir.Dir{Profile: named, Options: old.Options}, notes, err
+}
+
+// symbolizeEntries gives each entry its names. One that fails does not cost the others theirs.
+func symbolizeEntries(ctx context.Context, env *environment, o symbolizeOptions) (failures error) {
+	sources, err := input.Resolve(ctx, input.Source{Name: o.path}, env.inputOptions(o.input))
+	if err != nil {
+		return err
+	}
+	resolver, err := symbol.NewResolver(ctx, o.input.Locate)
+	if err != nil {
+		return err
+	}
+	defer resolver.Close()
+	for _, source := range sources {
+		err := symbolizeEntry(ctx, env, resolver, source, o)
+		failures = errors.Join(failures, err)
+		if archive.IsUnusable(err) {
+			break
+		}
+	}
+	return failures
+}
+
+func symbolizeEntry(ctx context.Context, env *environment, resolver *symbol.Resolver, source input.Source, o symbolizeOptions) error {
+	old, err := env.read(ctx, o.input, source)
+	if err != nil {
+		return err
+	}
+	dir, notes, err := withNames(ctx, env, resolver, old.Dir, o)
+	if err != nil {
+		return err
+	}
+	done, err := source.Entry.Improve(ctx, dir)
+	if err != nil {
+		return err
+	}
+	warnOfImages(env.console, dir.Profile, notes)
+	if len(done.Gained) == 0 && !done.Repaired {
+		env.infof("%s: nothing was found that it lacks", source.Name)
+	} else {
+		env.infof("%s: %s", source.Name, formatAddResult(done))
+	}
 	return nil
 }

@@ -87,6 +87,11 @@ func TestEveryCommandsHelpHasAnExampleThatRuns(t *testing.T) {
 		if command == "" || command == " archive extract" {
 			d.sh("rm -rf mkgmon.out night.out")
 		}
+		if command == " archive accept" { // the stage has too few nights for a regression
+			_, messages := d.exits(1, examples[1])
+			testenv.Contains(t, messages, "no regression stands")
+			continue
+		}
 		d.sh(examples[1])
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
 // An Entry is one of the entries that a reference names.
@@ -102,6 +103,16 @@ func loadEntry(ctx context.Context, s Source, _ Options) (*Result, error) {
 	defer a.Close()
 	dir, err := a.Profile(ctx, s.Entry.Entry)
 	return &Result{Dir: dir, IsStored: true, Entries: []*Entry{s.Entry}}, err
+}
+
+// Improve gives the entry whatever is better in another copy of its profile.
+func (e *Entry) Improve(ctx context.Context, dir profdir.Dir) (archive.AddResult, error) {
+	a, err := e.closed.Reopen(ctx, archive.Amending)
+	if err != nil {
+		return archive.AddResult{}, err
+	}
+	defer a.Close()
+	return a.Improve(ctx, e.Entry, dir)
 }
 
 // A reference is a name of the form ARCHIVE@SELECTOR.

@@ -64,6 +64,8 @@ const (
 	Regression Outcome = iota
 	// Undecided is for a total that rose over the limit, by the program's doing or the machine's.
 	Undecided
+	// Accepted is for a step in a trend that the user has accepted.
+	Accepted
 	UnderTotal
 	Moved
 	Ignored
@@ -93,6 +95,12 @@ type Rise struct {
 	Turns int
 	// Since is nil outside a trend.
 	Since *Step
+	// Entries are the IDs of a whole entry from before a trend's rise and of one since, if there are such.
+	Entries [2]string
+	// Reason is why the rise is Accepted.
+	Reason string
+	// AcceptedPart is the weight that Shown has and New has not, since it is accepted.
+	AcceptedPart float64
 
 	// The gate decides these.
 	Outcome  Outcome
@@ -173,6 +181,8 @@ type Verdict struct {
 	Rises []*Rise
 	// Limits has one for each event that could be judged.
 	Limits []DetectionLimit
+	// Commands are those that explain the regressions, and that accept them. The caller knows them.
+	Commands []string
 }
 
 // Add adds judged rises.

@@ -37,10 +37,10 @@ type fitting struct {
 }
 
 // fit takes a weight for each night, and the weight of one of its samples.
-func (f *fitter) fit(weights []float64, period float64) *fitting {
+func (f *fitter) fit(weights []float64, period float64, accepted []acceptedStep) *fitting {
 	w := &fitting{fitter: f, weights: weights, stabilized: make([]float64, len(weights))}
 	w.setNoise(noise.Model{Period: period, Spread: max(f.leastSpread, noise.NeighbourSpread(weights, period))})
-	w.Levels = partition(w.stabilized)
+	w.Levels = w.partitionAround(accepted)
 	if len(w.Levels) > 1 {
 		w.setNoise(noise.Model{Period: period, Spread: max(w.Noise.Spread, w.spreadAroundLevels())})
 	}
@@ -49,7 +49,9 @@ func (f *fitter) fit(weights []float64, period float64) *fitting {
 	}
 	w.joinAlikeLevels()
 	for i := 1; i < len(w.Levels); i++ {
-		w.settleBorder(&w.Levels[i-1], &w.Levels[i])
+		if w.Levels[i].reason == "" {
+			w.settleBorder(&w.Levels[i-1], &w.Levels[i])
+		}
 	}
 	return w
 }
@@ -142,7 +144,7 @@ func joined(a, b Level) Level {
 	part := float64(b.To-b.From) / float64(b.To-a.From)
 	mean := func(ofA, ofB float64) float64 { return ofA + (ofB-ofA)*part }
 	return Level{
-		From: a.From, To: b.To, Weight: mean(a.Weight, b.Weight),
+		From: a.From, To: b.To, reason: a.reason, Weight: mean(a.Weight, b.Weight),
 		logFactor: mean(a.logFactor, b.logFactor), total: mean(a.total, b.total), period: mean(a.period, b.period),
 	}
 }
@@ -182,7 +184,8 @@ func (w *fitting) findBaseline() bool {
 	latest := len(w.Levels) - 1
 	w.Baseline = latest
 	for i := latest - 1; i >= 0; i-- {
-		if w.Levels[i].Weight < w.Levels[w.Baseline].Weight && w.strength(w.Levels[i], w.Levels[w.Baseline]) > 1 {
+		lowest := w.Levels[w.Baseline]
+		if l := w.Levels[i].raisedTo(lowest); l.Weight < lowest.Weight && w.strength(l, lowest) > 1 {
 			w.Baseline = i
 		}
 	}
@@ -193,7 +196,7 @@ func (w *fitting) findBaseline() bool {
 // A team that reverts a regression need not wait for a new level to form.
 func (w *fitting) isReverted() bool {
 	tonight := w.stabilized[len(w.stabilized)-1]
-	fall, left := w.Noise.Stabilize(w.latest().Weight)-tonight, tonight-w.Noise.Stabilize(w.Levels[w.Baseline].Weight)
+	fall, left := w.Noise.Stabilize(w.latest().Weight)-tonight, tonight-w.Noise.Stabilize(w.Levels[w.Baseline].raisedTo(w.latest()).Weight)
 	return left < outlier-1 && (left < fall/3 || left < fall && fall > outlier)
 }
 

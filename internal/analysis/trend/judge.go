@@ -24,18 +24,22 @@ func (s *Section) judge(o compare.Options, totalSpread float64) {
 		sampling:    s.samplingByNight(),
 		leastSpread: o.LeastSpread(), leastRatio: min(noise.Drift, o.Gate.Limit()),
 	}
+	if o.Gate.IsNormalized { // the factors are the traffic's, and scale a sample's weight with the rest
+		clear(f.logFactors)
+	}
 	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
 		group.Go(func() {
 			for i := worker; i < len(testable); i += workers {
-				s.fit(testable[i], f)
+				s.fit(testable[i], f, nil)
 			}
 		})
 	}
 	group.Wait()
 	f.leastSpread = totalSpread
-	s.fit(s.Judged, f)
+	s.acceptedCost = s.acceptedByNight(testable)
+	s.fit(s.Judged, f, s.acceptedCost)
 	s.Total.Fit, testable = s.Judged.Fit, append(testable, s.Judged)
 
 	nets := make(map[[2]int]float64)
@@ -43,7 +47,7 @@ func (s *Section) judge(o compare.Options, totalSpread float64) {
 		if r := series.Rise(); r != nil {
 			r.OldTotal = s.Judged.Fit.weightAt(series.Fit.lastGoodNight())
 			r.Net = s.netOf(series.Fit, nets)
-			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal) + series.Fit.margin()
+			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal-s.acceptedBetween(series.Fit.lastGoodNight(), len(s.Nights)-1)) + series.Fit.margin()
 			o.Gate.Judge(r)
 		}
 	}
@@ -62,21 +66,31 @@ func (s *Section) isTestable(f *Series, percent float64) bool {
 	return count >= minLevel-1
 }
 
-func (s *Section) fit(series *Series, f *fitter) {
+// fit takes the accepted cost that a series has from others, as measureAccepted does.
+func (s *Section) fit(series *Series, f *fitter, inherited []float64) {
 	recorded := series.Weights(len(s.Entries))
 	adjusted := func(entry int) float64 { return float64(recorded[entry]) / s.Factors[entry] }
-	w := f.fit(s.byNight(adjusted), noise.MeanPeriod(series.sum, s.Total.sum)*noise.Average(f.sampling))
+	w := f.fit(s.byNight(adjusted), noise.MeanPeriod(series.sum, s.Total.sum)*noise.Average(f.sampling), slices.Concat(series.accepted, s.Judged.accepted))
+	w.measureAccepted(inherited)
 	for i := 1; i < len(w.Levels); i++ {
-		w.Changes = append(w.Changes, s.placeChange(w, w.Levels[i-1], w.Levels[i], adjusted))
+		change := s.placeChange(w, w.Levels[i-1], w.Levels[i], adjusted)
+		change.Accepted = s.reasonFor(w, series, w.Levels[i-1], w.Levels[i])
+		w.Changes = append(w.Changes, change)
 	}
 	if w.findBaseline() {
-		before, after := w.Levels[w.Baseline].Weight, w.Levels[len(w.Levels)-1].Weight
-		w.Rise = &compare.Rise{
-			Event: s.Title(), Unit: s.Unit, Function: series.Function, IsIgnored: series.Ignored,
-			Old: before, New: after, Shown: [2]uint64{compare.Round(before), compare.Round(after)}, Since: &w.Changes[w.Baseline].Step,
-		}
+		before, after := w.Levels[w.Baseline], w.latest()
+		w.Rise = s.riseOf(series, before.Weight, after.Weight, &w.Changes[w.Baseline].Step)
+		w.Rise.AcceptedPart = max(0, after.accepted-before.accepted)
+		w.Rise.New -= w.Rise.AcceptedPart
 	}
 	series.Fit = new(w.Fit)
+}
+
+func (s *Section) riseOf(f *Series, before, after float64, since *compare.Step) *compare.Rise {
+	return &compare.Rise{
+		Event: s.Title(), Unit: s.Unit, Function: f.Function, IsIgnored: f.Ignored,
+		Old: before, New: after, Shown: [2]uint64{compare.Round(before), compare.Round(after)}, Since: since,
+	}
 }
 
 // samplingByNight returns each night's sampling variance, as a part of an average
@@ -105,21 +119,19 @@ func (s *Section) findDetectionLimit(testable []*Series, gate compare.Gate, hasF
 	s.limit = gate.DetectionLimit(s.Title(), costliest.Name, test(costliest), test(s.Judged), hasFactor)
 }
 
-// rises returns those that still stand.
-func (s *Section) rises() (rises []*compare.Rise) {
+// Rises returns those that still stand, accepted or not.
+func (s *Section) Rises() (rises []*compare.Rise) {
 	for _, f := range s.All() {
-		if r := f.Rise(); r != nil {
+		if r := s.Standing(f); r != nil {
 			rises = append(rises, r)
 		}
-	}
-	if s.undecided != nil {
-		rises = append(slices.DeleteFunc(rises, (*compare.Rise).IsTotal), s.undecided)
+		rises = append(rises, s.AcceptedRises(f)...)
 	}
 	return rises
 }
 
 func (s *Section) hasRegression() bool {
-	return slices.ContainsFunc(s.rises(), func(r *compare.Rise) bool { return r.Outcome == compare.Regression })
+	return slices.ContainsFunc(s.Rises(), func(r *compare.Rise) bool { return r.Outcome == compare.Regression })
 }
 
 // All returns the total, and then the functions.
@@ -141,7 +153,7 @@ func (s *Section) netOf(f *Fit, known map[[2]int]float64) float64 {
 	between := func(before, after int) float64 {
 		key := [2]int{before, after}
 		if _, ok := known[key]; !ok {
-			known[key] = s.netBetween(before, after)
+			known[key] = s.netBetween(before, after) - s.acceptedBetween(before, after)
 		}
 		return known[key]
 	}
@@ -150,6 +162,10 @@ func (s *Section) netOf(f *Fit, known map[[2]int]float64) float64 {
 		risen++
 	}
 	return min(between(f.lastGoodNight(), f.Levels[risen].From+1), between(f.lastGoodNight(), len(s.Nights)-1))
+}
+
+func (s *Section) acceptedBetween(before, after int) float64 {
+	return s.acceptedCost[after] - s.acceptedCost[before]
 }
 
 // netBetween sums the steps between two nights, and the cost of functions too

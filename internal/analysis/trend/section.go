@@ -24,33 +24,42 @@ type Section struct {
 	// Nights is the same, but only of those that are judged.
 	Days, Nights [][]int
 	// Factors has, for each entry, how much slower than is typical its machine is taken to have been.
+	// In a normalized trend it is how much greater its total is.
 	Factors []float64
 
 	// Total has all functions, and Judged those that are not ignored. Both have the Fit of Judged.
 	Total, Judged *Series
-	// Functions has the regressions first, the largest first, then the rest by cost.
+	// Functions has the regressions first, the largest first, then the accepted, then the rest by cost.
 	Functions []*Series
 
 	totals  []float64 // Judged's weight in each entry
 	periods []float64 // the mean of each entry's samples
 	// undecided is a rise of the recorded total that may be the machine's, or nil.
-	undecided *compare.Rise
-	limit     compare.DetectionLimit
-	warnings  []error
+	undecided      *compare.Rise
+	undecidedNight int
+	// acceptedCost is the part of each night's total that was accepted in functions.
+	acceptedCost []float64
+	limit        compare.DetectionLimit
+	warnings     []error
 }
 
-func newSection(series archive.Series, event *match.Event, functions []match.Function, ignored []bool, o compare.Options) *Section {
+func newSection(series archive.Series, event *match.Event, table *match.Table, ignored []bool, o compare.Options, accepted []archive.Acceptance) *Section {
 	s := &Section{EventKey: event.EventKey, Series: series, Factors: slices.Repeat([]float64{1}, len(series.Entries))}
 	runs := s.findNights(event)
-	s.gather(event, functions, ignored)
+	s.gather(event, table.Functions, ignored)
+	s.placeAccepted(accepted, table)
 	switch {
 	case len(s.Nights) < MinNights:
 		s.warnings = append(s.warnings, TooYoung{s.Title(), len(s.Nights)})
 	case !s.CanJudge():
 		s.warnings = append(s.warnings, compare.AllIgnored{Event: s.Title()})
+	case o.Gate.IsNormalized:
+		s.normalize(runs)
+		s.judge(o, o.LeastSpread())
 	default:
 		if o.HasMachineFactor(s.Name) {
 			s.findFactors(runs, ignored)
+			s.leaveInAccepted()
 		}
 		s.judge(o, o.LeastSpread())
 		if !s.hasRegression() {
@@ -58,10 +67,24 @@ func newSection(series archive.Series, event *match.Event, functions []match.Fun
 		}
 	}
 	slices.SortFunc(s.Functions, func(a, b *Series) int {
-		return cmp.Or(cmp.Compare(b.standingRise(), a.standingRise()), cmp.Compare(b.sum.Weight, a.sum.Weight),
+		return cmp.Or(cmp.Compare(b.standingRise(), a.standingRise()), cmp.Compare(len(b.accepted), len(a.accepted)), cmp.Compare(b.sum.Weight, a.sum.Weight),
 			cmp.Compare(a.Image, b.Image), cmp.Compare(a.Name, b.Name))
 	})
 	return s
+}
+
+// normalize sets the factors that scale every run to the mean total.
+func (s *Section) normalize(runs []*match.Run) {
+	var mean float64
+	for _, run := range runs {
+		mean += float64(run.Total.Weight) / float64(len(runs))
+	}
+	for _, run := range runs {
+		if run.Total.Weight > 0 {
+			s.Factors[run.Index] = float64(run.Total.Weight) / mean
+			s.periods[run.Index] /= s.Factors[run.Index]
+		}
+	}
 }
 
 // Title names the section.

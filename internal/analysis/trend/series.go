@@ -18,8 +18,9 @@ type Series struct {
 	Fit *Fit
 
 	// points leaves out the entries without samples: most, for generated names.
-	points []point
-	sum    profile.Cost
+	points   []point
+	sum      profile.Cost
+	accepted []acceptedStep
 }
 
 type point struct {
@@ -34,7 +35,7 @@ type Fit struct {
 	Changes []Change
 	// Noise is that of one night.
 	Noise noise.Model
-	// Rise is nil unless the series stands significantly above an earlier level.
+	// Rise is nil unless the series stands significantly above an earlier level, by more than is accepted.
 	Rise *compare.Rise
 	// Baseline is the index of that level, and so of the change that began the rise.
 	Baseline int
@@ -47,6 +48,9 @@ type Level struct {
 	Weight float64
 
 	logFactor, total, period float64 // their means
+	// reason is why the step to this level is accepted, and accepted is the part of Weight that is.
+	reason   string
+	accepted float64
 }
 
 // A Change is a significant step from one level to the next.
@@ -55,6 +59,8 @@ type Change struct {
 	// Entry is the first at the new level, and Previous the last at the old.
 	Entry, Previous int
 	Old, New        float64
+	// Accepted is the reason for which the step is accepted, or "".
+	Accepted string
 }
 
 func (s *Series) add(entry int, cost profile.Cost) {

@@ -25,7 +25,10 @@ type recordedTotals struct {
 	runs      map[int]*match.Run // by entry
 	ignored   []bool
 	hasFactor bool
-	nightly   []float64
+	// totals, by entry, and nightly count the accepted cost of functions as if it had always been there.
+	totals, nightly []float64
+	// start is the night of the total's latest accepted step. Earlier ones are not looked at.
+	start int
 }
 
 // A recordedStep is a rise of the fastest nights' total.
@@ -40,7 +43,16 @@ type recordedStep struct {
 // judgeRecordedTotal is for a section in which nothing regressed. If the total rose all the same, and
 // no machine explains that, it leaves the rise in the costs and judges again. Else the rise is undecided.
 func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compare.Options) {
-	t := recordedTotals{s, make(map[int]*match.Run), ignored, o.HasMachineFactor(s.Name), s.byNight(func(entry int) float64 { return s.totals[entry] })}
+	t := recordedTotals{Section: s, runs: make(map[int]*match.Run), ignored: ignored, hasFactor: o.HasMachineFactor(s.Name), totals: slices.Clone(s.totals)}
+	for night, entries := range s.Nights {
+		for _, entry := range entries {
+			t.totals[entry] += s.acceptedBetween(night, len(s.Nights)-1) * s.Factors[entry]
+		}
+	}
+	t.nightly = s.byNight(func(entry int) float64 { return t.totals[entry] })
+	for _, step := range s.Judged.accepted {
+		t.start = max(t.start, step.night)
+	}
 	for _, run := range runs {
 		t.runs[run.Index] = run
 	}
@@ -49,13 +61,17 @@ func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compar
 		return
 	}
 	if isStanding := t.place(&step); isStanding && step.adjusted > 0 {
-		t.leaveIn(step)
+		if t.hasFactor {
+			end := len(s.Nights)
+			s.leaveIn(t.totals, step, [2]int{max(t.start, step.night-comparedNights), step.night}, [2]int{max(step.night, end-comparedNights), end})
+		}
 		s.judge(o, noise.QuietSpread)
 		if s.hasRegression() {
 			return
 		}
 	}
 	last, first := s.Nights[step.night-1], s.Entries[s.Nights[step.night][0]]
+	s.undecidedNight = step.night
 	s.undecided = &compare.Rise{
 		Event: s.Title(), Unit: s.Unit, Function: s.Judged.Function, Outcome: compare.Undecided,
 		Old: step.old, New: step.now, OldTotal: step.old, Shown: [2]uint64{compare.Round(step.old), compare.Round(step.now)},
@@ -67,8 +83,8 @@ func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compar
 // over the limit, it returns the largest that is the program's, or else the largest.
 func (t recordedTotals) largestStep(limit float64) (largest recordedStep, ok bool) {
 	end := len(t.nightly)
-	for night := minLevel; night <= end-(minLevel-1); night++ {
-		first, latest := max(0, night-comparedNights), max(night, end-comparedNights)
+	for night := t.start + minLevel; night <= end-(minLevel-1); night++ {
+		first, latest := max(t.start, night-comparedNights), max(night, end-comparedNights)
 		before, after := t.nightly[first:night], t.nightly[latest:]
 		step, deviations := recordedStep{night: night}, noise.RankSum(before, after)
 		step.old, step.now = noise.Fastest(before, after)
@@ -119,8 +135,8 @@ func (t recordedTotals) adjusted(baseline, now []noise.Mean) float64 {
 func (t recordedTotals) place(step *recordedStep) (isStanding bool) {
 	var lead, most int // of the nights that have not risen
 	end := len(t.nightly)
-	for night := max(0, step.night-comparedNights); night < end; night++ {
-		if night >= minLevel && night <= end-(minLevel-1) && lead > most {
+	for night := max(t.start, step.night-comparedNights); night < end; night++ {
+		if night >= t.start+minLevel && night <= end-(minLevel-1) && lead > most {
 			step.night, most = night, lead
 		}
 		isStanding = t.nightly[night] > math.Sqrt(step.old*step.now) &&
@@ -134,14 +150,29 @@ func (t recordedTotals) place(step *recordedStep) (isStanding bool) {
 	return isStanding
 }
 
-// leaveIn changes the factors from a step on, so that dividing by them leaves its rise.
-func (t recordedTotals) leaveIn(step recordedStep) {
-	adjusted := t.byNight(func(entry int) float64 { return t.totals[entry] / t.Factors[entry] })
-	before := noise.Median(adjusted[max(0, step.night-comparedNights):step.night])
-	after := noise.Median(adjusted[max(step.night, len(adjusted)-comparedNights):])
-	if absorbed := step.now / step.old / (after / before); t.hasFactor && absorbed > 1 {
-		for _, entry := range slices.Concat(t.Nights[step.night:]...) {
-			t.Factors[entry] /= absorbed
+// leaveIn changes the factors from a step on, so that dividing by them leaves its rise between two stretches of nights.
+func (s *Section) leaveIn(totals []float64, step recordedStep, before, after [2]int) {
+	adjusted := s.byNight(func(entry int) float64 { return totals[entry] / s.Factors[entry] })
+	left := noise.Median(adjusted[after[0]:after[1]]) / noise.Median(adjusted[before[0]:before[1]])
+	if absorbed := step.now / step.old / left; absorbed > 1 {
+		for _, entry := range slices.Concat(s.Nights[step.night:]...) {
+			s.Factors[entry] /= absorbed
+		}
+	}
+}
+
+// leaveInAccepted keeps the factors from hiding the total's accepted steps.
+func (s *Section) leaveInAccepted() {
+	nightly := s.byNight(func(entry int) float64 { return s.totals[entry] })
+	for _, accepted := range s.Judged.accepted {
+		if accepted.earliest == 0 {
+			continue
+		}
+		step := recordedStep{night: accepted.night}
+		before, after := [2]int{max(0, accepted.earliest-comparedNights), accepted.earliest}, [2]int{step.night, min(accepted.end, step.night+comparedNights)}
+		step.old, step.now = noise.Fastest(nightly[before[0]:before[1]], nightly[after[0]:after[1]])
+		if step.old > 0 {
+			s.leaveIn(s.totals, step, before, after)
 		}
 	}
 }

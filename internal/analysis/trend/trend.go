@@ -28,8 +28,8 @@ type Trend struct {
 	Warnings []error
 }
 
-// Read returns the trend of each series' events.
-func Read(ctx context.Context, source Source, all []archive.Series, options compare.Options) (*Trend, error) {
+// Read returns the trend of each series' events, in which the accepted steps are no regressions.
+func Read(ctx context.Context, source Source, all []archive.Series, options compare.Options, accepted ...archive.Acceptance) (*Trend, error) {
 	t := &Trend{Verdict: compare.Verdict{Gate: options.Gate}}
 	options.Gate = options.Gate.WithDefaultShare(compare.DefaultMinShare)
 	var tables []*match.Table
@@ -50,7 +50,7 @@ func Read(ctx context.Context, source Source, all []archive.Series, options comp
 		t.warnOfProcessors(series, cpus)
 		ignored := options.Ignored(table)
 		for _, event := range table.Events {
-			s := newSection(series, event, table.Functions, ignored, options)
+			s := newSection(series, event, table, ignored, options, accepted)
 			t.add(s)
 			if err := s.findCauses(ctx, source, table, event); err != nil {
 				t.Warnings = append(t.Warnings, NoCause{s.Title(), err})
@@ -92,7 +92,7 @@ func (t *Trend) add(s *Section) {
 	t.Sections = append(t.Sections, s)
 	t.Warnings = append(t.Warnings, s.warnings...)
 	if s.CanJudge() {
-		t.Verdict.Add(s.rises()...)
+		t.Verdict.Add(s.Rises()...)
 		t.Verdict.Limits = append(t.Verdict.Limits, s.limit)
 	}
 }
@@ -100,7 +100,13 @@ func (t *Trend) add(s *Section) {
 // entriesAround returns an entry from before a series' rise, and one from its largest
 // step since. They are the nearest that prune has left their stacks.
 func (s *Section) entriesAround(f *Fit) (pair [2]int, ok bool) {
-	largest := slices.MaxFunc(f.Changes[f.Baseline:], func(a, b Change) int { return cmp.Compare(a.New-a.Old, b.New-b.Old) })
+	size := func(c Change) float64 {
+		if c.Accepted != "" {
+			return 0
+		}
+		return c.New - c.Old
+	}
+	largest := slices.MaxFunc(f.Changes[f.Baseline:], func(a, b Change) int { return cmp.Compare(size(a), size(b)) })
 	good := slices.Concat(s.Nights[f.Levels[f.Baseline].From:]...)
 	bad := slices.DeleteFunc(slices.Clone(good), func(i int) bool { return i < largest.Entry || s.Entries[i].IsPruned() })
 	good = slices.DeleteFunc(good, func(i int) bool { return i > f.Changes[f.Baseline].Previous || s.Entries[i].IsPruned() })
@@ -120,6 +126,7 @@ func (s *Section) findCauses(ctx context.Context, source Source, table *match.Ta
 			if !ok {
 				continue
 			}
+			r.Entries = [2]string{s.Entries[pair[0]].ID, s.Entries[pair[1]].ID}
 			if byPair[pair] == nil {
 				pairs = append(pairs, pair)
 			}

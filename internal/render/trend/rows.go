@@ -37,10 +37,18 @@ type Change struct {
 	PreviousCommit string   `json:"previous_commit"`
 	Old            uint64   `json:"old"`
 	New            uint64   `json:"new"`
+	// Accepted is the reason, or null.
+	Accepted *string `json:"accepted"`
 }
 
 // String returns the change for a TSV cell.
-func (c Change) String() string { return c.Date + " " + view.Change(c.Old, c.New) }
+func (c Change) String() string {
+	text := c.Date + " " + view.Change(c.Old, c.New)
+	if c.Accepted != nil {
+		text += " accepted"
+	}
+	return text
+}
 
 // Fields are what JSON has beside the rows.
 type Fields struct {
@@ -102,6 +110,9 @@ func rowOf(s *trend.Section, f *trend.Series) Row {
 		change := Change{Date: c.Date, Commit: c.Commit, PreviousCommit: c.PreviousCommit, Old: compare.Round(c.Old), New: compare.Round(c.New)}
 		if change.Old > 0 {
 			change.Percent = new(verdict.Percent(100 * (c.New/c.Old - 1)))
+		}
+		if c.Accepted != "" {
+			change.Accepted = &c.Accepted
 		}
 		row.Changes = append(row.Changes, change)
 	}

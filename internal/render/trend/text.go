@@ -26,7 +26,7 @@ func Report(t *trend.Trend, filter Filter) verdict.Report {
 		for _, f := range shown {
 			lastDay := s.Days[len(s.Days)-1]
 			latest := view.Weight(f.WeightIn(lastDay[len(lastDay)-1]), s.Unit)
-			section.Rows = append(section.Rows, []string{sparkline(s, f), latest, regressed(f), f.Name, f.Image})
+			section.Rows = append(section.Rows, []string{sparkline(s, f), latest, regressed(s, f), f.Name, f.Image})
 			if f.Rise() != nil {
 				section.Changed = append(section.Changed, section.Rows[len(section.Rows)-1])
 			}
@@ -45,11 +45,14 @@ func heading(s *trend.Section) string {
 	return fmt.Sprintf("%s: %s, %s to %s", s.Title(), nights, dates.Format(s.Entries[entries[0]].Date), dates.Format(s.Entries[entries[len(entries)-1]].Date))
 }
 
-func regressed(f *trend.Series) string {
-	r := f.Rise()
+func regressed(s *trend.Section, f *trend.Series) string {
+	r, accepted := f.Rise(), s.AcceptedRises(f)
 	switch {
 	case f.Ignored:
 		return "ignored"
+	case r == nil && len(accepted) > 0:
+		r = accepted[len(accepted)-1]
+		return r.Since.Date + " " + verdict.Change(r.Old, r.New) + " accepted"
 	case r == nil:
 		return ""
 	}

@@ -10,7 +10,7 @@ import (
 
 // Gate returns a verdict as JSON has it, with whole names. It has reasons only if it tripped.
 func Gate(v compare.Verdict) Summary {
-	w := quoter(func(name string) string { return name }).summarize(v)
+	w := quoter(verbatim).summarize(v, verbatim)
 	if !w.Tripped {
 		w.Reasons, w.Notes = []string{}, append(w.Reasons, w.Notes...)
 	}

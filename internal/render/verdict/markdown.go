@@ -42,11 +42,14 @@ func (c *comment) addf(format string, args ...any) {
 // WriteMarkdown writes a comment for a pull request: the verdict, the warnings and what changed. The rest is folded.
 func (r Report) WriteMarkdown(w io.Writer, warnings []string) error {
 	var c comment
-	summary := quoter(code).summarize(r.Verdict)
+	summary := quoter(code).summarize(r.Verdict, prose)
 	reasons, moreReasons := firstFew(summary.Reasons)
 	warnings, moreWarnings := firstFew(warnings)
 	c.addf("### %s\n", summary.Headline)
 	c.addList(reasons)
+	if len(summary.Commands) > 0 { // indented, since no text can end such a block
+		c.addf("\n%s\n\n    %s", NextSteps, strings.Join(safetext.Lines(summary.Commands), "\n    "))
+	}
 	c.addWarnings(warnings)
 	changed, _ := firstFew(slices.DeleteFunc(slices.Clone(r.Tables), func(t Table) bool { return len(t.Changed) == 0 && len(r.Tables) > mostOpen }))
 	for _, t := range changed {

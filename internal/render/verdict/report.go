@@ -28,6 +28,9 @@ type Table struct {
 	Note string
 }
 
+// NextSteps stands before a verdict's commands.
+const NextSteps = "What to run next:"
+
 // WriteText writes the verdict, and then the tables within width columns.
 func (r Report) WriteText(w io.Writer, width int) error {
 	if len(r.Tables) == 0 {
@@ -35,6 +38,9 @@ func (r Report) WriteText(w io.Writer, width int) error {
 	}
 	if _, err := fmt.Fprintln(w, strings.Join(safetext.Lines(Lines(r.Verdict)), "\n- ")); err != nil {
 		return err
+	}
+	if len(r.Verdict.Commands) > 0 {
+		fmt.Fprintf(w, "\n%s\n  %s\n", NextSteps, strings.Join(safetext.Lines(r.Verdict.Commands), "\n  "))
 	}
 	for _, t := range r.Tables {
 		text := table.Text{Columns: t.Columns, Note: t.Note}

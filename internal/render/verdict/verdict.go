@@ -30,10 +30,14 @@ type Summary struct {
 	Reasons []string `json:"reasons"`
 	// Notes say why other rises do not count, and what could have been seen.
 	Notes []string `json:"notes"`
+	// Commands explain the regressions, and accept them.
+	Commands []string `json:"commands"`
 }
 
 // Summarize returns the verdict as plain text.
-func Summarize(v compare.Verdict) Summary { return quoter(funcname.Abbreviate).summarize(v) }
+func Summarize(v compare.Verdict) Summary { return quoter(funcname.Abbreviate).summarize(v, verbatim) }
+
+func verbatim(text string) string { return text }
 
 // Lines returns the headline, the reasons and the notes.
 func Lines(v compare.Verdict) []string {
@@ -47,12 +51,12 @@ type quoter func(name string) string
 // byFunction joins the rises of one function in several events or series, if they have one outcome.
 func byFunction(rises []*compare.Rise) (groups [][]*compare.Rise) {
 	type key struct {
-		image, name string
-		outcome     compare.Outcome
+		image, name, reason string
+		outcome             compare.Outcome
 	}
 	places := make(map[key]int)
 	for _, r := range rises {
-		k := key{path.Base(r.Image), r.Name, r.Outcome}
+		k := key{path.Base(r.Image), r.Name, r.Reason, r.Outcome}
 		if _, ok := places[k]; !ok {
 			places[k], groups = len(groups), append(groups, nil)
 		}
@@ -61,16 +65,20 @@ func byFunction(rises []*compare.Rise) (groups [][]*compare.Rise) {
 	return groups
 }
 
-func (quote quoter) summarize(v compare.Verdict) Summary {
-	w := Summary{Headline: headline(v), Verdict: v.Answer(), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}}
-	var others uint64
+// summarize sets off with prose the sentences that come from a user.
+func (quote quoter) summarize(v compare.Verdict, prose quoter) Summary {
+	w := Summary{Headline: headline(v), Verdict: v.Answer(), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}, Commands: append([]string{}, v.Commands...)}
+	var explained, others uint64
 	for _, group := range byFunction(v.Rises) {
 		switch r := group[0]; {
 		case r.Outcome == compare.Regression:
 			w.Reasons = append(w.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.spread(r)+quote.cause(r)+quote.elsewhere(group[1:]))
 		case r.Outcome == compare.Undecided && w.Verdict == compare.AnswerUndecided:
 			w.Reasons = append(w.Reasons, quote.rise(r)+", but "+Excuse(r, v.Gate)+"."+quote.elsewhere(group[1:]), quote.toDecide(r))
-		case len(w.Notes) < mostExplained && r.Share() >= leastExplained:
+		case r.Outcome == compare.Accepted:
+			w.Notes = append(w.Notes, quote.rise(r)+". That is accepted: "+prose(strings.TrimSuffix(r.Reason, "."))+"."+quote.elsewhere(group[1:]))
+		case explained < mostExplained && r.Share() >= leastExplained:
+			explained++
 			w.Notes = append(w.Notes, quote.rise(r)+", but "+Excuse(r, v.Gate)+".")
 		default:
 			others++
@@ -126,6 +134,10 @@ func (quote quoter) detectionLimit(s compare.DetectionLimit) string {
 }
 
 func headline(v compare.Verdict) string {
+	beyond := ""
+	if slices.ContainsFunc(v.Rises, func(r *compare.Rise) bool { return r.Outcome == compare.Accepted }) {
+		beyond = ", beyond what is accepted"
+	}
 	switch answer := v.Answer(); {
 	case len(v.Limits) == 0:
 		return "Undecided: there are too few nights to judge."
@@ -138,9 +150,9 @@ func headline(v compare.Verdict) string {
 	case !v.Gate.IsSet:
 		return "No regression shows."
 	case v.Gate.JudgesTotal && !v.Gate.IsNormalized:
-		return fmt.Sprintf("The gate passes: the total did not rise by more than %g%%.", v.Gate.FailOver)
+		return fmt.Sprintf("The gate passes: the total did not rise by more than %g%%%s.", v.Gate.FailOver, beyond)
 	}
-	return fmt.Sprintf("The gate passes: nothing regressed by more than %g%%.", v.Gate.FailOver)
+	return fmt.Sprintf("The gate passes: nothing regressed by more than %g%%%s.", v.Gate.FailOver, beyond)
 }
 
 func formatRisen(regressions []*compare.Rise) string {
@@ -166,7 +178,9 @@ func size(r *compare.Rise) string {
 	if r.Turns > 0 {
 		text += fmt.Sprintf(" in the median of %d turns", r.Turns)
 	}
-	if isAdjusted(r) {
+	if r.AcceptedPart > 0 {
+		text += ", or " + Change(r.Old, r.New) + " without what is accepted"
+	} else if isAdjusted(r) {
 		text += ", or " + Change(r.Old, r.New) + equallyFast
 	}
 	return text
@@ -177,7 +191,7 @@ const equallyFast = " on an equally fast machine"
 // isAdjusted reports whether a rise as it was judged differs much from the recorded one.
 func isAdjusted(r *compare.Rise) bool {
 	const slight = 0.05
-	return r.Shown[0] > 0 && math.Abs(float64(r.Shown[1])/float64(r.Shown[0])*r.Old/r.New-1) > slight
+	return r.Shown[0] > 0 && r.AcceptedPart == 0 && math.Abs(float64(r.Shown[1])/float64(r.Shown[0])*r.Old/r.New-1) > slight
 }
 
 func (quote quoter) rise(r *compare.Rise) string {
@@ -204,6 +218,8 @@ func Excuse(r *compare.Rise, gate compare.Gate) string {
 			return fmt.Sprintf("it must add %.3g%% to count", *gate.MinShare)
 		}
 		return "a slower machine can do as much"
+	case compare.Accepted:
+		return "it is accepted: " + r.Reason
 	case compare.Moved:
 		return "other functions fell, so the work only moved"
 	default:

@@ -1,6 +1,8 @@
 package match
 
 import (
+	"slices"
+
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -107,6 +109,25 @@ func (t *Table) family(program string, s *symbol) int32 {
 		t.Functions = append(t.Functions, Function{Image: program, Name: s.shown})
 	}
 	return id
+}
+
+// Follow returns what the table calls a function that went by another name or path in
+// some of the runs, of which the last counts most. If none has it, that is the function itself.
+func (t *Table) Follow(then Function, runs []int) Function {
+	m := t.matcher
+	for _, run := range slices.Backward(runs) {
+		for _, part := range m.parts[run] {
+			if m.images[part.image].Path != then.Image {
+				continue
+			}
+			for _, cell := range part.cells {
+				if f, name := t.Functions[cell.Function], m.symbols[cell.symbol].shown; name == then.Name || name+f.label == then.Name {
+					return f
+				}
+			}
+		}
+	}
+	return then
 }
 
 // View returns a view of a run's profile whose frames are named as the table's
