@@ -73,6 +73,10 @@ func (a *Archive) Add(ctx context.Context, n Night) (AddResult, error) {
 		return AddResult{}, err
 	}
 	e.ID = own
+	n.Dir, err = a.shareExcerpts(ctx, n)
+	if err != nil {
+		return AddResult{}, err
+	}
 	fresh, err := newCandidate(e, n.Dir)
 	if err != nil {
 		return AddResult{}, err
@@ -83,6 +87,10 @@ func (a *Archive) Add(ctx context.Context, n Night) (AddResult, error) {
 // Improve gives an entry whatever is better in another copy of its profile, as Add does.
 func (a *Archive) Improve(ctx context.Context, e Entry, dir profdir.Dir) (AddResult, error) {
 	if err := a.checkPresent(ctx, e); err != nil {
+		return AddResult{}, err
+	}
+	dir, err := a.shareExcerpts(ctx, Night{Dir: dir, Labels: e.Labels})
+	if err != nil {
 		return AddResult{}, err
 	}
 	fresh, err := newCandidate(e, dir)
@@ -143,6 +151,7 @@ type candidate struct {
 }
 
 func newCandidate(e Entry, dir profdir.Dir) (candidate, error) {
+	e.Kept = dir.Profile.Keeps()
 	c := candidate{Entry: e, dir: dir, contents: make(map[object]blob.Blob), packer: new(packer)}
 	sources, err := dir.Sources()
 	if err != nil {

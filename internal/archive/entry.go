@@ -17,6 +17,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
+	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
 // Labels tell apart the series of an archive, such as those of two hosts.
@@ -46,8 +47,10 @@ type Entry struct {
 	Commit   string `json:"commit,omitempty"`
 	Samples  uint64 `json:"samples"`
 	Complete bool   `json:"complete"`
-	Files    object `json:"files,omitzero"`
-	Totals   object `json:"totals"`
+	// Kept says whether it holds machine code, and source.
+	Kept   []profile.ExcerptKind `json:"kept,omitempty"`
+	Files  object                `json:"files,omitzero"`
+	Totals object                `json:"totals"`
 	// Checksum is the SHA-256 of the entry's compact JSON with an empty Checksum.
 	Checksum string `json:"checksum"`
 }

@@ -72,7 +72,7 @@ func (a *Archive) expire(ctx context.Context, p Policy, history []Entry, now tim
 		}
 		x.removed = append(x.removed, e)
 		if inTrend[e.ID] && runs[e.ID].hasTotals {
-			e.Files = object{}
+			e.Files, e.Kept = object{}, nil
 			x.pruned = append(x.pruned, e)
 		}
 	}

@@ -71,6 +71,7 @@ func (a *Archive) objectsAmong(ctx context.Context, e Entry, stored map[string]i
 }
 
 // Profile returns an entry's profile. It stays valid after the archive is closed.
+// Its kept code and source are fetched only when they are read.
 func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 	if e.IsPruned() {
 		return profdir.Dir{}, fmt.Errorf("prune has kept only the totals of entry %s", e.ID)
@@ -82,7 +83,10 @@ func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 	var spool blob.Spool
 	fetched := make([]blob.Blob, len(files))
 	err = parallel.For(ctx, a.concurrency(), len(files), func(i int) (err error) {
-		fetched[i], err = spool.Record(a.packed(ctx, files[i].object).Copy)
+		fetched[i] = a.packed(ctx, files[i].object)
+		if _, isExcerpt := profdir.ExcerptIn(profdir.File{Name: files[i].Name}); !isExcerpt {
+			fetched[i], err = spool.Record(fetched[i].Copy)
+		}
 		return err
 	})
 	if err != nil {

@@ -70,7 +70,7 @@ func (a *Archive) replace(ctx context.Context, e Entry, version string, best pro
 	case nil:
 	case fresh.dir.Profile:
 		next = fresh
-		next.Entry, next.Files, next.Totals = e, fresh.Files, fresh.Totals
+		next.Entry, next.Files, next.Totals, next.Kept = e, fresh.Files, fresh.Totals, fresh.Kept
 	default:
 		var err error
 		next, err = newCandidate(e, best)
@@ -89,7 +89,7 @@ func (a *Archive) replace(ctx context.Context, e Entry, version string, best pro
 // An Aspect is a way in which two copies of a night can differ.
 type Aspect string
 
-// The aspects, as a sentence names them.
+// The aspects, as a sentence names them. So is each profile.ExcerptKind.
 const (
 	Names    Aspect = "names"
 	Lines    Aspect = "lines"
@@ -108,7 +108,7 @@ type bestCopy struct {
 }
 
 // combine takes the stacks and the timeline from one copy, since a timeline counts
-// on its own stacks, and then each image's names and lines from either.
+// on its own stacks, and then each image's names and lines, and what is kept, from either.
 func combine(ctx context.Context, stored, fresh profdir.Dir) (bestCopy, error) {
 	ahead, behind, err := compareSamples(stored, fresh)
 	if err != nil {
@@ -136,6 +136,14 @@ func combine(ctx context.Context, stored, fresh profdir.Dir) (bestCopy, error) {
 		best.gained = append(best.gained, ahead...)
 		best.Dir, err = applyUpgrades(ctx, fresh, toFresh)
 	}
+	if err != nil {
+		return bestCopy{}, err
+	}
+	further, err := furtherExcerpts(stored.Profile, fresh.Profile)
+	for _, kind := range (&profile.Profile{Excerpts: further}).Keeps() {
+		best.gained = append(best.gained, Aspect(kind))
+	}
+	best.Profile = best.Profile.WithExcerpts(stored.Profile.Excerpts, further)
 	return best, err
 }
 
@@ -226,17 +234,21 @@ func (a *Archive) repair(ctx context.Context, e Entry, fresh candidate) (lost []
 	return lost, repaired, nil
 }
 
-// salvage returns the new copy, with the function tables that are left of an
-// entry which can no longer be read as a profile.
+// salvage returns the new copy, with the function tables and excerpts that are left
+// of an entry which can no longer be read as a profile.
 func (a *Archive) salvage(ctx context.Context, old Entry, lost []object, fresh profdir.Dir) (profdir.Dir, error) {
 	files, err := a.filesOf(ctx, old)
 	if err != nil && !isDamage(err) {
 		return profdir.Dir{}, err
 	}
 	tables := make(map[string]storedFile)
+	var excerpts []profile.Excerpt
 	for _, f := range files {
 		if !slices.Contains(lost, f.object) {
 			tables[f.Name] = f
+			if e, ok := profdir.ExcerptIn(profdir.File{Name: f.Name, Data: f.unpack(a.packed(ctx, f.object))}); ok {
+				excerpts = append(excerpts, e)
+			}
 		}
 	}
 	var upgrades []upgrade
@@ -245,6 +257,7 @@ func (a *Archive) salvage(ctx context.Context, old Entry, lost []object, fresh p
 			upgrades = append(upgrades, tableUpgrade(fresh.Profile.Images[i], companion.Open(f.unpack(a.packed(ctx, f.object)))))
 		}
 	}
+	fresh.Profile = fresh.Profile.WithExcerpts(fresh.Profile.Excerpts, excerpts)
 	best, err := withTables(ctx, fresh, upgrades)
 	if err != nil || slices.Contains(lost, old.Totals) {
 		return best, err

@@ -157,7 +157,13 @@ func withNamesOf(ctx context.Context, dir, other profdir.Dir) (profdir.Dir, erro
 	if err != nil {
 		return profdir.Dir{}, err
 	}
-	return applyUpgrades(ctx, dir, upgrades)
+	dir, err = applyUpgrades(ctx, dir, upgrades)
+	if err != nil {
+		return profdir.Dir{}, err
+	}
+	further, err := furtherExcerpts(dir.Profile, other.Profile)
+	dir.Profile = dir.Profile.WithExcerpts(dir.Profile.Excerpts, further)
+	return dir, err
 }
 
 // retract removes an entry that next has replaced. Its objects are left to prune.

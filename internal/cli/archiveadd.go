@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
@@ -32,7 +33,7 @@ func addCommand() *command {
 		Description: examples("The archive is made if need be. The same samples with the same date and labels\nare one entry, so a job can retry. That entry keeps the best of every copy.",
 			"mkgmon archive add -a profiles --date yesterday --label host=web1 --commit 3f9c2ab perf.data"),
 		Operands: []param{operand("LOG or PROFILE", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
+		Flags:    inputFlags(slices.Concat(own, sampleFlags(), keepFlags(), gmonFlags())...),
 		Action:   action((*values).addOptions, runAdd),
 	}
 }
@@ -50,12 +51,13 @@ type addOptions struct {
 	archive string
 	input   collect.Options
 	gmon    func(profdir.Options) profdir.Options
+	keep    annotate.KeepOptions
 	night   archive.Night // all but its profile
 }
 
 func (v *values) addOptions() addOptions {
 	return addOptions{
-		paths: v.operands(1, -1), archive: v.location("archive"), input: v.sampleOptions(), gmon: v.gmonOptions(),
+		paths: v.operands(1, -1), archive: v.location("archive"), input: v.sampleOptions(), gmon: v.gmonOptions(), keep: v.keepOptions(),
 		night: archive.Night{Date: v.span("date").Start, Labels: v.labels(), Commit: v.commit()},
 	}
 }
@@ -72,6 +74,7 @@ func runAdd(ctx context.Context, env *environment, o addOptions) (failures error
 }
 
 func addOne(ctx context.Context, env *environment, path string, o addOptions) error {
+	defer env.keepTarball(&o.input.Locate)()
 	loaded, err := env.readAndWarn(ctx, input.Source{Name: path}, o.input)
 	if err != nil {
 		return err
@@ -83,6 +86,10 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) er
 		if err != nil {
 			return err
 		}
+	}
+	night.Profile, err = env.keep(ctx, path, night.Profile, o.keep, o.input.Locate)
+	if err != nil {
+		return err
 	}
 	night.Options = o.gmon(night.Options)
 	if night.Date.IsZero() {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/archive/ingest"
@@ -41,7 +42,7 @@ func ingestCommand() *command {
 		Description: examples("Binaries are looked for in the host's folder. A bad log fails alone, and makes\nthe exit status 1. Nothing in the inbox is changed.",
 			"mkdir -p inbox/web1 && cp perf.data app inbox/web1", "mkgmon archive ingest -a fleet inbox"),
 		Operands: []param{operand("INBOX", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, outputFlags(), sampleFlags(), gmonFlags())...),
+		Flags:    inputFlags(slices.Concat(own, outputFlags(), sampleFlags(), keepFlags(), gmonFlags())...),
 		Action:   action((*values).ingestOptions, runIngest),
 	}
 }
@@ -51,6 +52,7 @@ type ingestOptions struct {
 	archive string
 	input   collect.Options
 	gmon    profdir.Options
+	keep    annotate.KeepOptions
 	output  output
 	folders *locate.Folders
 }
@@ -63,6 +65,9 @@ func (v *values) ingestOptions() ingestOptions {
 		IsLog: func(path string) bool { return logfile.Is(path) || locate.IsPack(path) }, IsPack: locate.IsPack, CopyPackedLog: input.CopyPackedLog,
 	}
 	o.Filter, o.Settings = describeOptions(o.input, o.gmon)
+	if o.keep = v.keepOptions(); len(o.keep.Kinds) > 0 { // so that receipts without it stay valid
+		o.Settings += fmt.Sprintln(o.keep.Kinds, o.keep.Sources.Dirs)
+	}
 	o.Limits, o.folders = o.input.Limits, &locate.Folders{Skip: ingest.IsLogName, Limits: o.input.Limits}
 	if _, ok := o.Labels[ingest.HostLabel]; ok {
 		v.failf("the label host comes from each log's folder; leave it out of --label")
@@ -109,7 +114,12 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 	}
 	var warnings strings.Builder
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
+	defer aside.keepTarball(&options.Locate)()
 	loaded, err := aside.readAndWarn(ctx, input.Source{Name: l.Path}, options)
+	if err != nil {
+		return archive.Night{}, err
+	}
+	loaded.Profile, err = aside.keep(ctx, l.Path, loaded.Profile, o.keep, options.Locate)
 	if err != nil {
 		return archive.Night{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
@@ -18,7 +19,7 @@ import (
 func listCommand() *command {
 	return &command{
 		Name: "list", Usage: "list entries, the oldest first", ArgsUsage: "-a ARCHIVE",
-		Description: examples("An entry whose log was cut short is marked incomplete. NAMED is the share of its\nsamples that have a function. SIZE counts what it shares with other entries too.", "mkgmon archive list -a profiles --since 7d --label host=web1"),
+		Description: examples("An entry whose log was cut short is marked incomplete. NAMED is the share of its\nsamples that have a function. SIZE counts what it shares with other entries too.\nThe marks code and source say what --keep stored.", "mkgmon archive list -a profiles --since 7d --label host=web1"),
 		Flags:       archiveFlags(slices.Concat(outputFlags(), selectionFlags())...),
 		Action:      archiveAction(archive.Reading, (*values).listOptions, runList),
 	}
@@ -43,7 +44,7 @@ func runList(ctx context.Context, env *environment, a *archive.Archive, o listOp
 	t := entryText(entries, []table.Column{{Heading: "NAMED"}, {Heading: "SIZE"}})
 	rows := make([]listRow, len(entries))
 	for i, d := range details {
-		rows[i] = listRow{entryRow: entryRowOf(entries[i]), Pinned: d.IsPinned, Bytes: d.Bytes}
+		rows[i] = listRow{entryRow: entryRowOf(entries[i]), Pinned: d.IsPinned, Bytes: d.Bytes, Kept: append([]profile.ExcerptKind{}, entries[i].Kept...)}
 		var named string
 		if d.Damage != nil {
 			env.warn(d.Damage)
@@ -53,6 +54,9 @@ func runList(ctx context.Context, env *environment, a *archive.Archive, o listOp
 		var marks []string
 		if d.IsPinned {
 			marks = append(marks, "pinned")
+		}
+		for _, kind := range entries[i].Kept {
+			marks = append(marks, string(kind))
 		}
 		t.add(entries[i], []string{named, humanize.Bytes(uint64(d.Bytes))}, marks)
 	}
@@ -65,7 +69,8 @@ type listRow struct {
 	Pinned bool  `json:"pinned"`
 	Bytes  int64 `json:"bytes"`
 	// Named is a percentage of the samples, or null if there are none.
-	Named *float64 `json:"named"`
+	Named *float64              `json:"named"`
+	Kept  []profile.ExcerptKind `json:"kept"`
 }
 
 // An entryRow's fields are a promise to users' scripts.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
@@ -35,7 +36,7 @@ func convertCommand() *command {
 		Description: examples("A LOG is a perf.data file or directory or an hwpmc log, plain or compressed;\n- is standard input.",
 			"mkgmon convert -o night.out --sysroot web1 perf.data"),
 		Operands: []param{operand("LOG", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, sampleFlags(), gmonFlags())...),
+		Flags:    inputFlags(slices.Concat(own, sampleFlags(), keepFlags(), gmonFlags())...),
 		Action:   action((*values).convertOptions, runConvert),
 	}
 }
@@ -45,6 +46,7 @@ type convertOptions struct {
 	target    target
 	collect   collect.Options
 	gmon      profdir.Options
+	keep      annotate.KeepOptions
 	strict    bool
 	minMapped float64
 	mapFile   string
@@ -53,7 +55,7 @@ type convertOptions struct {
 func (v *values) convertOptions() convertOptions {
 	o := convertOptions{
 		logs: v.operands(1, -1), target: v.target(), collect: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}),
-		strict: v.Bool("strict"), minMapped: v.percent("min-mapped"), mapFile: v.path("map-file"),
+		strict: v.Bool("strict"), minMapped: v.percent("min-mapped"), mapFile: v.path("map-file"), keep: v.keepOptions(),
 	}
 	o.collect.Jobs = cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0))
 	if o.minMapped > 100 {
@@ -72,6 +74,7 @@ func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 	if err := o.target.Check(); err != nil {
 		return err
 	}
+	defer env.keepTarball(&o.collect.Locate)()
 	result, err := env.read(ctx, o.collect, input.Named(o.logs...)...)
 	if err != nil {
 		return err
@@ -81,6 +84,10 @@ func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 		if err != nil {
 			return err
 		}
+	}
+	result.Profile, err = env.keep(ctx, o.logs[0], result.Profile, o.keep, o.collect.Locate)
+	if err != nil {
+		return err
 	}
 	dir := profdir.Dir{Profile: result.Profile, Options: o.gmon}
 	manifest := dir.Manifest()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/input"
@@ -20,7 +21,7 @@ func symbolizeCommand() *command {
 		Description: examples("The log is not needed. The profile, or each selected entry, is changed in place\nunless -o names another, and never loses a name that it has.",
 			"mkgmon symbolize --search builds/ night.out"),
 		Operands: []param{operand("PROFILE", readsInput)},
-		Flags:    inputFlags(targetFlags("")...),
+		Flags:    inputFlags(append(targetFlags(""), keepFlags()...)...),
 		Action:   action((*values).symbolizeOptions, runSymbolize),
 	}
 }
@@ -28,11 +29,12 @@ func symbolizeCommand() *command {
 type symbolizeOptions struct {
 	path   string
 	input  collect.Options
+	keep   annotate.KeepOptions
 	target target // with no path, the profile itself
 }
 
 func (v *values) symbolizeOptions() symbolizeOptions {
-	o := symbolizeOptions{v.operands(1, 1)[0], v.inputOptions(), target{profdir.Target{Replace: v.Bool("force")}}}
+	o := symbolizeOptions{v.operands(1, 1)[0], v.inputOptions(), v.keepOptions(), target{profdir.Target{Replace: v.Bool("force")}}}
 	if v.IsSet("output") {
 		o.target = v.target()
 	}
@@ -40,7 +42,7 @@ func (v *values) symbolizeOptions() symbolizeOptions {
 }
 
 func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) error {
-	path, t, options := o.path, o.target, o.input
+	path, t := o.path, o.target
 	isReference := input.IsReference(path)
 	switch _, err := os.Stat(path); {
 	case isReference && t.Path == "":
@@ -56,19 +58,22 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 	} else if err := t.Check(); err != nil {
 		return err
 	}
-	defer env.keepTarball(&options.Locate)()
-	old, err := env.read(ctx, options, input.Source{Name: path})
+	defer env.keepTarball(&o.input.Locate)()
+	old, err := env.read(ctx, o.input, input.Source{Name: path})
 	if err != nil {
 		return err
 	}
 	if !old.IsStored { // converting has just used those files
+		if old.Profile, err = env.keep(ctx, path, old.Profile, o.keep, o.input.Locate); err != nil {
+			return err
+		}
 		if err := env.writeProfile(ctx, t, old.Dir); err != nil {
 			return err
 		}
 		summarize(env.console, t.Path, old.Dir, old.Warnings, old.Notes)
 		return nil
 	}
-	resolver, err := symbol.NewResolver(ctx, options.Locate)
+	resolver, err := symbol.NewResolver(ctx, o.input.Locate)
 	if err != nil {
 		return err
 	}
@@ -87,6 +92,9 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 func withNames(ctx context.Context, env *environment, resolver *symbol.Resolver, old profdir.Dir, o symbolizeOptions) (profdir.Dir, []symbol.Note, error) {
 	named, notes, err := resolver.Symbolize(ctx, old.Profile, o.input.StackBudget)
 	env.guardFilesOf(notes)
+	if err == nil {
+		named, err = env.keep(ctx, o.path, named, o.keep, o.input.Locate)
+	}
 	return profdir.Dir{Profile: named, Options: old.Options}, notes, err
 }
 

@@ -73,7 +73,13 @@ func (b *Builder) rebuild(ctx context.Context, inputs []*Profile, drafts []*Draf
 		events, comms, locations = events+len(in.Events), comms+len(in.Comms), locations+len(in.Locations)
 	}
 	p, _, err := b.build(ctx, keepIndexes, drafts...)
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range inputs {
+		p.Excerpts = joinExcerpts(p.Excerpts, in.Excerpts)
+	}
+	return p, nil
 }
 
 // sumFanIn is how many profiles a Sum merges at once.

@@ -24,6 +24,7 @@ type Profile struct {
 	Comms     []string   // process names, sorted
 	Events    []*Event   // by name, then unit
 	Timeline  *Timeline  // nil if it has none
+	Excerpts  []Excerpt  // the kept code and source, by name
 
 	// Functions has each function that a location is in.
 	Functions []*Function

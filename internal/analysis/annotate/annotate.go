@@ -111,7 +111,10 @@ func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	files := newSourceFiles(o.Sources, f)
+	files, err := f.sourceFiles(o.Sources)
+	if err != nil {
+		return nil, err
+	}
 	var code []Instruction
 	var warnings []error
 	if o.OpenCode != nil {

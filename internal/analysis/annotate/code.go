@@ -3,6 +3,7 @@ package annotate
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate/disasm"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -31,10 +32,12 @@ type build struct {
 	files *sourceFiles
 }
 
-// disassemble returns the function's instructions in each build whose binary is
-// found. It fails if none is.
+// disassemble returns the function's instructions in each build whose code is
+// kept, or whose binary is found. It fails if there is none.
 func (f *function) disassemble(open func(*profile.Image) (Code, error), files *sourceFiles) (code []Instruction, warnings []error, err error) {
 	var b *build
+	var kept profile.Records
+	var binary func() (Code, error)
 	for _, symbol := range f.symbols() {
 		if symbol.Size == 0 {
 			return nil, nil, fmt.Errorf("%s is no function, so it has no instructions to list", symbol.Name)
@@ -45,12 +48,23 @@ func (f *function) disassemble(open func(*profile.Image) (Code, error), files *s
 			if err != nil {
 				return nil, nil, err
 			}
-			b.Code, err = open(b.image)
+			kept, err = keptRecords(f.view.Profile, b.image, profile.Code)
 			if err != nil {
-				b.Code, warnings = nil, append(warnings, err)
+				return nil, nil, err
 			}
+			binary = sync.OnceValues(func() (Code, error) {
+				code, err := open(symbol.Image)
+				if err != nil {
+					warnings = append(warnings, err)
+				}
+				return code, err
+			})
 		}
-		if b.Code == nil {
+		if record, ok := kept[codeKey(symbol)]; ok {
+			if b.Code, err = decodeKeptCode(record); err != nil {
+				return nil, nil, err
+			}
+		} else if b.Code, err = binary(); err != nil {
 			continue
 		}
 		decoded, err := b.decode(symbol)
@@ -122,17 +136,23 @@ func (b *build) position(lines []profile.Line) Position {
 	return b.files.withText(p, false)
 }
 
+const targetBytes = 4
+
+// slotOf returns where the loader may store a branch's target.
+func slotOf(d disasm.Instruction) uint64 {
+	if d.Branch == disasm.Direct { // in a kernel module, it fills in the instruction itself
+		return d.Address + uint64(len(d.Bytes)) - targetBytes
+	}
+	return d.Target
+}
+
 // targetName returns what objdump puts after a call or a jump, as in " <main+0x1c>".
 func (b *build) targetName(d disasm.Instruction) string {
-	const targetBytes = 4
 	if d.Branch == disasm.NoBranch {
 		return ""
 	}
-	slot, vaddr := d.Target, d.Target
-	if d.Branch == disasm.Direct { // in a kernel module, the loader fills in the instruction itself
-		slot = d.Address + uint64(len(d.Bytes)) - targetBytes
-	}
-	switch symbol, target, isFilledIn := b.Slot(slot); {
+	vaddr := d.Target
+	switch symbol, target, isFilledIn := b.Slot(slotOf(d)); {
 	case len(d.Bytes) < targetBytes:
 	case symbol != "":
 		return " <" + b.view.Name(symbol) + ">"

@@ -83,3 +83,8 @@ func (w *ChangedSourceWarning) Error() string {
 	}
 	return fmt.Sprintf("%s may not be the source that was built: %s", w.Path, w.Evidence)
 }
+
+// A NoCodeWarning says why some machine code was not kept.
+type NoCodeWarning struct{ Cause error }
+
+func (w *NoCodeWarning) Error() string { return "not all code is kept: " + w.Cause.Error() }

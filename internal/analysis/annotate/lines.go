@@ -35,7 +35,7 @@ func (f *function) addLines(l *Listing, root *node, home string, files *sourceFi
 	add = func(parent *node, depth int) {
 		for _, p := range parent.inOrder(home) {
 			n := parent.children[p]
-			line := Line{Position: files.position(p, n.isSampled()), Depth: depth, ShortName: f.view.ShortName(p.frame), Costs: l.costsOf(&n.tally)}
+			line := Line{Position: f.position(files, p, n.isSampled()), Depth: depth, ShortName: f.view.ShortName(p.frame), Costs: l.costsOf(&n.tally)}
 			line.Hot = l.isHot(line.Self, n.totalOutsideInlined(l.column))
 			l.Lines = append(l.Lines, line)
 			add(n, depth+1)
@@ -104,16 +104,25 @@ func (f *function) addColdLines(root *node, home string, text sourceText) {
 	if len(numbers) == 0 {
 		return
 	}
-	first, last := max(slices.Min(numbers)-ContextLines, 1), min(slices.Max(numbers), text.count)
-	if start := int(f.frame().StartLine); home == f.frame().Source && start > 0 {
-		first = min(start, slices.Min(numbers))
+	start := 0
+	if home == f.frame().Source {
+		start = int(f.frame().StartLine)
 	}
-	for end := min(last+ContextLines, text.count); last < end && !endsFunction(text.line(last)); {
-		last++
-	}
-	for number := first; number <= last; number++ {
+	for number, last := text.extent(start, numbers); number <= last; number++ {
 		root.child(position{f.id, home, uint32(number)})
 	}
+}
+
+// extent returns the lines to show of a function that has code on some. Its start is 0 if unknown.
+func (t sourceText) extent(start int, numbers []int) (first, last int) {
+	first, last = max(slices.Min(numbers)-ContextLines, 1), min(slices.Max(numbers), t.count)
+	if start > 0 {
+		first = min(start, slices.Min(numbers))
+	}
+	for end := min(last+ContextLines, t.count); last < end && !endsFunction(t.line(last)); {
+		last++
+	}
+	return first, last
 }
 
 func endsFunction(line string) bool {

@@ -2,30 +2,41 @@ package annotate
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
 // sourceFiles gives the positions of a listing their text, and notices where
 // that does not fit.
 type sourceFiles struct {
 	Sources
-	function   *function
+	kept       map[string]map[int]string // by file and line
 	files      map[string]*sourceFile
 	recorded   []string // the keys of files, in the order of their first use
 	read       []string
 	mismatches map[string]string // the first evidence against each
-	checked    map[view.FrameID]bool
+	checked    map[sourceSpan]bool
 }
 
-func newSourceFiles(sources Sources, f *function) *sourceFiles {
-	s := &sourceFiles{
-		Sources: sources, function: f, files: make(map[string]*sourceFile), mismatches: make(map[string]string), checked: make(map[view.FrameID]bool),
+func newSourceFiles(sources Sources) *sourceFiles {
+	return &sourceFiles{Sources: sources, files: make(map[string]*sourceFile), mismatches: make(map[string]string), checked: make(map[sourceSpan]bool)}
+}
+
+// sourceFiles puts the text that the profile keeps before any file's.
+func (f *function) sourceFiles(sources Sources) (s *sourceFiles, err error) {
+	var builds []*profile.Image
+	for _, symbol := range f.symbols() {
+		builds = append(builds, symbol.Image)
 	}
-	s.checkStart(f.id)
-	return s
+	s = newSourceFiles(sources)
+	s.kept, err = keptSource(f.view.Profile, slices.Compact(builds))
+	f.checkStart(s, f.id)
+	return s, err
 }
 
 // lines returns none if the file cannot be read.
@@ -35,26 +46,32 @@ func (s *sourceFiles) lines(recorded string) sourceText {
 	}
 	file := s.files[recorded]
 	if file == nil {
-		file = s.open(recorded)
+		if kept := s.kept[recorded]; kept != nil {
+			file = &sourceFile{lines: sourceText{kept: kept, count: slices.Max(slices.Collect(maps.Keys(kept)))}}
+		} else {
+			file = s.open(recorded)
+		}
 		s.files[recorded], s.recorded = file, append(s.recorded, recorded)
-		if file.err == nil {
+		if file.err == nil && file.path != "" {
 			s.read = append(s.read, file.path)
 		}
 	}
 	return file.lines
 }
 
-func (s *sourceFiles) position(p position, hasCode bool) Position {
-	if p.file == s.function.view.Frames[p.frame].Source {
-		s.checkStart(p.frame)
+func (f *function) position(s *sourceFiles, p position, hasCode bool) Position {
+	if p.file == f.view.Frames[p.frame].Source {
+		f.checkStart(s, p.frame)
 	}
-	return s.withText(Position{Function: s.function.view.Frames[p.frame].Function, File: p.file, Number: p.line}, hasCode)
+	return s.withText(Position{Function: f.view.Frames[p.frame].Function, File: p.file, Number: p.line}, hasCode)
 }
 
 func (s *sourceFiles) withText(p Position, hasCode bool) Position {
 	lines := s.lines(p.File)
 	switch {
 	case p.Number == 0:
+	case lines.kept != nil: // which was checked then
+		p.Source = lines.line(int(p.Number))
 	case int(p.Number) > lines.count:
 		s.mismatch(p.File, "it has %d lines, and the profile has code on line %d", lines.count, p.Number)
 	default:
@@ -66,15 +83,17 @@ func (s *sourceFiles) withText(p Position, hasCode bool) Position {
 	return p
 }
 
+func (f *function) checkStart(s *sourceFiles, id view.FrameID) {
+	s.checkStart(f.view.Frames[id].Source, int(f.view.Frames[id].StartLine), f.view.ParsedName(id).Identifier())
+}
+
 // checkStart looks for a function on its first line.
-func (s *sourceFiles) checkStart(id view.FrameID) {
-	v := s.function.view
-	file, start := v.Frames[id].Source, int(v.Frames[id].StartLine)
-	if start == 0 || s.checked[id] {
+func (s *sourceFiles) checkStart(file string, start int, name string) {
+	span := sourceSpan{file, name, profile.Origin{StartLine: uint32(start)}}
+	if start == 0 || s.checked[span] || s.kept[file] != nil {
 		return
 	}
-	s.checked[id] = true
-	name := v.ParsedName(id).Identifier()
+	s.checked[span] = true
 	if now, ok := movedTo(s.lines(file), start, name); ok {
 		s.mismatch(file, "%s started on line %d, and is now on line %d", name, start, now)
 	}

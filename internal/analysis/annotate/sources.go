@@ -28,9 +28,10 @@ type Sources struct {
 const maxSourceBytes = 32 << 20
 
 var (
-	errNotFound  = errors.New("it was not found")
-	errNotSource = errors.New("its name is not that of a source file")
-	errNotText   = errors.New("it is not a text file of at most 32 MiB")
+	errNotFound      = errors.New("it was not found")
+	errNotSource     = errors.New("its name is not that of a source file")
+	errLinkNotSource = errors.New("it is a link to a file whose name is not that of a source file")
+	errNotText       = errors.New("it is not a text file of at most 32 MiB")
 )
 
 // A profile may be from anyone, and its listing may go back to them. So the
@@ -46,7 +47,7 @@ func isSourceName(recorded string) bool {
 
 // A sourceFile is the text of a recorded path.
 type sourceFile struct {
-	path     string // where it was found
+	path     string // where it was found; "" if the profile keeps it
 	lines    sourceText
 	modified time.Time // zero for a copy, whose time says nothing
 	err      error
@@ -57,9 +58,14 @@ func (s Sources) open(recorded string) *sourceFile {
 	if !isSourceName(recorded) {
 		return &sourceFile{err: errNotSource}
 	}
+	missing := errNotFound
 	for _, place := range s.places(recorded) {
 		info, err := os.Stat(place)
 		if err != nil || !info.Mode().IsRegular() { // opening a pipe would hang
+			continue
+		}
+		if target, err := filepath.EvalSymlinks(absolute(place)); err != nil || !isSourceName(filepath.ToSlash(target)) {
+			missing = errLinkNotSource
 			continue
 		}
 		file := &sourceFile{path: place}
@@ -69,7 +75,7 @@ func (s Sources) open(recorded string) *sourceFile {
 		}
 		return file
 	}
-	return &sourceFile{err: errNotFound}
+	return &sourceFile{err: missing}
 }
 
 func (s Sources) places(recorded string) []string {
@@ -135,6 +141,8 @@ type sourceText struct {
 	text  string
 	count int
 	marks []int // the offsets of line 1 and of every linesPerMark-th after it
+	// kept stands for the text where a profile has some of its lines.
+	kept map[int]string
 }
 
 func newSourceText(text string) sourceText {
@@ -152,6 +160,9 @@ func newSourceText(text string) sourceText {
 
 // line returns a line that exists, without its ending.
 func (t sourceText) line(number int) (line string) {
+	if t.kept != nil {
+		return t.kept[number]
+	}
 	rest := t.text[t.marks[(number-1)/linesPerMark]:]
 	for range (number-1)%linesPerMark + 1 {
 		line, rest, _ = strings.Cut(rest, "\n")

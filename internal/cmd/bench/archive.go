@@ -42,7 +42,7 @@ func (b *bench) furtherNight(first, second input) error {
 		return err
 	}
 	fmt.Println("| Command | First night | A further night | Of its log |\n|---|--:|--:|--:|")
-	for _, command := range []string{"archive add", "archive add --no-timeline"} {
+	for _, command := range []string{"archive add", "archive add --no-timeline", "archive add --keep code,source"} {
 		if err := b.shell("rm -rf two-nights"); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func damaged(what string, cause error) error {
 }
 
 // Load reads a profile from the files that Dir.Sources returned, wherever they
-// are kept. It checks all of them.
+// are kept. It checks all but the excerpts, which are checked when they are read.
 func Load(open func(name string) blob.Blob) (Dir, error) {
 	m, text, err := readManifest(open(ManifestName))
 	if err != nil {
@@ -73,7 +73,9 @@ func Load(open func(name string) blob.Blob) (Dir, error) {
 func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
 	files := codec.Files{Version: m.Format, Events: make([]codec.EventFiles, len(m.Events))}
 	s.companions = make([]blob.Blob, len(m.Images))
-	for _, part := range m.parts(&files, s.companions) {
+	kept := m.keptFiles()
+	excerpts := make([]blob.Blob, len(kept))
+	for _, part := range m.parts(&files, s.companions, excerpts) {
 		if !fs.ValidPath(part.name) || part.name == "." {
 			return fmt.Errorf("%s names the file %q, which is outside the profile", ManifestName, part.name)
 		}
@@ -101,8 +103,18 @@ func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
 	}
 	var err error
 	s.profile, err = codec.Decode(m.Logs, tables, files)
-	if err != nil || m.hasChecksums() {
+	if err != nil {
 		return err
+	}
+	for i, name := range kept {
+		excerpt, ok := ExcerptIn(File{name, excerpts[i]})
+		if !ok {
+			return fmt.Errorf("%s takes %q for kept code or source", ManifestName, name)
+		}
+		s.profile.Excerpts = append(s.profile.Excerpts, excerpt)
+	}
+	if m.hasChecksums() {
+		return nil
 	}
 	return m.crossCheck(s.profile, s.companions)
 }

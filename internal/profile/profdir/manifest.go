@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ type Manifest struct {
 	// Images also has those that appear only as callers.
 	Images   []ManifestImage   `json:"all_images"`
 	Timeline *ManifestTimeline `json:"timeline,omitempty"`
+	// Kept names the files of machine code and of source, if any are kept.
+	Kept map[profile.ExcerptKind][]string `json:"kept,omitempty"`
 	// Checksums has that of each other file that is read back, by name, and
 	// Checksum that of the rest of the manifest. Only a stored manifest has them.
 	Checksums map[string]string `json:"checksums,omitempty"`
@@ -98,8 +101,27 @@ func (d Dir) Manifest() Manifest {
 	if t := p.Timeline; t != nil {
 		m.Timeline = &ManifestTimeline{t.Duration, len(t.Threads)}
 	}
+	for _, e := range p.Excerpts {
+		if m.Kept == nil {
+			m.Kept = make(map[profile.ExcerptKind][]string)
+		}
+		m.Kept[e.Kind()] = append(m.Kept[e.Kind()], keptPrefix+e.Name)
+	}
 	return m
 }
+
+// keptFiles returns the names of the excerpts' files, in the order of Profile.Excerpts.
+func (m Manifest) keptFiles() []string {
+	return slices.Sorted(slices.Values(slices.Concat(m.Kept[profile.Code], m.Kept[profile.Source])))
+}
+
+// ExcerptIn returns the excerpt that a file of a profile holds, if it holds one.
+func ExcerptIn(f File) (profile.Excerpt, bool) {
+	name, ok := strings.CutPrefix(f.Name, keptPrefix)
+	return profile.Excerpt{Name: name, Data: f.Data}, ok && excerptName.MatchString(name)
+}
+
+var excerptName = regexp.MustCompile(`^[0-9a-f]+-[0-9a-f]+\.(code|source)$`)
 
 func describeImage(img *profile.Image, names names) ManifestImage {
 	return ManifestImage{img.Path, img.BuildID, img.Status.String(), img.Inferred, names.symbols(img)}
@@ -182,6 +204,7 @@ const (
 	dataDir    = "data"
 	indexName  = dataDir + "/index"
 	linesName  = dataDir + "/lines"
+	keptPrefix = dataDir + "/kept-"
 
 	maxNameBytes = 80
 )

@@ -97,7 +97,11 @@ func (d Dir) sources(companions []blob.Blob) ([]File, error) {
 	}
 	m, files := d.Manifest(), []File{{Name: ManifestName}}
 	m.Checksums = make(map[string]string)
-	for _, part := range m.parts(&encoded, companions) {
+	var excerpts []blob.Blob
+	for _, e := range d.Profile.Excerpts {
+		excerpts = append(excerpts, e.Data)
+	}
+	for _, part := range m.parts(&encoded, companions, excerpts) {
 		files = append(files, File{part.name, *part.data})
 		m.Checksums[part.name], err = checksumOf(*part.data)
 		if err != nil {
@@ -113,14 +117,14 @@ func (d Dir) sources(companions []blob.Blob) ([]File, error) {
 	return files, err
 }
 
-// A part is the name of a file, and its place among a codec's or the companions.
+// A part is the name of a file, and its place among a codec's, the companions or the excerpts.
 type part struct {
 	name string
 	data *blob.Blob
 }
 
-// parts takes as many events and companions as the manifest has.
-func (m Manifest) parts(files *codec.Files, companions []blob.Blob) []part {
+// parts takes as many events, companions and excerpts as the manifest has.
+func (m Manifest) parts(files *codec.Files, companions, excerpts []blob.Blob) []part {
 	parts := []part{{indexName, &files.Index}, {linesName, &files.Lines}}
 	for i, img := range m.Images {
 		parts = append(parts, part{img.Symbols, &companions[i]})
@@ -132,6 +136,9 @@ func (m Manifest) parts(files *codec.Files, companions []blob.Blob) []part {
 		if e.Timeline != "" {
 			parts = append(parts, part{e.Timeline, &files.Events[i].Samples})
 		}
+	}
+	for i, name := range m.keptFiles() {
+		parts = append(parts, part{name, &excerpts[i]})
 	}
 	return parts
 }

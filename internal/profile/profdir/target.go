@@ -133,7 +133,7 @@ func Owned(dir string) ([]string, error) {
 // Files returns the name of every file of the directory. It leaves out what an
 // edited manifest may claim, but mkgmon would never have called so.
 func (m Manifest) Files() []string {
-	names := []string{indexName, linesName}
+	names := append(m.keptFiles(), indexName, linesName)
 	for _, img := range m.Images {
 		names = append(names, img.Symbols)
 	}

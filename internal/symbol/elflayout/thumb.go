@@ -22,11 +22,20 @@ const (
 )
 
 // InstructionSets has the addresses at which the instruction set changes, in order.
-type InstructionSets []setChange
+type InstructionSets []SetChange
 
-type setChange struct {
-	vaddr uint64
-	set   InstructionSet
+// A SetChange is the start of code in one instruction set.
+type SetChange struct {
+	Vaddr uint64
+	Set   InstructionSet
+}
+
+// Within returns the changes that bear on some code.
+func (sets InstructionSets) Within(vaddr, size uint64) InstructionSets {
+	after := func(vaddr uint64) int {
+		return sort.Search(len(sets), func(i int) bool { return sets[i].Vaddr > vaddr })
+	}
+	return sets[max(after(vaddr)-1, 0):after(max(vaddr, vaddr+size))]
 }
 
 var mappingSymbols = map[string]InstructionSet{"$a": ARM, "$t": Thumb, "$d": LiteralPool}
@@ -50,16 +59,16 @@ func ReadInstructionSets(f *image.File, system string) InstructionSets {
 		}
 		name, _, _ := strings.Cut(symbols.Name(s), ".")
 		if set, ok := mappingSymbols[name]; ok {
-			mapped = append(mapped, setChange{s.Value, set})
+			mapped = append(mapped, SetChange{s.Value, set})
 		} else if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 {
-			starts = append(starts, setChange{s.Value &^ 1, ARM + InstructionSet(s.Value&1)})
-			ends = append(ends, setChange{s.Value&^1 + s.Size, UnknownSet})
+			starts = append(starts, SetChange{s.Value &^ 1, ARM + InstructionSet(s.Value&1)})
+			ends = append(ends, SetChange{s.Value&^1 + s.Size, UnknownSet})
 		}
 	}
 	if len(mapped) == 0 {
 		mapped = slices.Concat(ends, starts) // at one address, a start wins over an end
 	}
-	slices.SortStableFunc(mapped, func(a, b setChange) int { return cmp.Compare(a.vaddr, b.vaddr) })
+	slices.SortStableFunc(mapped, func(a, b SetChange) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
 	return mapped
 }
 
@@ -68,9 +77,9 @@ func ReadInstructionSets(f *image.File, system string) InstructionSets {
 // and few words of Thumb code look so.
 func (sets InstructionSets) At(vaddr uint64, code []byte) InstructionSet {
 	const always, wordsJudged = 0xe, 8
-	i := sort.Search(len(sets), func(i int) bool { return sets[i].vaddr > vaddr }) - 1
-	if i >= 0 && sets[i].set != UnknownSet {
-		return sets[i].set
+	i := sort.Search(len(sets), func(i int) bool { return sets[i].Vaddr > vaddr }) - 1
+	if i >= 0 && sets[i].Set != UnknownSet {
+		return sets[i].Set
 	}
 	words, unconditional := min(len(code)/4, wordsJudged), 0
 	for word := range words {

@@ -1,0 +1,229 @@
+package annotate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
+	"github.com/mkgmon/mkgmon/internal/profile"
+)
+
+// KeepOptions say what a profile is to keep, and where that is found.
+type KeepOptions struct {
+	Kinds    []profile.ExcerptKind
+	Sources  Sources
+	OpenCode func(*profile.Image) (Code, error)
+}
+
+// Kept is a profile that can be annotated with nothing else.
+type Kept struct {
+	Profile *profile.Profile
+	// Files are the source files that were read.
+	Files    []string
+	Warnings []error
+}
+
+// Keep adds to p what the listings of the functions in its stacks would read, and nothing else.
+func Keep(ctx context.Context, p *profile.Profile, o KeepOptions) (*Kept, error) {
+	k := keeper{KeepOptions: o, profile: p, files: newSourceFiles(o.Sources)}
+	excerpts, locations := slices.Clone(p.Excerpts), p.LocationsByImage()
+	for _, img := range p.Images {
+		for kind, records := range k.recordsOf(img, locations[img]) {
+			group, err := img.ExcerptGroup(kind)
+			if err != nil {
+				return nil, err
+			}
+			further, err := p.Extend(group, records)
+			if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+				return nil, err
+			}
+			excerpts = append(excerpts, further...)
+		}
+	}
+	kept := &Kept{p.WithExcerpts(excerpts), k.files.read, k.warnings}
+	for _, warning := range k.files.warnings() {
+		changed, isChanged := errors.AsType[*ChangedSourceWarning](warning)
+		switch {
+		case isChanged && changed.Certain:
+			kept.Warnings = append(kept.Warnings, fmt.Errorf("%w, so it is not kept", warning))
+		case isChanged || k.lacksOwnSource:
+			kept.Warnings = append(kept.Warnings, warning)
+		}
+	}
+	if len(k.files.recorded) == 0 && slices.Contains(o.Kinds, profile.Source) {
+		kept.Warnings = append(kept.Warnings, errors.New("no source is kept, since the profile has no source lines"))
+	}
+	return kept, nil
+}
+
+type keeper struct {
+	KeepOptions
+	profile  *profile.Profile
+	files    *sourceFiles
+	warnings []error
+	// lacksOwnSource reports a missing file of a program. Those of the system are rarely at hand.
+	lacksOwnSource bool
+}
+
+func (k *keeper) recordsOf(img *profile.Image, locations []profile.Location) map[profile.ExcerptKind]profile.Records {
+	records, wanted := make(map[profile.ExcerptKind]profile.Records), make(map[sourceSpan]spanLines)
+	var symbols []*profile.Function
+	for _, l := range locations {
+		want(wanted, l.Func, l.Lines, true)
+		if l.Func.Size > 0 {
+			symbols = append(symbols, l.Func)
+		}
+	}
+	hasBinary := img.Status.Found() && !img.NamesOnly && img.Kind != image.JIT && img.Kind != image.BPF
+	if slices.Contains(k.Kinds, profile.Code) && hasBinary && len(symbols) > 0 {
+		slices.SortFunc(symbols, func(a, b *profile.Function) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
+		var err error
+		records[profile.Code], err = k.code(img, slices.Compact(symbols), wanted)
+		if err != nil && img.Kind == image.Binary && !k.wasKept(img) { // a kernel mostly has its names from kallsyms alone
+			k.warnings = append(k.warnings, &NoCodeWarning{err})
+		}
+	}
+	if slices.Contains(k.Kinds, profile.Source) {
+		records[profile.Source] = k.source(img, wanted)
+	}
+	return records
+}
+
+func (k *keeper) wasKept(img *profile.Image) bool {
+	records, _ := keptRecords(k.profile, img, profile.Code) // Extend reports the error
+	return len(records) > 0
+}
+
+// code also wants the source of each instruction.
+func (k *keeper) code(img *profile.Image, symbols []*profile.Function, wanted map[sourceSpan]spanLines) (profile.Records, error) {
+	binary, err := k.OpenCode(img)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := copyCode(binary, symbols)
+	records := make(profile.Records)
+	for i, c := range copies {
+		if c == nil {
+			continue
+		}
+		records[codeKey(symbols[i])] = c.encode()
+		for _, run := range c.runs {
+			want(wanted, symbols[i], run.lines, false)
+		}
+	}
+	return records, err
+}
+
+// A sourceSpan is the part of a file that one function has, inlined or not.
+type sourceSpan struct {
+	file, symbol string
+	origin       profile.Origin
+}
+
+// spanLines are those of a span that have code, and whether each has a location.
+type spanLines = map[int]bool
+
+func want(wanted map[sourceSpan]spanLines, symbol *profile.Function, lines []profile.Line, isSampled bool) {
+	for _, l := range lines {
+		span := sourceSpan{l.File, l.Inlined, l.Origin}
+		if l.Inlined == "" {
+			span.symbol, span.origin = symbol.Name, symbol.Origin
+		}
+		if l.File == "" || l.Number == 0 {
+			continue
+		}
+		if wanted[span] == nil {
+			wanted[span] = spanLines{}
+		}
+		wanted[span][int(l.Number)] = wanted[span][int(l.Number)] || isSampled
+	}
+}
+
+func (k *keeper) source(img *profile.Image, wanted map[sourceSpan]spanLines) profile.Records {
+	numbers := make(map[string][]int)
+	for _, span := range slices.SortedFunc(maps.Keys(wanted), func(a, b sourceSpan) int {
+		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.origin.StartLine, b.origin.StartLine), cmp.Compare(a.symbol, b.symbol))
+	}) {
+		text, lines := k.files.lines(span.file), wanted[span]
+		if text.count == 0 {
+			k.lacksOwnSource = k.lacksOwnSource || !isSystem(img) && !strings.HasPrefix(span.file, "/usr/")
+			continue
+		}
+		coded := slices.Sorted(maps.Keys(lines))
+		for _, number := range coded {
+			k.files.withText(Position{File: span.file, Number: uint32(number)}, lines[number])
+		}
+		numbers[span.file] = append(numbers[span.file], coded...)
+		start := int(span.origin.StartLine)
+		if span.origin.File != span.file {
+			start = 0
+		}
+		compiler := funcname.Native
+		if img.IsGo {
+			compiler = funcname.Go
+		}
+		k.files.checkStart(span.file, start, funcname.Parse(funcname.Demangle(span.symbol), compiler).Identifier())
+		if span.origin.File == span.file || span.origin.StartLine == 0 { // elsewhere, other functions may lie between its lines
+			for number, last := text.extent(start, coded); number <= last; number++ {
+				numbers[span.file] = append(numbers[span.file], number)
+			}
+		}
+	}
+	records := make(profile.Records)
+	for file, numbers := range numbers {
+		if k.files.mismatches[file] != "" {
+			continue
+		}
+		for _, number := range numbers {
+			records[file+":"+strconv.Itoa(number)] = k.files.lines(file).line(number)
+		}
+	}
+	return records
+}
+
+func isSystem(img *profile.Image) bool {
+	return img.Kind != image.Binary || strings.HasPrefix(img.Path, "/usr/lib") || strings.HasPrefix(img.Path, "/lib")
+}
+
+// keptSource returns the text that a profile has of some builds, by file and line.
+func keptSource(p *profile.Profile, builds []*profile.Image) (map[string]map[int]string, error) {
+	files := make(map[string]map[int]string)
+	for _, img := range builds {
+		records, err := keptRecords(p, img, profile.Source)
+		if err != nil {
+			return nil, err
+		}
+		own := make(map[string]map[int]string)
+		for key, text := range records {
+			colon := strings.LastIndexByte(key, ':')
+			number, err := strconv.Atoi(key[colon+1:])
+			if err != nil || colon < 0 || number < 1 || number > maxSourceBytes {
+				return nil, fmt.Errorf("kept source: %q is no line of a file", key)
+			}
+			if own[key[:colon]] == nil {
+				own[key[:colon]] = make(map[int]string)
+			}
+			own[key[:colon]][number] = text
+		}
+		maps.Copy(files, own)
+	}
+	return files, nil
+}
+
+func keptRecords(p *profile.Profile, img *profile.Image, kind profile.ExcerptKind) (profile.Records, error) {
+	if img == nil || len(p.Excerpts) == 0 {
+		return nil, nil
+	}
+	group, err := img.ExcerptGroup(kind)
+	if err != nil {
+		return nil, err
+	}
+	return p.RecordsOf(group)
+}
