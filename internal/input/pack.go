@@ -90,7 +90,21 @@ func (p *Pack) gather(ctx context.Context, name string, o Options) error {
 	if p.IsStored { // It has the names of these already, and kallsyms would give away the kernel's place.
 		p.index.Images = slices.DeleteFunc(p.index.Images, func(a locate.Answer) bool { return a.Image == "" })
 	}
+	p.dropUnusable()
 	return p.addFiles(resolver)
+}
+
+// dropUnusable leaves out a list that gave no names, such as kallsyms without addresses, since it would keep out the receiver's.
+func (p *Pack) dropUnusable() {
+	isNamed := make(map[string]bool)
+	for _, img := range p.Profile.Images {
+		isNamed[img.Path] = isNamed[img.Path] || img.Status.Found()
+	}
+	for i, a := range p.index.Images {
+		if (a.Kallsyms != "" || a.JIT != "") && !isNamed[a.Name.Path] {
+			p.index.Images[i] = locate.Answer{Name: a.Name, Mapping: a.Mapping}
+		}
+	}
 }
 
 func (p *Pack) addLog(ctx context.Context, resolver *symbol.Resolver, o Options) error {

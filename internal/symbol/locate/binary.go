@@ -49,9 +49,9 @@ func (s *search) findELF(names []string, tryRecordedPaths func()) {
 // indexes returns those of the user's places that can have the image.
 func (s *search) indexes() []*index {
 	if s.Kind == image.Binary {
-		return s.search()
+		return s.searched()
 	}
-	return append([]*index{s.kernel()}, s.search()...)
+	return append([]*index{s.kernel()}, s.searched()...)
 }
 
 // debugFilesByID returns where distributions install the wanted build's debug file.

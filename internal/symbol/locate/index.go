@@ -1,11 +1,7 @@
 package locate
 
 import (
-	"archive/tar"
-	"bufio"
-	"bytes"
 	"context"
-	"debug/elf"
 	"fmt"
 	"io"
 	"io/fs"
@@ -19,7 +15,6 @@ import (
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
-	"github.com/mkgmon/mkgmon/internal/base/tarball"
 )
 
 // An index lists the files in the places that the user named.
@@ -33,8 +28,10 @@ type index struct {
 	vdsos    []vdsoFile
 	warnings []error
 
-	// inTarballs has the members of the tarballs in its folders, if there are any.
-	inTarballs *index
+	// The tarballs in its folders are read only when they are needed. Those that perf archive
+	// named after a log beside them are in logsTarballs, by that log's absolute path.
+	tarballs     []string
+	logsTarballs map[string]string
 
 	scratch *scratch
 	limits  limit.Set
@@ -42,23 +39,12 @@ type index struct {
 }
 
 var (
-	moduleFile  = regexp.MustCompile(`\.ko(\.(gz|xz|zst))?$`)
-	jitFile     = regexp.MustCompile(`^(perf-\d+\.map|jit-\d+\.dump)$`)
-	tarballFile = regexp.MustCompile(`(?i)\.(tar(\.(gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)$`)
+	moduleFile = regexp.MustCompile(`\.ko(\.(gz|xz|zst))?$`)
+	jitFile    = regexp.MustCompile(`^(perf-\d+\.map|jit-\d+\.dump)$`)
 )
 
 func (l *Locator) newIndex(ctx context.Context, places []string) *index {
 	return (&index{places: places, scratch: &l.scratch, limits: l.options.Limits}).read(ctx)
-}
-
-// withTarballs puts the tarballs in folders last, so that a file beside them wins by name.
-func withTarballs(indexes []*index) []*index {
-	for _, x := range indexes {
-		if x.inTarballs != nil {
-			indexes = append(indexes, x.inTarballs)
-		}
-	}
-	return indexes
 }
 
 // Folders hands out one Folder for each path, so that converting many logs beside
@@ -108,26 +94,14 @@ func (x *index) addPlace(ctx context.Context, place string) error {
 	// The separator makes the walk follow a link that the user named, and no other.
 	return filepath.WalkDir(place+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
 		if entry != nil && !entry.IsDir() && (x.skip == nil || !x.skip(entry.Name())) && isRegular(file) {
-			x.addFromFolder(ctx, file)
+			x.add(file, filepath.ToSlash(file))
+			x.noteTarball(file)
 		}
 		if entry == nil {
 			return err
 		}
 		return context.Cause(ctx) // a folder that cannot be read holds nothing
 	})
-}
-
-// addFromFolder passes over a pack, whose files are those of its own log.
-func (x *index) addFromFolder(ctx context.Context, file string) {
-	if x.add(file, filepath.ToSlash(file)) || !tarballFile.MatchString(file) || IsPack(file) {
-		return
-	}
-	if x.inTarballs == nil {
-		x.inTarballs = (&index{scratch: x.scratch, limits: x.limits}).read(ctx)
-	}
-	if err := x.inTarballs.addLoneFile(ctx, file); err != nil {
-		x.inTarballs.warnings = append(x.inTarballs.warnings, &FileError{file, withoutPath(err)})
-	}
 }
 
 func (x *index) addLoneFile(ctx context.Context, file string) error {
@@ -171,26 +145,6 @@ func (x *index) add(file, name string) bool {
 		x.vdsos = append(x.vdsos, vdsoFile{file, f.ELF.Class, f.ELF.Machine})
 	}
 	return true
-}
-
-// addTarball unpacks members under names of its own, and follows no link.
-func (x *index) addTarball(ctx context.Context, source io.Reader, name string, outermost bool) error {
-	return tarball.Walk(ctx, source, x.limits, func(header *tar.Header, member io.Reader) error {
-		content := bufio.NewReader(member)
-		head, _ := content.Peek(len(elf.ELFMAG)) // a short member is not wanted
-		switch base := path.Base(header.Name); {
-		case header.Typeflag != tar.TypeReg:
-		case outermost && strings.HasPrefix(base, "perf.symbols.tar"): // from perf archive --all
-			return x.addTarball(ctx, content, name, false)
-		case bytes.Equal(head, []byte(elf.ELFMAG)) || base == "kallsyms" || jitFile.MatchString(base) || moduleFile.MatchString(base):
-			file, err := x.scratch.put(name+":"+header.Name, content)
-			if err != nil {
-				return err
-			}
-			x.add(file, header.Name)
-		}
-		return nil
-	})
 }
 
 // named returns the files of a name whose paths end most like the recorded one.

@@ -104,7 +104,7 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 		if options.Tarball.Dir != "" && options.Tarball.Answers == nil {
 			indexes = append(indexes, l.unpacked())
 		}
-		return withTarballs(indexes)
+		return indexes
 	})
 	l.unpacked = sync.OnceValue(func() *index { return l.newIndex(ctx, []string{options.Tarball.Dir}) })
 	l.kernel = sync.OnceValue(func() *index { return l.newIndex(ctx, options.kernelPlaces()) })
@@ -265,7 +265,7 @@ func (s *search) findJIT() {
 	live, isLive := s.liveProcess()
 	usesRoot := s.options.Sysroot != "" || s.trustsThisHost()
 	for _, recorded := range []string{dump, perfMap} {
-		for _, x := range s.search() {
+		for _, x := range s.searched() {
 			files = append(files, x.byName[path.Base(recorded)]...)
 		}
 		if s.Log != "" {

@@ -29,7 +29,9 @@ type scratch struct {
 	dir     string
 	remove  func()
 	origins map[string]string
-	size    atomic.Int64
+	// tarballs has a Folder for each list of tarballs that was unpacked.
+	tarballs sync.Map
+	size     atomic.Int64
 }
 
 // put stores a file, and returns its path. origin is what messages call it.
