@@ -175,7 +175,6 @@ func TestTwelveAddsRacingFourPrunesAllLand(t *testing.T) {
 	t.Run("folder", func(t *testing.T) { race(inFolder(t)) })
 	t.Run("s3", func(t *testing.T) {
 		prefix := s3test.New(t)
-		prefix.Config.Timing.Backoff = 25 * time.Millisecond // on a busy machine, shorter pauses leave a prune no gap between the adds' tries
 		race(inBucket(t, prefix))
 	})
 }

@@ -22,9 +22,9 @@ import (
 // A job writes its lock object and then lists the others. Of two jobs, at least
 // one therefore sees the other, and no job goes ahead while it sees a rival.
 //
-// A shared lock steps back from an exclusive one. An exclusive lock stays while
-// it waits for shared ones, so that a stream of adds cannot starve it, but steps
-// back from an exclusive one with a lower name.
+// A shared lock steps back from an exclusive one, and stays away while that lives.
+// An exclusive lock stays while it waits for shared ones, so that a stream of adds
+// cannot starve it, but steps back from an exclusive one with a lower name.
 
 const (
 	locksDir        = "locks/"
@@ -88,7 +88,18 @@ func (b *Bucket) Lock(ctx context.Context, mode backend.Mode, waiting func()) (b
 func (l *lease) acquire(ctx context.Context, waiting func()) error {
 	start := time.Now()
 	inLineSince := start
-	for pause := l.timing.Backoff; ; pause = min(2*pause, maxPause*l.timing.Backoff) {
+	pause := l.timing.Backoff
+	rest := func(atLeast time.Duration) error {
+		if waiting != nil && time.Since(start) > backend.Patience {
+			waiting()
+			waiting = nil
+		}
+		wait := max(atLeast, pause/2+mathrand.N(pause/2))
+		pause = min(2*pause, maxPause*l.timing.Backoff)
+		sleep(ctx, wait)
+		return context.Cause(ctx)
+	}
+	for {
 		sent := time.Now()
 		send, _ := l.upload(l.name, blob.Bytes(lockText(sent)), minio.PutObjectOptions{})
 		if err := l.request(ctx, "write", l.name, l.inFlight.track(send)); err != nil {
@@ -99,27 +110,51 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 		if err != nil || rival == "" && !l.hasExpired() {
 			return err
 		}
-		wait := pause/2 + mathrand.N(pause/2)
-		stepsBack := isExclusive(rival) && rival < l.name // "exclusive" sorts before "shared"
+		var wait time.Duration
+		yields := isExclusive(rival) && rival < l.name // "exclusive" sorts before "shared"
 		if isExclusive(l.name) && time.Since(inLineSince) > l.timing.Stale {
 			// A long job holds the archive. Let in those who have queued up behind this one.
-			stepsBack, wait, inLineSince = true, 2*maxPause*l.timing.Backoff, time.Now()
+			wait, inLineSince = 2*maxPause*l.timing.Backoff, time.Now()
 		}
-		if stepsBack {
+		if yields || wait > 0 {
 			if err := l.request(ctx, "delete", l.name, l.inFlight.track(l.removal(l.name))); err != nil {
 				return err
 			}
 			wait = max(wait, l.inFlight.remaining()) // or a late DELETE could undo the next write
 		}
-		if waiting != nil && time.Since(start) > backend.Patience {
-			waiting()
-			waiting = nil
+		err = rest(wait)
+		if err == nil && yields {
+			err = l.watch(ctx, rival, rest)
 		}
-		if !sleep(ctx, wait) {
-			return context.Cause(ctx)
+		if err != nil {
+			return err
 		}
 	}
 }
+
+// watch returns when a rival's lock has gone, or may be dead. It writes nothing,
+// since the rival may be waiting for a moment in which there is no other lock.
+func (l *lease) watch(ctx context.Context, rival string, rest func(time.Duration) error) error {
+	version, changed := "", time.Now()
+	for time.Since(changed) < min(2*l.timing.Refresh, l.timing.Stale) && !holderIsGone(tokenOf(rival), l.timing.Late) {
+		file, err := l.Stat(ctx, rival)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if file.Version != version {
+			version, changed = file.Version, time.Now()
+		}
+		if err := rest(0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func tokenOf(name string) string { return lockName.FindStringSubmatch(name)[1] }
 
 func isExclusive(name string) bool { return strings.HasPrefix(name, exclusivePrefix) }
 
@@ -160,7 +195,7 @@ func (l *lease) firstConflict(ctx context.Context) (string, error) {
 }
 
 func (l *lease) removeIfDead(ctx context.Context, name string, age time.Duration) (bool, error) {
-	token := lockName.FindStringSubmatch(name)[1]
+	token := tokenOf(name)
 	if age <= l.timing.Stale && !holderIsGone(token, l.timing.Late) {
 		return false, nil
 	}

@@ -52,6 +52,23 @@ func TestAKilledJobsLockGoesStale(t *testing.T) {
 	}
 }
 
+func TestAWaitingAddStaysOutOfAPrunesWay(t *testing.T) {
+	t.Parallel()
+	p := s3test.New(t)
+	prune := lock(t, p.Backend(t), backend.Exclusive)
+	var writes, looks atomic.Int32
+	waiter := p.Through(t, func(r *http.Request) s3test.Fault {
+		if r.Method == http.MethodPut {
+			writes.Add(1)
+		} else if r.Method != http.MethodDelete && looks.Add(1) == 6 {
+			prune.Unlock()
+		}
+		return s3test.Pass
+	})
+	lock(t, waiter.Backend(t), backend.Shared).Unlock()
+	testenv.Equal(t, "writes of its lock, before and after the wait", writes.Load(), 2)
+}
+
 func TestALockThatDiedOnThisMachineIsClearedAtOnce(t *testing.T) {
 	t.Parallel()
 	p := s3test.New(t)
