@@ -194,6 +194,9 @@ func archiveAdvice(err error) string {
 		}
 		return "restore that entry, add its log again, or run mkgmon archive remove --id " + notWhole.ID
 	}
+	if pinned, ok := errors.AsType[*archive.PinnedError](err); ok {
+		return "select others, or first run mkgmon archive pin --undo --id " + pinned.ID
+	}
 	if poorer, ok := errors.AsType[*archive.PoorerCopyError](err); ok {
 		return "add it with its binaries (see --search), or first run mkgmon archive remove --id " + poorer.ID
 	}

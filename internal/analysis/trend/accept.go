@@ -162,7 +162,8 @@ func (s *Section) AcceptedRises(f *Series) (rises []*compare.Rise) {
 	for i, c := range f.Changes() {
 		from, to := f.Fit.Levels[i], f.Fit.Levels[i+1]
 		isOwn := slices.ContainsFunc(f.accepted, func(step acceptedStep) bool { return step.earliest <= to.From && to.From <= step.night })
-		if c.Accepted == "" || !isOwn || f.Fit.standing() < c.Old || f.Fit.standing() < c.New && f.Fit.test(from, f.Fit.latest()).Strength() <= 1 {
+		isBack := func(l Level) bool { return l.Weight < c.Old || f.Fit.test(from, l).Strength() <= 1 }
+		if c.Accepted == "" || !isOwn || slices.ContainsFunc(f.Fit.Levels[i+2:], isBack) {
 			continue
 		}
 		r := s.riseOf(f, c.Old, c.New, &f.Fit.Changes[i].Step)

@@ -32,6 +32,7 @@ type Log struct {
 	// Path starts with the inbox's, and HostDir is the folder of the inbox that it is in.
 	Path, HostDir string
 	name          string // within the inbox, with slashes
+	labelling
 	// err is why it cannot be read.
 	err error
 }
@@ -130,7 +131,7 @@ func (s *scan) file(name string, info fs.FileInfo) {
 
 // isInLogsPlace leaves out a host's subfolders, which may hold a copy of its whole tree.
 func isInLogsPlace(name string) bool {
-	return strings.Count(name, "/") == 1 && !companionName.MatchString(path.Base(name))
+	return strings.Count(name, "/") == 1 && !companionName.MatchString(path.Base(name)) && !labelFileName.MatchString(path.Base(name))
 }
 
 // other takes a file that is no log, by its name or its start.

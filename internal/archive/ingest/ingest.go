@@ -25,7 +25,8 @@ const HostLabel = "host"
 type Options struct {
 	Inbox  string
 	Shard  Shard
-	Labels archive.Labels // besides HostLabel
+	Labels archive.Labels // besides HostLabel; label files win over both
+	Commit string         // of the new logs whose label files give none
 	Jobs   int
 	// Again converts known logs too, for binaries that have arrived since.
 	Again bool
@@ -56,7 +57,11 @@ type Result struct {
 	archive.AddResult
 	// Status is that of the entry, which may have been pruned or removed since it was added.
 	Status archive.Status
-	Err    error
+	// HasGivenDate reports that a label file gave the date, and OtherCommit is the one
+	// that the log's own gave, if the entry has another.
+	HasGivenDate bool
+	OtherCommit  string
+	Err          error
 }
 
 // An UnfinishedError says that a log seems to be still on its way.
@@ -84,9 +89,14 @@ func Scan(o Options) (*Run, error) {
 		return nil, err
 	}
 	r := &Run{Options: o, logs: s.logs, Others: s.others, states: make([]state, len(s.logs))}
+	files := labelFiles{o.Inbox, make(map[string]map[string][]string)}
 	for i := range r.logs {
-		if l := &r.logs[i]; l.err == nil {
+		l := &r.logs[i]
+		if l.err == nil {
 			r.states[i], l.err = stateOf(*l)
+		}
+		if l.err == nil {
+			l.err = files.label(l)
 		}
 	}
 	r.scanned = time.Now()
@@ -128,6 +138,7 @@ func (r *Run) Into(ctx context.Context, a *archive.Archive) ([]Result, error) {
 	return results, context.Cause(ctx)
 }
 
+// labelsOf leaves out those of label files, so that a log keeps its place when they change.
 func (r *Run) labelsOf(l Log) archive.Labels {
 	labels := archive.Labels{HostLabel: l.host()}
 	maps.Copy(labels, r.Labels)
@@ -153,7 +164,7 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 	if l.err != nil {
 		return l.err
 	}
-	receipt := archive.Receipt{Place: r.placeOf(l), Size: s.size, Modified: s.modified, Filter: hashOf(8, r.Filter), Options: hashOf(8, r.Settings)}
+	receipt := archive.Receipt{Place: r.placeOf(l), Size: s.size, Modified: s.modified, Filter: hashOf(8, r.Filter), Options: hashOf(8, r.Settings+l.settings())}
 	here := r.receipts.at(receipt.Place)
 	untouched := slices.DeleteFunc(slices.Clone(here), func(e archive.Receipt) bool { return e.Size != s.size || e.Modified != s.modified })
 	if r.isKnown(receipt, untouched, result) {
@@ -168,7 +179,7 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 		return err
 	}
 	isPack := r.IsPack != nil && r.IsPack(l.Path)
-	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s", r.labelsOf(l).String(), r.plainHash(ctx, l, content, isPack)))
+	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s%s", l.applyTo(r.labelsOf(l)).String(), l.date(), r.plainHash(ctx, l, content, isPack)))
 	defer r.receipts.lock(receipt.Log)() // or two copies of a log would both be new
 	same := slices.Concat(r.receipts.of(receipt.Log), slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))
 	// A new pack of a stored log may bring the names that the entry lacks.
@@ -182,7 +193,10 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 	if err != nil {
 		return err
 	}
-	return r.store(ctx, &night, receipt, slices.Concat(same, starts), result)
+	earlier := slices.Concat(same, starts)
+	r.label(&night, l, len(earlier) == 0)
+	result.HasGivenDate = l.date() != ""
+	return r.store(ctx, &night, receipt, earlier, result)
 }
 
 // isKnown reports whether a log's receipts show that the archive has what this
@@ -242,7 +256,6 @@ func (r *Run) convert(ctx context.Context, l Log, s state) (archive.Night, error
 	if endsEarly && since(s.changed) < r.Abandon {
 		return night, &UnfinishedError{"it ends early"}
 	}
-	night.Labels = r.labelsOf(l)
 	return night, nil
 }
 
@@ -260,6 +273,9 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 			return err
 		}
 		result.Status, result.DatedByArrival = archive.Stored, night.DatedByArrival // which an entry of format 2 does not say
+		if commit := result.own[commitKey]; commit != result.Commit {
+			result.OtherCommit = commit
+		}
 	}
 	// A start of the log may lie in the inbox under another name, and is not to become an entry again.
 	starts := slices.DeleteFunc(earlier, func(e archive.Receipt) bool {

@@ -1,0 +1,202 @@
+package ingest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/dates"
+)
+
+const (
+	// These keys of a label file are no labels.
+	commitKey, dateKey = "commit", "date"
+
+	maxLabelFile = 64 << 10
+)
+
+var (
+	// labelFileName matches a folder's label file, and a log's, whose name it captures.
+	labelFileName = regexp.MustCompile(`(?i)^(?:(.+)\.)?labels(?:\.txt)?$`)
+	compression   = regexp.MustCompile(`\.(gz|zst|xz|bz2)$`)
+
+	lineBreak = regexp.MustCompile(`\r\n?|\n`)
+	// labelLine captures a key, and a value in double quotes, in single ones or in none.
+	labelLine = regexp.MustCompile(`^(?:export\s+)?([\pL\pN_./-]+)\s*[=:\t]\s*(?:"([^"]*)"|'([^']*)'|([^"'].*?))\s*(?:\s#.*)?$`)
+	secondKey = regexp.MustCompile(`[,;\s][\pL\pN_./-]+\s*=|^#`)
+)
+
+// parseLabels reads KEY=VALUE lines. Keys come out in lower case, and the date in one spelling.
+func parseLabels(text string) (archive.Labels, error) {
+	labels := archive.Labels{}
+	for i, line := range lineBreak.Split(text, -1) {
+		line = strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " "))
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		key, value, err := parseLabel(line)
+		if earlier, isRepeated := labels[key]; err == nil && isRepeated && earlier != value {
+			err = fmt.Errorf("%s already has the value %s; give it once", key, earlier)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		labels[key] = value
+	}
+	return labels, nil
+}
+
+func parseLabel(line string) (key, value string, err error) {
+	if strings.ContainsFunc(line, func(c rune) bool { return c == utf8.RuneError || unicode.IsControl(c) && c != '\t' }) {
+		return "", "", errors.New("it is not UTF-8 text; save the file as that")
+	}
+	if match := labelLine.FindStringSubmatch(line); match != nil && !secondKey.MatchString(match[4]) {
+		key, value = strings.ToLower(match[1]), strings.TrimSpace(match[2]+match[3]+match[4])
+	}
+	if value == "" {
+		return "", "", fmt.Errorf("%.80q is no label; write one KEY=VALUE on each line, with quotes if the value has another =", line)
+	}
+	if key != dateKey {
+		return key, value, nil
+	}
+	span, err := dates.Parse(value, time.Now())
+	if err != nil {
+		return "", "", fmt.Errorf("the date %w", err)
+	}
+	if later, _ := dates.Parse(value, time.Now().AddDate(1, 0, 0)); !later.Start.Equal(span.Start) {
+		return "", "", fmt.Errorf("the date %q depends on when it is read; write one such as 2026-03-02", value)
+	}
+	return key, span.Start.UTC().Format(time.RFC3339), nil
+}
+
+func readLabels(path string) (archive.Labels, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a folder may have the name, and a pipe would block
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, encoding.BOMOverride(transform.Nop)), maxLabelFile+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxLabelFile {
+		return nil, fmt.Errorf("%s is over 64 KiB, and so no label file; rename it", path)
+	}
+	labels, err := parseLabels(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return labels, nil
+}
+
+// labelFiles finds the label files of an inbox.
+type labelFiles struct {
+	inbox string
+	// byFolder has each folder's label files by their log's name, and the folder's own by "".
+	byFolder map[string]map[string][]string
+}
+
+// read returns what the files for a log in a folder say, or with "" those for the folder.
+func (x labelFiles) read(folder, log string) (archive.Labels, error) {
+	dir := filepath.Join(x.inbox, filepath.FromSlash(folder))
+	if x.byFolder[folder] == nil {
+		entries, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		x.byFolder[folder] = make(map[string][]string)
+		for _, entry := range entries {
+			if match := labelFileName.FindStringSubmatch(entry.Name()); match != nil {
+				x.byFolder[folder][match[1]] = append(x.byFolder[folder][match[1]], filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	switch paths := x.byFolder[folder][log]; len(paths) {
+	case 0:
+		return nil, nil
+	case 1:
+		return readLabels(paths[0])
+	default:
+		return nil, fmt.Errorf("%s and %s both give its labels; keep one", paths[0], paths[1])
+	}
+}
+
+// label gives a log what the files of its folders say, and then its own.
+func (x labelFiles) label(l *Log) (err error) {
+	l.shared = archive.Labels{}
+	folder := "."
+	for part := range strings.SplitSeq(l.name, "/") {
+		labels, err := x.read(folder, "")
+		if err != nil {
+			return err
+		}
+		maps.Copy(l.shared, labels)
+		folder = path.Join(folder, part)
+	}
+	dir, name := path.Dir(l.name), path.Base(l.name)
+	l.own, err = x.read(dir, name)
+	if l.own == nil && err == nil { // it may have been compressed since
+		l.own, err = x.read(dir, compression.ReplaceAllString(name, ""))
+	}
+	return err
+}
+
+// A labelling is what label files say of a log.
+type labelling struct {
+	// shared is from the files of its folders, and own from its own.
+	shared, own archive.Labels
+}
+
+// applyTo returns labels with those of the files, where the nearer wins.
+func (l labelling) applyTo(labels archive.Labels) archive.Labels {
+	for _, from := range []archive.Labels{l.shared, l.own} {
+		for key, value := range from {
+			if key != commitKey && key != dateKey {
+				labels[key] = value
+			}
+		}
+	}
+	return labels
+}
+
+// settings returns a text that changes when a known log is to be converted again, and is "" without
+// files. A folder's commit and date are not in it: they change for the logs that are still to come.
+func (l labelling) settings() string {
+	if said := l.applyTo(archive.Labels{}); len(said)+len(l.own) > 0 {
+		return fmt.Sprintf("%q %q", said, l.own)
+	}
+	return ""
+}
+
+// date returns the one that the files give, in RFC 3339's spelling, or "".
+func (l labelling) date() string { return cmp.Or(l.own[dateKey], l.shared[dateKey]) }
+
+// label gives a night its labels, commit and date. A log that was ingested before takes a
+// commit that is meant for many logs only under Again.
+func (r *Run) label(night *archive.Night, l Log, isNew bool) {
+	night.Labels, night.Commit = l.applyTo(r.labelsOf(l)), l.own[commitKey]
+	if isNew || r.Again {
+		night.Commit = cmp.Or(night.Commit, l.shared[commitKey], r.Commit)
+	}
+	if date, err := time.Parse(time.RFC3339, l.date()); err == nil {
+		night.Date, night.DatedByArrival, night.SharesDate = date, false, l.own[dateKey] == ""
+	}
+}
