@@ -116,16 +116,18 @@ func runReport(ctx context.Context, env *environment, o reportOptions) error {
 	if o.Metrics, err = o.metrics.set(env.console, p, events, false); err != nil {
 		return err
 	}
-	if o.Metrics == nil && !o.tree && !o.output.isForScripts() && hasUsualRatios(p, events) {
-		defer env.infof("--metrics shows these events side by side, with their ratios.")
-	}
 	switch {
 	case o.tree:
 		return reportTree(ctx, env, p, events, o)
 	case o.By.IsTask():
-		return reportTasks(ctx, env, p, events, o)
+		err = reportTasks(ctx, env, p, events, o)
+	default:
+		err = reportCode(ctx, env, p, events, o)
 	}
-	return reportCode(ctx, env, p, events, o)
+	if err == nil && o.Metrics == nil && !o.output.isForScripts() && hasUsualRatios(p, events) {
+		env.infof("--metrics shows these events side by side, with their ratios.")
+	}
+	return err
 }
 
 func reportTree(ctx context.Context, env *environment, p *profile.Profile, events []*profile.Event, o reportOptions) error {

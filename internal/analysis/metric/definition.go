@@ -103,7 +103,7 @@ func (s *Set) scan(text string) (source string, operands map[string]operand, err
 			if o.number, err = strconv.ParseFloat(digits, 64); err != nil {
 				return "", nil, fmt.Errorf("%s is too large", digits)
 			}
-		case strings.Contains("+-*/()", text[:1]):
+		case strings.ContainsAny(text[:1], "+-*/()"):
 			source, text = source+text[:1]+" ", text[1:]
 			continue
 		default:

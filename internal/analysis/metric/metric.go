@@ -103,7 +103,7 @@ func (s *Set) order() {
 	isOther := func(e Event) bool { return e.base != lead.base || e.Unit != lead.Unit }
 	leads := slices.DeleteFunc(slices.Clone(s.Events), isOther)
 	slices.SortStableFunc(leads, byTime)
-	s.leads, s.Events = len(leads), append(leads, slices.DeleteFunc(s.Events, func(e Event) bool { return !isOther(e) })...)
+	s.leads, s.Events = len(leads), slices.Concat(leads, slices.DeleteFunc(s.Events, func(e Event) bool { return !isOther(e) }))
 }
 
 // Leads counts the columns of the first event: a hybrid CPU has one for each kind of core.
