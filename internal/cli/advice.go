@@ -273,6 +273,8 @@ func reportAdvice(err error) string {
 		return "they need code built with -g, and a conversion without --no-lines or --no-stacks; --asm lists its instructions"
 	case is[*annotate.NoSourceWarning](err), is[*annotate.ChangedSourceWarning](err):
 		return "name a folder that has the built sources with --source"
+	case is[*annotate.PairedByDistanceWarning](err):
+		return "name them with --old-source and --source, or store them with --keep source"
 	case is[*symbol.NoCodeError](err):
 		return "supply it with --search or --sysroot, or leave out --asm"
 	}

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/collect"
-	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/listing"
 	"github.com/mkgmon/mkgmon/internal/render/text"
@@ -19,8 +16,10 @@ import (
 
 func annotateCommand() *command {
 	own := []param{
-		boolFlag("asm", "list the instructions, which needs the binary"),
-		pathListFlag("source", readsPath, "look for source files under `DIR` first; repeatable"),
+		boolFlag("asm", "list the instructions, which needs the binary or kept code"),
+		sourceFlag(),
+		pathListFlag("old", readsInput, "show the costs in the older `PROFILE` beside these, line against line; repeatable"),
+		pathListFlag("old-source", readsPath, "look for its source files under `DIR`; repeatable"),
 		listFlag("image", "mean the function in the image `NAME`: a path, a base name or a pattern"),
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		boolFlag("inline", "count the copies of the function that are inlined in others too"),
@@ -28,7 +27,7 @@ func annotateCommand() *command {
 	}
 	return &command{
 		Name: "annotate", Usage: "show the cost of a function's lines or instructions", ArgsUsage: "PROFILE FUNCTION",
-		Description: examples("Percentages are of the function with all that it calls, and > marks what is hot.\n"+
+		Description: examples("Percentages are of the function with all that it calls, and > marks what is hot\nor, with --old, where the cost rose.\n"+
 			"Without the source, files, lines and costs are still shown. html is a page with both source\nand instructions.",
 			"mkgmon annotate mkgmon.out main"),
 		Operands: []param{operand("PROFILE", readsInput), operand("FUNCTION", noPath)},
@@ -39,13 +38,15 @@ func annotateCommand() *command {
 
 type annotateOptions struct {
 	annotate.Options
-	path      string
-	asm       bool
-	input     collect.Options
-	events    []string
-	metrics   metricOptions
-	selection profile.Selection
-	output    output
+	path       string
+	old        []string
+	oldSources annotate.Sources
+	asm        bool
+	input      collect.Options
+	events     []string
+	metrics    metricOptions
+	selection  profile.Selection
+	output     output
 }
 
 func (v *values) annotateOptions() annotateOptions {
@@ -55,18 +56,22 @@ func (v *values) annotateOptions() annotateOptions {
 	}
 	o.Function, o.View, o.Images = operands[1], v.viewOptions(), v.names("image")
 	o.metrics = v.metricOptions()
-	o.Sources.Sysroot = o.input.Locate.Sysroot
-	for _, dir := range v.StringSlice("source") {
-		if info, err := os.Stat(input.ExpandHome(dir)); err != nil || !info.IsDir() {
-			v.reject("source", dir, "name a folder that has the sources")
-		}
-		o.Sources.Dirs = append(o.Sources.Dirs, input.ExpandHome(dir))
+	o.Sources, o.oldSources, o.old = v.sources("source"), v.sources("old-source"), v.StringSlice("old")
+	o.input.NoTimeline, o.CodeIsOptional = o.selection.IsAll(), !o.asm
+	switch {
+	case len(o.old) == 0 && v.IsSet("old-source"):
+		v.failf("--old-source is for the profile that --old names; add that, or leave it out")
+	case len(o.old) > 0 && o.metrics.isWanted:
+		v.failf("--old shows one event at a time; leave out --metrics and --metric")
 	}
+	v.checkStdinIsNamedOnce(append([]string{o.path}, o.old...))
 	return o
 }
 
 func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error {
-	o.input.NoTimeline = o.selection.IsAll()
+	if len(o.old) > 0 {
+		return runAnnotateOld(ctx, env, o)
+	}
 	defer env.keepTarball(&o.input.Locate)()
 	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
@@ -75,22 +80,20 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 	if o.Metrics, err = o.metrics.set(env.console, p, events, o.output.format == formatHTML); err != nil {
 		return err
 	}
-	o.Sources.BuiltBefore = builtBefore(o.path, p.Logs)
-	if o.asm || o.output.format == formatHTML {
-		resolver, err := symbol.NewResolver(ctx, o.input.Locate)
-		if err != nil {
+	var resolver *symbol.Resolver
+	if o.wantsCode() {
+		if resolver, err = symbol.NewResolver(ctx, o.input.Locate); err != nil {
 			return err
 		}
 		defer resolver.Close()
-		o.OpenCode = func(img *profile.Image) (annotate.Code, error) { return openCode(ctx, env, resolver, p, img) }
 	}
-	result, err := o.annotation(p, events)
+	result, err := annotate.Make(p, events, o.optionsFor(ctx, env, resolver, p, o.path))
 	if err != nil {
 		return err
 	}
 	env.guard.reads(result.Files...)
 	for _, warning := range result.Warnings {
-		if !o.asm || !is[*annotate.NoLinesWarning](warning) {
+		if o.warnsOf(warning) {
 			env.warn(warning)
 		}
 	}
@@ -98,6 +101,22 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 		return writeListing(ctx, env, o, result)
 	}
 	return writeAnnotation(ctx, env, o, result)
+}
+
+// wantsCode is also true of a page, which has the instructions even unasked.
+func (o annotateOptions) wantsCode() bool { return o.asm || o.output.format == formatHTML }
+
+func (o annotateOptions) warnsOf(warning error) bool {
+	return !o.asm || !is[*annotate.NoLinesWarning](warning) && !is[*annotate.PairedByDistanceWarning](warning)
+}
+
+// optionsFor completes the options for the profile that path names.
+func (o annotateOptions) optionsFor(ctx context.Context, env *environment, resolver *symbol.Resolver, p *profile.Profile, path string) annotate.Options {
+	o.Sources.BuiltBefore = builtBefore(path, p.Logs)
+	if o.wantsCode() {
+		o.OpenCode = func(img *profile.Image) (annotate.Code, error) { return openCode(ctx, env, resolver, p, img) }
+	}
+	return o.Options
 }
 
 // builtBefore returns the time of the latest recording or, for want of that, of the profile.
@@ -137,23 +156,6 @@ func writeAnnotation(ctx context.Context, env *environment, o annotateOptions, r
 		return writeSelectedRows(ctx, env, o.output, o.selection, result.InstructionRows(), forPeople(a.Instructions))
 	}
 	return writeSelectedRows(ctx, env, o.output, o.selection, result.LineRows(), forPeople(a.Source))
-}
-
-// annotation lists the function. A page has the instructions even unasked, so
-// without --asm it is no error that they cannot be had.
-func (o annotateOptions) annotation(p *profile.Profile, events []*profile.Event) (*annotate.Result, error) {
-	result, codeErr := annotate.Make(p, events, o.Options)
-	if codeErr == nil || o.asm || o.OpenCode == nil {
-		return result, codeErr
-	}
-	o.OpenCode = nil
-	result, err := annotate.Make(p, events, o.Options)
-	if err != nil {
-		return nil, err
-	}
-	//nolint:errorlint // the advice for the cause is about --asm
-	result.Warnings = append(result.Warnings, fmt.Errorf("the page has no instructions: %v", codeErr))
-	return result, nil
 }
 
 func writeListing(ctx context.Context, env *environment, o annotateOptions, result *annotate.Result) error {

@@ -53,11 +53,14 @@ func (v *values) sides() [2][]string {
 	for i, side := range missing {
 		sides[side] = operands[i : i+1]
 	}
-	all := slices.Concat(sides[0], sides[1])
+	v.checkStdinIsNamedOnce(slices.Concat(sides[0], sides[1]))
+	return sides
+}
+
+func (v *values) checkStdinIsNamedOnce(all []string) {
 	if stdin := slices.Index(all, "-"); stdin >= 0 && slices.Contains(all[stdin+1:], "-") {
 		v.failf("standard input can be read only once; name - once")
 	}
-	return sides
 }
 
 type diffOptions struct {

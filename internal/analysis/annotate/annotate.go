@@ -4,6 +4,7 @@
 package annotate
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/metric"
@@ -22,6 +23,10 @@ type Options struct {
 	OpenCode func(*profile.Image) (Code, error)
 	// Metrics, if set, gives each listing the lines and the costs of all its events.
 	Metrics *metric.Set
+	// CodeIsOptional makes it a warning, and no error, that the instructions cannot be had.
+	CodeIsOptional bool
+
+	only *Candidate // the function, if another run has settled which is meant
 }
 
 // A Result is a function's listing for each event in which it has samples.
@@ -36,6 +41,9 @@ type Result struct {
 	Files []string
 	// Warnings say what is missing or in doubt.
 	Warnings []error
+
+	files *sourceFiles
+	build string // its ID, if it has one
 }
 
 // A Listing is a function's cost in one event.
@@ -78,6 +86,8 @@ type Line struct {
 	ShortName string
 	Costs
 	Hot bool
+	// Start is the first line of Function, or 0 if that is not in File.
+	Start int
 }
 
 // An Instruction is a machine instruction.
@@ -107,7 +117,11 @@ func (l *Listing) isHot(self, total profile.Cost) bool {
 
 // Make lists a function.
 func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, error) {
-	f, err := find(p, events, o)
+	return makeIn(view.New(p, view.Options{By: view.ByFunction, Inline: true, NoDemangle: o.View.NoDemangle}), events, o)
+}
+
+func makeIn(v *view.View, events []*profile.Event, o Options) (*Result, error) {
+	f, err := find(v, events, o)
 	if err != nil {
 		return nil, err
 	}
@@ -119,11 +133,16 @@ func Make(p *profile.Profile, events []*profile.Event, o Options) (*Result, erro
 	var warnings []error
 	if o.OpenCode != nil {
 		code, warnings, err = f.disassemble(o.OpenCode, files)
-		if err != nil {
+		if err != nil && o.CodeIsOptional {
+			warnings = []error{fmt.Errorf("the page has no instructions: %v", err)} //nolint:errorlint // the advice for the cause is about --asm
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: p.Logs, Metrics: o.Metrics}
+	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: v.Profile.Logs, Metrics: o.Metrics, files: files}
+	if img := f.symbols()[0].Image; img != nil {
+		result.build = img.BuildID
+	}
 	for _, group := range o.Metrics.Tables(events) {
 		listings, err := f.list(group, o.Metrics, files, code)
 		if err != nil {

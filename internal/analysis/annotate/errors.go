@@ -88,3 +88,11 @@ func (w *ChangedSourceWarning) Error() string {
 type NoCodeWarning struct{ Cause error }
 
 func (w *NoCodeWarning) Error() string { return "not all code is kept: " + w.Cause.Error() }
+
+// A PairedByDistanceWarning says that a side of a comparison lacks its source.
+type PairedByDistanceWarning struct{ Function string }
+
+func (w *PairedByDistanceWarning) Error() string {
+	return "the sources of both sides are not at hand, so the lines of " + w.Function +
+		" are paired by their distance from its first, which is wrong below a line that was added or removed"
+}

@@ -77,9 +77,12 @@ func (f *function) warnings() []error {
 
 // find looks among the symbols first, as a report shows them, and then among
 // what is inlined too.
-func find(p *profile.Profile, events []*profile.Event, o Options) (*function, error) {
-	v := view.New(p, view.Options{By: view.ByFunction, Inline: true, NoDemangle: o.View.NoDemangle})
-	named, _ := v.Find(o.Function, func(id view.FrameID) bool { return o.Images.Keeps(v.Frames[id].Image) })
+func find(v *view.View, events []*profile.Event, o Options) (*function, error) {
+	mayBeMeant := func(id view.FrameID) bool {
+		f := &v.Frames[id]
+		return o.Images.Keeps(f.Image) && (o.only == nil || *o.only == Candidate{f.Function, f.Image})
+	}
+	named, _ := v.Find(o.Function, mayBeMeant)
 	// Most names fit one function, which was sampled itself. That needs no look at the stacks.
 	if len(named) == 1 && isSampled(v, events, named[0]) {
 		id, _ := v.Join(v.WithParts(named))
@@ -90,7 +93,7 @@ func find(p *profile.Profile, events []*profile.Event, o Options) (*function, er
 		return nil, err
 	}
 	matches := func(samples []uint64) []view.FrameID {
-		isEligible := func(id view.FrameID) bool { return samples[id] > 0 && o.Images.Keeps(v.Frames[id].Image) }
+		isEligible := func(id view.FrameID) bool { return samples[id] > 0 && mayBeMeant(id) }
 		found, _ := v.Find(o.Function, isEligible)
 		return preferUnlabelled(v, found, v.Name(o.Function))
 	}

@@ -171,7 +171,7 @@ func (k *keeper) source(img *profile.Image, wanted map[sourceSpan]spanLines) pro
 		}
 		k.files.checkStart(span.file, start, funcname.Parse(funcname.Demangle(span.symbol), compiler).Identifier())
 		if span.origin.File == span.file || span.origin.StartLine == 0 { // elsewhere, other functions may lie between its lines
-			for number, last := text.extent(start, coded); number <= last; number++ {
+			for number, last := text.whole(start, coded); number <= last; number++ {
 				numbers[span.file] = append(numbers[span.file], number)
 			}
 		}

@@ -37,6 +37,9 @@ func (f *function) addLines(l *Listing, root *node, home string, files *sourceFi
 			n := parent.children[p]
 			line := Line{Position: f.position(files, p, n.isSampled()), Depth: depth, ShortName: f.view.ShortName(p.frame), Costs: l.costsOf(&n.tally)}
 			line.Hot = l.isHot(line.Self, n.totalOutsideInlined(l.column))
+			if frame := &f.view.Frames[p.frame]; frame.Source == p.file {
+				line.Start = int(frame.StartLine)
+			}
 			l.Lines = append(l.Lines, line)
 			add(n, depth+1)
 		}

@@ -47,19 +47,24 @@ func (l *Listing) CostsAt(line Line) Costs {
 	return line.Costs
 }
 
-// LineRows returns a row for each source line of each listing. A line that is
-// inlined at several calls has its whole cost under the first.
+// distinctLines gives a line that is inlined at several calls its whole cost under the first.
+func (l *Listing) distinctLines() (lines []Line) {
+	listed := make(map[position]bool)
+	for _, line := range l.Lines {
+		if key := (position{file: line.File, line: line.Number}); !listed[key] {
+			listed[key], line.Costs = true, l.CostsAt(line)
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// LineRows returns a row for each distinct source line of each listing.
 func (r *Result) LineRows() []LineRow {
 	var rows []LineRow
 	for _, l := range r.Listings {
-		listed := make(map[position]bool)
-		for _, line := range l.Lines {
-			key := position{file: line.File, line: line.Number}
-			if listed[key] {
-				continue
-			}
-			listed[key] = true
-			rows = append(rows, l.row(line.Position, line.Source, l.CostsAt(line)))
+		for _, line := range l.distinctLines() {
+			rows = append(rows, l.row(line.Position, line.Source, line.Costs))
 		}
 	}
 	return rows

@@ -2,7 +2,6 @@ package annotate
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func (s *sourceFiles) lines(recorded string) sourceText {
 	file := s.files[recorded]
 	if file == nil {
 		if kept := s.kept[recorded]; kept != nil {
-			file = &sourceFile{lines: sourceText{kept: kept, count: slices.Max(slices.Collect(maps.Keys(kept)))}}
+			file = &sourceFile{lines: keptText(kept)}
 		} else {
 			file = s.open(recorded)
 		}

@@ -158,6 +158,14 @@ func newSourceText(text string) sourceText {
 	return t
 }
 
+func keptText(lines map[int]string) sourceText {
+	t := sourceText{kept: lines}
+	for number := range lines {
+		t.count = max(t.count, number)
+	}
+	return t
+}
+
 // line returns a line that exists, without its ending.
 func (t sourceText) line(number int) (line string) {
 	if t.kept != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -54,8 +55,9 @@ type node struct {
 	self, inclusive weights
 	depths          weights // of the stacks that end in it, each times its weight
 	depth           int
-	lastStack       int         // a recursive function counts once in each
-	callers         *callerTree // only for a function that regressed
+	lastStack       int                   // a recursive function counts once in each
+	callers         *callerTree           // only for a function that regressed
+	lines           *annotate.LineWeights // likewise
 }
 
 // A callerTree is a function's self cost by caller, and by theirs.
@@ -66,12 +68,13 @@ type callerTree struct {
 	byNode  map[*node]*callerTree
 }
 
-// FindCauses sets the cause of each of one event's regressions, where the stacks of the old
+// FindCauses sets the cause and the line of each of one event's regressions, where the stacks of the old
 // parts and the new show one. It returns UnlikeStacks if every caller would look new, or gone.
 func FindCauses(event string, regressions []*Rise, parts [2][]Part) error {
 	g := callGraph{byName: make(map[[2]string]*node)}
 	for _, r := range regressions {
-		g.node(r.Function).callers = &callerTree{}
+		n := g.node(r.Function)
+		n.callers, n.lines = &callerTree{}, &annotate.LineWeights{}
 	}
 	for side := range parts {
 		for _, part := range parts[side] {
@@ -85,6 +88,7 @@ func FindCauses(event string, regressions []*Rise, parts [2][]Part) error {
 		if r.IsTotal() {
 			r.Spread = g.spread()
 		}
+		r.Line = g.node(r.Function).lines.Risen()
 		switch {
 		case !areAlike:
 		case !r.IsTotal():
@@ -139,6 +143,7 @@ func (g *callGraph) add(side int, part Part) error {
 	for id, f := range v.Frames {
 		nodes[id] = g.node(match.Function{Image: f.Image, Name: f.Function})
 	}
+	annotate.AddLineWeights(side, v, event, part.Scale, func(id view.FrameID) *annotate.LineWeights { return nodes[id].lines })
 	hasCallers := false
 	err = v.EachChain(event, func(s profile.Stack, frames []view.FrameID) {
 		weight := float64(s.Weight) * part.Scale

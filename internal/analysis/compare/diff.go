@@ -145,6 +145,7 @@ func noCommonEvent(sides [2]Side) error {
 
 // A Part is one run's stacks in a comparison.
 type Part struct {
+	Name string
 	Logs []profile.Log
 	// Scale makes its weights, summed with those of its side's other parts, the changes' Old or New.
 	Scale float64
@@ -154,7 +155,7 @@ type Part struct {
 
 // NewPart returns the part of one of a table's runs, which has the index i there.
 func NewPart(table *match.Table, event *match.Event, i int, run Run, scale float64) Part {
-	return Part{run.Logs, scale, func() (*view.View, *profile.Event, error) {
+	return Part{run.Name, run.Logs, scale, func() (*view.View, *profile.Event, error) {
 		p, err := run.Open()
 		if err != nil {
 			return nil, nil, err

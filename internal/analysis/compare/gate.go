@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
 	"github.com/mkgmon/mkgmon/process"
@@ -107,6 +108,8 @@ type Rise struct {
 	MinShare float64
 	// Cause is nil if the stacks do not tell.
 	Cause *Cause
+	// Line is nil unless one holds most of a function's rise.
+	Line *annotate.RisenLine
 	// Spread is set for a rise of the total of which no function holds most.
 	Spread *Spread
 }

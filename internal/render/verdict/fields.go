@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -21,9 +22,19 @@ func Gate(v compare.Verdict) Summary {
 type RowFields struct {
 	Ignored bool `json:"ignored"`
 	// Regression is true for a rise that trips a gate, if one is set.
-	Regression bool   `json:"regression"`
-	Cause      *Cause `json:"cause"`
+	Regression bool       `json:"regression"`
+	Cause      *Cause     `json:"cause"`
+	RisenLine  *RisenLine `json:"risen_line"`
 }
+
+// A RisenLine is the line that holds most of a regression.
+type RisenLine struct {
+	File    string  `json:"file"`
+	Line    uint32  `json:"line"`
+	Percent float64 `json:"percent"`
+}
+
+func (l *RisenLine) String() string { return fmt.Sprintf("%s:%d", l.File, l.Line) }
 
 // A Cause is compare.Cause, as rows have it.
 type Cause struct {
@@ -50,6 +61,9 @@ func FieldsOf(r *compare.Rise, ignored bool) RowFields {
 	if r != nil && r.Cause != nil {
 		c := r.Cause
 		fields.Cause = &Cause{c.Function, append([]string{}, c.Callers...), Percent(c.Share), compare.Round(c.Old), compare.Round(c.New)}
+	}
+	if r != nil && r.Line != nil {
+		fields.RisenLine = &RisenLine{r.Line.File, r.Line.Number, Percent(r.Line.Share)}
 	}
 	return fields
 }

@@ -72,7 +72,7 @@ func (quote quoter) summarize(v compare.Verdict, prose quoter) Summary {
 	for _, group := range byFunction(v.Rises) {
 		switch r := group[0]; {
 		case r.Outcome == compare.Regression:
-			w.Reasons = append(w.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.spread(r)+quote.cause(r)+quote.elsewhere(group[1:]))
+			w.Reasons = append(w.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.spread(r)+quote.line(r)+quote.cause(r)+quote.elsewhere(group[1:]))
 		case r.Outcome == compare.Undecided && w.Verdict == compare.AnswerUndecided:
 			w.Reasons = append(w.Reasons, quote.rise(r)+", but "+Excuse(r, v.Gate)+"."+quote.elsewhere(group[1:]), quote.toDecide(r))
 		case r.Outcome == compare.Accepted:
@@ -261,6 +261,13 @@ func (quote quoter) spread(r *compare.Rise) string {
 		return " The rise is spread over functions of several images."
 	}
 	return fmt.Sprintf(" The rise is spread over several functions, and %.0f%% of it is in %s.", r.Spread.Share, quote(r.Spread.Image))
+}
+
+func (quote quoter) line(r *compare.Rise) string {
+	if r.Line == nil {
+		return ""
+	}
+	return fmt.Sprintf(" %.0f%% of the rise is on line %s.", r.Line.Share, quote(fmt.Sprintf("%s:%d", path.Base(r.Line.File), r.Line.Number)))
 }
 
 func (quote quoter) cause(r *compare.Rise) string {

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
+	"github.com/mkgmon/mkgmon/internal/analysis/compare"
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/render/sidebyside"
+	"github.com/mkgmon/mkgmon/internal/render/text"
+	"github.com/mkgmon/mkgmon/internal/symbol"
+)
+
+// runAnnotateOld matches events, images and names as diff does, so that a name from a verdict means the same here.
+func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) error {
+	var sides [2]compare.Side
+	var options [2]annotateOptions
+	var resolvers [2]*symbol.Resolver
+	matching := compare.Options{Events: o.events, View: view.Options{Inline: true, NoDemangle: o.View.NoDemangle}}
+	for i, operands := range [2][]string{o.old, {o.path}} {
+		options[i], sides[i].Name = o, strings.Join(operands, ", ")
+		defer env.keepTarball(&options[i].input.Locate)()
+		for _, operand := range operands {
+			runs, err := loadRuns(ctx, env, operand, diffOptions{input: o.input, selection: o.selection, compare: matching}, len(sides[i].Runs) == 0)
+			if err != nil {
+				return err
+			}
+			sides[i].Runs = append(sides[i].Runs, runs...)
+		}
+		if !o.wantsCode() {
+			continue
+		}
+		var err error
+		if resolvers[i], err = symbol.NewResolver(ctx, options[i].input.Locate); err != nil {
+			return err
+		}
+		defer resolvers[i].Close()
+	}
+	if len(o.oldSources.Dirs) > 0 {
+		options[0].Sources = o.oldSources
+	}
+	d, err := compare.Sides(sides, matching, false)
+	if err != nil {
+		return err
+	}
+	var comparisons []*annotate.Comparison
+	var absent error
+	warnings := d.Warnings
+	for _, e := range d.Events {
+		var runs [2][]annotate.Run
+		for i, parts := range d.Parts(e) {
+			for _, part := range parts {
+				runs[i] = append(runs[i], annotate.Run{Open: part.Open, Scale: part.Scale, Options: func(p *profile.Profile) annotate.Options {
+					return options[i].optionsFor(ctx, env, resolvers[i], p, part.Name)
+				}})
+			}
+		}
+		c, err := annotate.Compare(runs)
+		if annotate.IsAbsent(err) {
+			absent = cmp.Or(absent, err)
+			continue
+		} else if err != nil {
+			return err
+		}
+		env.guard.reads(c.Files...)
+		comparisons, warnings = append(comparisons, c), append(warnings, c.Warnings...)
+	}
+	if len(comparisons) == 0 {
+		return absent
+	}
+	var said []string
+	for _, warning := range warnings {
+		if !slices.Contains(said, warning.Error()) && !is[compare.UnlikeStacks](warning) && o.warnsOf(warning) {
+			said = append(said, warning.Error())
+			env.warn(warning)
+		}
+	}
+	if o.output.format == formatHTML {
+		return env.write(ctx, o.output.path, func(w io.Writer, _ int) error { return sidebyside.Write(w, comparisons, d.Names, o.selection, said) })
+	}
+	forPeople := func(write func(text.Comparison, io.Writer, int) error) func(io.Writer, int) error {
+		return func(w io.Writer, width int) error {
+			return writeSections(w, len(comparisons), func(i int) error {
+				return write(text.Comparison{Comparison: comparisons[i], Selection: o.selection}, w, width)
+			})
+		}
+	}
+	if o.asm {
+		return writeSelectedRows(ctx, env, o.output, o.selection, annotate.InstructionPairRows(comparisons), forPeople(text.Comparison.Code))
+	}
+	return writeSelectedRows(ctx, env, o.output, o.selection, annotate.LinePairRows(comparisons), forPeople(text.Comparison.Source))
+}
