@@ -69,7 +69,7 @@ func TestInlinedCodeFollowsItsCall(t *testing.T) {
 
 func TestAFunctionThatIsOnlyInlinedIsListed(t *testing.T) {
 	listing := mustMake(t, walker("/gone/walk.c").Build(t), Options{Function: "mix"}).Listings[0]
-	testenv.Equal(t, "lines", listing.Lines, []Line{{Position: Position{Function: "mix", File: "/gone/walk.c", Number: 2}, ShortName: "mix", Costs: listing.Costs, Hot: true}})
+	testenv.Equal(t, "lines", listing.Lines, []Line{{Position: Position{Function: "mix", File: "/gone/walk.c", Number: 2}, ShortName: "mix", Costs: listing.Costs, Hot: true, Start: 1}})
 	testenv.Equal(t, "samples", listing.Self.Samples, 78)
 }
 
