@@ -176,8 +176,14 @@ func (e *EventDiff) judgeTotal(gate Gate, hasFactor bool) {
 	if isRise {
 		gate.Judge(r)
 	}
-	if isOver && (!isRise || r.Outcome != Regression) {
+	switch {
+	case isRise && r.Outcome == Regression:
+	case isOver:
 		r, isRise = &recorded, true
+		r.Outcome = Undecided
+	case float64(e.Total.New) > float64(e.Total.Old)*gate.Limit() && !gate.IsNormalized: // only some runs are slower
+		r, isRise = e.riseOf(&e.Total), true
+		r.Old, r.New, r.OldTotal = float64(e.Total.Old), float64(e.Total.New), float64(e.Total.Old)
 		r.Outcome = Undecided
 	}
 	if isRise {

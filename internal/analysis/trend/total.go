@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// comparedNights is the most nights on either side of a step in the recorded total.
-	comparedNights = 12
+	// leastSide and comparedNights are the fewest and the most nights on either side of a step in the recorded total.
+	leastSide, comparedNights = minLevel - 1, 12
 	// likely and sure are the deviations of a rank test from which a step is undecided, and can be a regression.
 	likely, sure = 1.5, 2
 )
@@ -58,6 +58,9 @@ func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compar
 	}
 	step, ok := t.largestStep(o.Gate.Limit())
 	if !ok {
+		if step, ok = t.tonightsStep(o.Gate.Limit()); ok {
+			s.leaveUndecided(step)
+		}
 		return
 	}
 	if isStanding := t.place(&step); isStanding && step.adjusted > 0 {
@@ -70,6 +73,10 @@ func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compar
 			return
 		}
 	}
+	s.leaveUndecided(step)
+}
+
+func (s *Section) leaveUndecided(step recordedStep) {
 	last, first := s.Nights[step.night-1], s.Entries[s.Nights[step.night][0]]
 	s.undecidedNight = step.night
 	s.undecided = &compare.Rise{
@@ -83,11 +90,14 @@ func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compar
 // over the limit, it returns the largest that is the program's, or else the largest.
 func (t recordedTotals) largestStep(limit float64) (largest recordedStep, ok bool) {
 	end := len(t.nightly)
-	for night := t.start + minLevel; night <= end-(minLevel-1); night++ {
+	for night := t.start + leastSide; night <= end-leastSide; night++ {
 		first, latest := max(t.start, night-comparedNights), max(night, end-comparedNights)
 		before, after := t.nightly[first:night], t.nightly[latest:]
 		step, deviations := recordedStep{night: night}, noise.RankSum(before, after)
 		step.old, step.now = noise.Fastest(before, after)
+		if len(before) < minLevel { // too few to tell a lucky night
+			step.old, deviations = slices.Max(before), min(deviations, sure)
+		}
 		if step.old == 0 || min(step.now, t.nightly[end-1]) <= step.old*limit || deviations < likely {
 			continue
 		}
@@ -101,6 +111,17 @@ func (t recordedTotals) largestStep(limit float64) (largest recordedStep, ok boo
 		}
 	}
 	return largest, ok
+}
+
+// tonightsStep reports a latest night that is over the limit against nine in ten of those before it.
+// It may be an accident, or the first night of a step.
+func (t recordedTotals) tonightsStep(limit float64) (step recordedStep, ok bool) {
+	night := len(t.nightly) - 1
+	before := slices.Sorted(slices.Values(t.nightly[max(t.start, night-comparedNights):night]))
+	if len(before) == 0 {
+		return step, false
+	}
+	return recordedStep{night: night, old: noise.Median(before), now: t.nightly[night]}, t.nightly[night] > before[len(before)-1-len(before)/10]*limit
 }
 
 // fasterHalf returns the mean cost of each function, and then of the total, in the faster half of some nights.
@@ -136,7 +157,7 @@ func (t recordedTotals) place(step *recordedStep) (isStanding bool) {
 	var lead, most int // of the nights that have not risen
 	end := len(t.nightly)
 	for night := max(t.start, step.night-comparedNights); night < end; night++ {
-		if night >= t.start+minLevel && night <= end-(minLevel-1) && lead > most {
+		if night >= t.start+leastSide && night <= end-leastSide && lead > most {
 			step.night, most = night, lead
 		}
 		isStanding = t.nightly[night] > math.Sqrt(step.old*step.now) &&

@@ -160,6 +160,10 @@ func TestARiseOfTheWholeProgram(t *testing.T) {
 		"too great for a machine": {[]float64{1, 1, 1, 1, 1, 3, 3}, compare.AnswerRegression},
 		"in two steps":            {[]float64{1, 1, 1, 1.5, 1.5, 1.5, 1.5, 2.2, 2.2, 2.2}, compare.AnswerRegression},
 		"mended last night":       {[]float64{1, 1, 1, 1, 3, 3, 3, 1}, compare.AnswerPass},
+		"from the third night":    {[]float64{1, 1, 1.4, 1.4, 1.4, 1.4, 1.4}, compare.AnswerUndecided},
+		"since last night":        {[]float64{1, 1, 1, 1, 1, 1, 1, 3}, compare.AnswerUndecided},
+		"one night, earlier":      {[]float64{1, 1, 1, 1, 1, 1, 3, 1}, compare.AnswerPass},
+		"as slow as on others":    {[]float64{1, 1.3, 1, 1, 1.3, 1, 1, 1.3}, compare.AnswerPass},
 		"mostly mended":           {[]float64{1, 1, 1, 2, 2, 2, 1.3, 1.3, 1.3}, compare.AnswerUndecided},
 		"eased, but standing":     {[]float64{1, 1, 1, 1.7, 1.7, 1.7, 1.7, 1.4, 1.4, 1.4}, compare.AnswerUndecided},
 	} {
