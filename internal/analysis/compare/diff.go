@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
@@ -43,17 +44,18 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 		cpus = append(cpus, run.Totals.CPUs...)
 	}
 	d.table = matcher.Table()
-	d.Verdict.Gate = options.Gate
+	d.Verdict = NewVerdict(options)
 	d.Warnings = slices.Concat(d.Warnings, d.table.Warnings, options.Unmatched(d.table), mixedCPUs(cpus))
 	if options.Gate.IsSet && len(d.runs) == 2 && reflect.DeepEqual(d.runs[0].Totals, d.runs[1].Totals) {
-		d.Warnings = append(d.Warnings, SameSamples{d.Names})
+		d.Warnings = append(d.Warnings, fmt.Errorf("%s and %s have the very same counts, as if they were one recording", d.Names[0], d.Names[1]))
 	}
 
 	ignored := options.Ignored(d.table)
 	for _, e := range d.table.Events {
 		runs := bySide(e, len(sides[0].Runs))
 		if len(runs[0]) == 0 || len(runs[1]) == 0 {
-			d.Warnings = append(d.Warnings, d.loneEvent(e))
+			lone := d.loneEvent(e)
+			d.Warnings, d.Verdict.Unjudged = append(d.Warnings, lone), append(d.Verdict.Unjudged, lone)
 			continue
 		}
 		d.warnOfRuns(e)
@@ -78,19 +80,19 @@ func bySide(e *match.Event, oldRuns int) [2][]match.Run {
 	return [2][]match.Run{e.Runs[:first], e.Runs[first:]}
 }
 
-func (d *Diff) loneEvent(e *match.Event) LoneEvent {
-	lone := LoneEvent{Event: e.Name}
+func (d *Diff) loneEvent(e *match.Event) error {
+	var names []string
 	for _, run := range e.Runs {
-		lone.Runs = append(lone.Runs, d.runs[run.Index].Name)
+		names = append(names, d.runs[run.Index].Name)
 	}
-	return lone
+	return fmt.Errorf("only %s has the event %s, so that is not compared", strings.Join(names, ", "), e.Name)
 }
 
 func (d *Diff) warnOfRuns(e *match.Event) {
 	for i, run := range d.runs {
 		at := slices.IndexFunc(e.Runs, func(r match.Run) bool { return r.Index == i })
 		if at < 0 {
-			d.Warnings = append(d.Warnings, MissingEvent{run.Name, e.Name})
+			d.Warnings = append(d.Warnings, fmt.Errorf("%s has no samples of %s, so it is left out of that comparison", run.Name, e.Name))
 		} else if IsMuchNameless(&e.Runs[at]) {
 			d.Warnings = append(d.Warnings, NamelessRun{run.Name, e.Name, e.Runs[at].Nameless, e.Runs[at].Total})
 		}

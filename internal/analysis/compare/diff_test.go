@@ -192,7 +192,17 @@ func TestAnUnfitRunIsLeftOutOrFailsTheGate(t *testing.T) {
 
 func TestAMistypedEventAndACopyAreWarnedOf(t *testing.T) {
 	d := diffOf(t, app, app, Options{Events: []string{"cycles", "typo"}, Gate: Gate{IsSet: true}})
-	testenv.Equal(t, "warnings", d.Warnings, []error{UnmatchedEvent{"typo"}, SameSamples{}})
+	testenv.Contains(t, fmt.Sprint(d.Warnings), `no run has the event "typo"`, "the very same counts")
+}
+
+func TestAnEventThatOneSideLacksDoesNotPass(t *testing.T) {
+	sides := [2]Side{app.side(t, "cycles"), app.side(t, "cycles")}
+	sides[1].Runs = append(sides[1].Runs, app.side(t, "faults").Runs...)
+	for want, events := range map[Answer][]string{AnswerUndecided: nil, AnswerPass: {"cycles"}} {
+		d, err := Sides(sides, Options{Events: events, Gate: Gate{IsSet: true, FailOver: 10}}, false)
+		testenv.Check(t, err)
+		testenv.Equal(t, "verdict", d.Verdict.Answer(), want)
+	}
 }
 
 func TestInstructionsDoNotDependOnTheMachine(t *testing.T) {

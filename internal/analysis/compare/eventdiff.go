@@ -183,6 +183,7 @@ func (e *EventDiff) judgeTotal(gate Gate, hasFactor bool) {
 		r.Outcome = Undecided
 	case float64(e.Total.New) > float64(e.Total.Old)*gate.Limit() && !gate.IsNormalized: // only some runs are slower
 		r, isRise = e.riseOf(&e.Total), true
+		r.Turns, r.IsMean = e.Turns, true
 		r.Old, r.New, r.OldTotal = float64(e.Total.Old), float64(e.Total.New), float64(e.Total.Old)
 		r.Outcome = Undecided
 	}

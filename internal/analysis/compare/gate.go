@@ -94,6 +94,8 @@ type Rise struct {
 	IsIgnored   bool
 	// Turns counts those of which a rise of the total is the median, or is 0.
 	Turns int
+	// IsMean reports a rise of the mean total that neither the median turn nor the fastest runs show.
+	IsMean bool
 	// Since is nil outside a trend.
 	Since *Step
 	// Entries are the IDs of a whole entry from before a trend's rise and of one since, if there are such.
@@ -184,9 +186,16 @@ type Verdict struct {
 	Rises []*Rise
 	// Limits has one for each event that could be judged.
 	Limits []DetectionLimit
+	// Unjudged says of each event or series that was given, and not judged, why not.
+	Unjudged []error
+	// HasIgnored reports that the totals are without some functions.
+	HasIgnored bool
 	// Commands are those that explain the regressions, and that accept them. The caller knows them.
 	Commands []string
 }
+
+// NewVerdict returns the verdict before anything is judged.
+func NewVerdict(o Options) Verdict { return Verdict{Gate: o.Gate, HasIgnored: len(o.Ignore) > 0} }
 
 // Add adds judged rises.
 func (v *Verdict) Add(rises ...*Rise) {
@@ -222,12 +231,15 @@ const (
 	AnswerPass       Answer = "pass"
 )
 
-// Answer is undecided too if nothing could be judged.
+// HasUndecidedRise reports whether the most that was found is a total that rose over the limit.
+func (v *Verdict) HasUndecidedRise() bool { return len(v.Rises) > 0 && v.Rises[0].Outcome == Undecided }
+
+// Answer is undecided too if nothing could be judged or, under a gate, not everything.
 func (v *Verdict) Answer() Answer {
 	switch {
 	case len(v.Rises) > 0 && v.Rises[0].Outcome == Regression:
 		return AnswerRegression
-	case len(v.Rises) > 0 && v.Rises[0].Outcome == Undecided, len(v.Limits) == 0:
+	case v.HasUndecidedRise(), len(v.Limits) == 0, v.Gate.IsSet && len(v.Unjudged) > 0:
 		return AnswerUndecided
 	}
 	return AnswerPass

@@ -26,23 +26,6 @@ func (e *NoCommonEvent) Error() string {
 	return fmt.Sprintf("no event is common: %s, and %s", format(0), format(1))
 }
 
-// A LoneEvent warns of an event that one side lacks.
-type LoneEvent struct {
-	Runs  []string
-	Event string
-}
-
-func (w LoneEvent) Error() string {
-	return fmt.Sprintf("only %s has the event %s, so that is not compared", strings.Join(w.Runs, ", "), w.Event)
-}
-
-// A MissingEvent warns of a run that lacks an event which both sides have.
-type MissingEvent struct{ Run, Event string }
-
-func (w MissingEvent) Error() string {
-	return fmt.Sprintf("%s has no samples of %s, so it is left out of that comparison", w.Run, w.Event)
-}
-
 // IsMuchNameless reports whether so much of a run has no names that it spoils a comparison.
 func IsMuchNameless(run *match.Run) bool {
 	const percent = 20
@@ -73,13 +56,6 @@ func (w UnfitRun) Error() string {
 	return fmt.Sprintf("this comparison cannot be judged: %s %s, and no other run can take its place", w.Run, w.Why)
 }
 
-// SameSamples warns of a recording that is compared with itself, or with a copy.
-type SameSamples struct{ Sides [2]string }
-
-func (w SameSamples) Error() string {
-	return fmt.Sprintf("%s and %s have the very same counts, as if they were one recording", w.Sides[0], w.Sides[1])
-}
-
 // A DoubtfulRise warns of a rise that only the noise between runs keeps from tripping a gate.
 type DoubtfulRise struct {
 	Event, Function string
@@ -98,18 +74,11 @@ func (w UnlikeStacks) Error() string {
 	return "the runs' stacks of " + w.Event + " are of unlike kinds: some have no callers, or far fewer, so only self costs can be compared"
 }
 
-// A MixedCPUs warns of runs from several kinds of processor.
-type MixedCPUs struct{ Models []string }
-
-func (w MixedCPUs) Error() string {
-	return "the runs are from different processors, on which unchanged code may cost more or less: " + strings.Join(w.Models, ", ")
-}
-
 func mixedCPUs(models []string) []error {
 	slices.Sort(models)
 	models = slices.Compact(models)
 	if len(models) < 2 {
 		return nil
 	}
-	return []error{MixedCPUs{models}}
+	return []error{fmt.Errorf("the runs are from different processors, on which unchanged code may cost more or less: %s", strings.Join(models, ", "))}
 }

@@ -2,13 +2,16 @@ package trend
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -41,6 +44,19 @@ type Section struct {
 	acceptedCost []float64
 	limit        compare.DetectionLimit
 	warnings     []error
+	// unjudged says why nothing is known of the latest night, or is nil.
+	unjudged error
+}
+
+// A TooYoung warns of a section that cannot be judged yet.
+type TooYoung struct {
+	Section string
+	Nights  int
+}
+
+func (w TooYoung) Error() string {
+	return fmt.Sprintf("%s has too few nights to find a regression: %d, where it takes %d; the entries of one day are one night",
+		w.Section, w.Nights, MinNights)
 }
 
 func newSection(series archive.Series, event *match.Event, table *match.Table, ignored []bool, o compare.Options, accepted []archive.Acceptance) *Section {
@@ -50,7 +66,8 @@ func newSection(series archive.Series, event *match.Event, table *match.Table, i
 	s.placeAccepted(accepted, table)
 	switch {
 	case len(s.Nights) < MinNights:
-		s.warnings = append(s.warnings, TooYoung{s.Title(), len(s.Nights)})
+		s.unjudged = TooYoung{s.Title(), len(s.Nights)}
+		s.warnings = append(s.warnings, s.unjudged)
 	case !s.CanJudge():
 		s.warnings = append(s.warnings, compare.AllIgnored{Event: s.Title()})
 	case o.Gate.IsNormalized:
@@ -116,24 +133,31 @@ func (s *Section) findNights(event *match.Event) (judged []*match.Run) {
 		if !e.Complete {
 			incomplete[dayOf(e)] = true
 		}
-		if !e.Complete || e.IsFuture(now) && !s.Entries[0].IsFuture(now) {
-			continue
+		switch {
+		case e.IsFuture(now) && !s.Entries[0].IsFuture(now):
+		case e.Complete:
+			s.Nights, s.unjudged = s.withEntry(s.Nights, run.Index), nil
+			judged = append(judged, run)
+		case len(s.Nights) > 0 && s.lastDay(s.Nights) < dayOf(e):
+			s.unjudged = fmt.Errorf("%s has no complete log of its latest night, %s", s.Title(), dates.Format(e.Date))
 		}
-		s.Nights = s.withEntry(s.Nights, run.Index)
-		judged = append(judged, run)
 	}
 	if len(incomplete) > 0 {
-		s.warnings = append(s.warnings, Incomplete{s.Title(), len(incomplete)})
+		s.warnings = append(s.warnings, fmt.Errorf("%s: on %s the log was incomplete, which is shown but not judged",
+			s.Title(), view.Plural(uint64(len(incomplete)), "night")))
 	}
 	if len(nameless) > 0 {
-		s.warnings = append(s.warnings, Nameless{s.Title(), len(nameless)})
+		s.warnings = append(s.warnings, fmt.Errorf("%s: on %s, much of the cost has no function names", s.Title(), view.Plural(uint64(len(nameless)), "night")))
 	}
 	return judged
 }
 
+// lastDay takes Days or Nights.
+func (s *Section) lastDay(days [][]int) int64 { return dayOf(s.Entries[days[len(days)-1][0]]) }
+
 func (s *Section) withEntry(days [][]int, entry int) [][]int {
 	last := len(days) - 1
-	if last < 0 || dayOf(s.Entries[days[last][0]]) != dayOf(s.Entries[entry]) {
+	if last < 0 || s.lastDay(days) != dayOf(s.Entries[entry]) {
 		return append(days, []int{entry})
 	}
 	days[last] = append(days[last], entry)

@@ -5,11 +5,15 @@ package trend
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
+	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
@@ -30,7 +34,7 @@ type Trend struct {
 
 // Read returns the trend of each series' events, in which the accepted steps are no regressions.
 func Read(ctx context.Context, source Source, all []archive.Series, options compare.Options, accepted ...archive.Acceptance) (*Trend, error) {
-	t := &Trend{Verdict: compare.Verdict{Gate: options.Gate}}
+	t := &Trend{Verdict: compare.NewVerdict(options)}
 	options.Gate = options.Gate.WithDefaultShare(compare.DefaultMinShare)
 	var tables []*match.Table
 	for _, series := range all {
@@ -53,10 +57,11 @@ func Read(ctx context.Context, source Source, all []archive.Series, options comp
 			s := newSection(series, event, table, ignored, options, accepted)
 			t.add(s)
 			if err := s.findCauses(ctx, source, table, event); err != nil {
-				t.Warnings = append(t.Warnings, NoCause{s.Title(), err})
+				t.Warnings = append(t.Warnings, fmt.Errorf("%s: a regression is shown without its callers: %w", s.Title(), err))
 			}
 		}
 	}
+	t.noteUnjudged()
 	t.Warnings = append(t.Warnings, options.Unmatched(tables...)...)
 	if len(t.Sections) > 0 && !slices.ContainsFunc(t.Sections, func(s *Section) bool { return s.Judged.sum.Samples > 0 }) {
 		return nil, compare.AllIgnored{Event: t.Sections[0].Title()}
@@ -64,11 +69,29 @@ func Read(ctx context.Context, source Source, all []archive.Series, options comp
 	return t, context.Cause(ctx)
 }
 
+// noteUnjudged keeps the sections that are judged from passing for the others,
+// but for those that ended a week or more before the latest night that is judged.
+func (t *Trend) noteUnjudged() {
+	const week = 7 * 24 * 60 * 60
+	var latest int64
+	for _, s := range t.Sections {
+		if s.CanJudge() {
+			latest = max(latest, s.lastDay(s.Nights))
+		}
+	}
+	for _, s := range t.Sections {
+		if s.unjudged != nil && s.lastDay(s.Days) > latest-week {
+			t.Verdict.Unjudged = append(t.Verdict.Unjudged, s.unjudged)
+		}
+	}
+}
+
 // warnOfMatching keeps the newest few, since an image may be renamed every night.
 func (t *Trend) warnOfMatching(warnings []error) {
 	const most = 3
 	if len(warnings) > most {
-		warnings = append(slices.Clone(warnings[len(warnings)-most:]), MoreGuesses{len(warnings) - most})
+		older := len(warnings) - most
+		warnings = append(slices.Clone(warnings[older:]), fmt.Errorf("images were renamed or replaced %s before that", view.Plural(uint64(older), "time")))
 	}
 	t.Warnings = append(t.Warnings, warnings...)
 }
@@ -81,7 +104,12 @@ func (t *Trend) warnOfProcessors(series archive.Series, cpus [][]string) {
 			continue
 		}
 		if later > 0 && !slices.Equal(models, cpus[later]) {
-			t.Warnings = append(t.Warnings, NewProcessor{series.Entries[later], models, cpus[later]})
+			first, what := series.Entries[later], "the processor"
+			if len(first.Labels) > 0 {
+				what += " of " + first.Labels.String()
+			}
+			t.Warnings = append(t.Warnings, fmt.Errorf("%s changed on %s from %s to %s, on which unchanged code may cost more or less",
+				what, dates.Format(first.Date), strings.Join(models, " and "), strings.Join(cpus[later], " and ")))
 			return
 		}
 		later = i

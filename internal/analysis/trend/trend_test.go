@@ -130,7 +130,27 @@ func TestNeitherACutLogNorAWrongDateEndsARegression(t *testing.T) {
 	h.add(7, 1, 0.1).Complete = false
 	h.add(365*200, 1, 1)
 	testenv.Equal(t, "changes", h.story(), "4..5 ×2.0; risen since 5")
-	testenv.Equal(t, "warnings", h.read(compare.Options{}).Warnings, []error{Incomplete{"cpu-clock", 1}})
+	testenv.Contains(t, fmt.Sprint(h.read(compare.Options{}).Warnings), "on 1 night the log was incomplete")
+}
+
+func TestWhatIsNotJudgedDoesNotPass(t *testing.T) {
+	faults := func() *profiletest.Builder {
+		return profiletest.New().Event("faults", process.Events, 1).Stack(100, "hot")
+	}
+	for name, c := range map[string]struct {
+		add  func(*history)
+		want compare.Answer
+	}{
+		"a cut latest night":   {func(h *history) { h.add(10, 3, 1).Complete = false }, compare.AnswerUndecided},
+		"a cut repeat":         {func(h *history) { h.add(9, 3, 1).Complete = false }, compare.AnswerPass},
+		"a cut night, earlier": {func(h *history) { h.add(10, 3, 1).Complete = false; h.add(11, 1, 1) }, compare.AnswerPass},
+		"a young event":        {func(h *history) { h.addProfile(10, faults()) }, compare.AnswerUndecided},
+		"one given up since":   {func(h *history) { h.addProfile(10, faults()); h.add(17, 1, 1) }, compare.AnswerPass},
+	} {
+		h := nightly(t, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)
+		c.add(h)
+		testenv.Equal(t, name, h.read(compare.Options{Gate: compare.Gate{IsSet: true, FailOver: 10}}).Verdict.Answer(), c.want)
+	}
 }
 
 func TestAChangeOfProcessorIsTold(t *testing.T) {

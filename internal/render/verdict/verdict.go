@@ -84,6 +84,12 @@ func (quote quoter) summarize(v compare.Verdict, prose quoter) Summary {
 			others++
 		}
 	}
+	if w.Verdict == compare.AnswerUndecided && len(v.Limits) > 0 && len(v.Unjudged) > 0 {
+		for _, why := range v.Unjudged {
+			w.Reasons = append(w.Reasons, "Not judged: "+prose(why.Error())+".")
+		}
+		w.Reasons = append(w.Reasons, "To decide, record what is missing, or select only the events and series that are judged.")
+	}
 	if others > 0 {
 		w.Notes = append(w.Notes, view.Plural(others, "smaller rise")+" did not count.")
 	}
@@ -138,9 +144,14 @@ func headline(v compare.Verdict) string {
 	if slices.ContainsFunc(v.Rises, func(r *compare.Rise) bool { return r.Outcome == compare.Accepted }) {
 		beyond = ", beyond what is accepted"
 	}
+	if v.HasIgnored {
+		beyond += ", apart from the ignored functions"
+	}
 	switch answer := v.Answer(); {
 	case len(v.Limits) == 0:
 		return "Undecided: there are too few nights to judge."
+	case answer == compare.AnswerUndecided && !v.HasUndecidedRise():
+		return "Undecided: not everything could be judged."
 	case answer == compare.AnswerUndecided:
 		return fmt.Sprintf("Undecided: the total rose by more than %.4g%%, but the recordings do not show that the program is the cause.", 100*(v.Gate.Limit()-1))
 	case v.Tripped():
@@ -175,7 +186,9 @@ func size(r *compare.Rise) string {
 	if r.Since != nil {
 		text += " since " + r.Since.Date
 	}
-	if r.Turns > 0 {
+	if r.IsMean {
+		text += " in the mean, though not in every run"
+	} else if r.Turns > 0 {
 		text += fmt.Sprintf(" in the median of %d turns", r.Turns)
 	}
 	if r.AcceptedPart > 0 {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
@@ -40,4 +41,14 @@ func TestOneFunctionOnTwoHostsIsOneFunction(t *testing.T) {
 	testenv.Equal(t, "reasons", len(summary.Reasons), 1)
 	testenv.Contains(t, summary.Reasons[0], "host=a", "host=b")
 	testenv.Equal(t, "the error", OneLine(v), "parse (+100.0%)")
+}
+
+func TestAPassClaimsOnlyWhatWasJudged(t *testing.T) {
+	v := tripped(nil)
+	v.Gate.JudgesTotal, v.HasIgnored = true, true
+	testenv.Contains(t, Summarize(v).Headline, "The gate passes", "apart from the ignored functions")
+	v.Unjudged = []error{errors.New("host=b is young")}
+	lines := Lines(v)
+	testenv.Equal(t, "headline", lines[0], "Undecided: not everything could be judged.")
+	testenv.Contains(t, lines[1], "host=b is young")
 }
