@@ -185,18 +185,29 @@ func stepsToAccept(t *trend.Trend, o acceptOptions) ([]archive.Acceptance, error
 	return acceptRows(rows, o.reason), err
 }
 
-// allSteps accepts the functions that regressed and judges again, until none is
-// left. Only then does it accept a total, which so gets no more than it needs.
+// redRows returns the functions of a section that regressed, and its total if that is red beyond them.
+func redRows(s *trend.Section, gate compare.Gate) (rows []trendRow) {
+	var explained float64
+	for _, f := range s.Functions {
+		if r := f.Rise(); r != nil && r.Outcome == compare.Regression {
+			rows, explained = append(rows, trendRow{s, f}), explained+r.New-r.Old
+		}
+	}
+	r := s.Standing(s.Total)
+	isRed := r != nil && (r.Outcome == compare.Regression || r.Outcome == compare.Undecided && gate.FailsUndecided)
+	if isRed && (len(rows) == 0 || r.New-explained > r.Old*gate.Limit()) {
+		rows = append(rows, trendRow{s, s.Total})
+	}
+	return rows
+}
+
+// allSteps accepts what is red and judges again, since one regression can hide another.
 func allSteps(ctx context.Context, h history, t *trend.Trend, o acceptOptions) (steps []archive.Acceptance, err error) {
 	const maxRounds = 10
 	for range maxRounds {
-		red := trendRows(t, func(r trendRow) bool {
-			rise := r.section.Standing(r.Series)
-			return rise != nil && (rise.Outcome == compare.Regression || rise.Outcome == compare.Undecided && o.compare.Gate.FailsUndecided)
-		})
-		more := acceptRows(slices.DeleteFunc(slices.Clone(red), func(r trendRow) bool { return r.Image == "" }), o.reason)
-		if len(more) == 0 {
-			more = acceptRows(red, o.reason)
+		var more []archive.Acceptance
+		for _, s := range t.Sections {
+			more = append(more, acceptRows(redRows(s, o.compare.Gate), o.reason)...)
 		}
 		if len(more) == 0 {
 			break

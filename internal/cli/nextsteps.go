@@ -42,7 +42,7 @@ func commandLine(command string, flags []string, operands ...string) string {
 func followedUp(v compare.Verdict) (rises []*compare.Rise) {
 	all := v.Regressions()
 	for _, r := range all {
-		if !r.IsTotal() && !slices.ContainsFunc(rises, func(other *compare.Rise) bool { return other.Name == r.Name }) && len(rises) < mostFollowedUp {
+		if !r.IsTotal() && !hasName(rises, r.Name) && len(rises) < mostFollowedUp {
 			rises = append(rises, r)
 		}
 	}
@@ -52,12 +52,17 @@ func followedUp(v compare.Verdict) (rises []*compare.Rise) {
 	return rises
 }
 
+func hasName(rises []*compare.Rise, name string) bool {
+	return slices.ContainsFunc(rises, func(r *compare.Rise) bool { return r.Name == name })
+}
+
 func hasLines(r *compare.Rise) bool { return !r.IsTotal() && r.Name != symtab.Unknown }
 
 // commandsAfterTrend returns the commands that explain each regression, and those that accept it.
 func commandsAfterTrend(v compare.Verdict, location string, judgingFlags []string) []string {
 	var explain, accept []string
-	for _, r := range followedUp(v) {
+	rises, flags := followedUp(v), slices.Concat([]string{"-a", location}, judgingFlags, []string{"--reason", "WHY"})
+	for _, r := range rises {
 		before, after := location+"@"+r.Entries[0], location+"@"+r.Entries[1]
 		switch {
 		case r.Entries[0] == "": // prune has left no stacks
@@ -66,7 +71,10 @@ func commandsAfterTrend(v compare.Verdict, location string, judgingFlags []strin
 		default:
 			explain = append(explain, commandLine("diff", nil, before, after))
 		}
-		accept = append(accept, commandLine("archive accept", slices.Concat([]string{"-a", location}, judgingFlags, []string{"--reason", "WHY"}), r.Name))
+		accept = append(accept, commandLine("archive accept", flags, r.Name))
+	}
+	if slices.ContainsFunc(v.Regressions(), func(r *compare.Rise) bool { return !r.IsTotal() && !hasName(rises, r.Name) }) {
+		accept = append(accept, commandLine("archive accept", append(flags, "--all")))
 	}
 	return append(explain, accept...)
 }

@@ -100,6 +100,22 @@ func partitionFrom(values []float64, from int) []Level {
 	return levels
 }
 
+// acceptSeen gives an acceptance the further steps that had lasted two nights when it was made.
+// A rise may look like one step at first, and like several once there are more nights.
+func (w *fitting) acceptSeen(steps []acceptedStep) {
+	for i := 1; i < len(w.Levels); i++ {
+		for _, step := range steps {
+			if l := &w.Levels[i]; step.hasSeen(l.From) {
+				l.reason = cmp.Or(l.reason, step.Reason)
+			}
+		}
+	}
+}
+
+func (step acceptedStep) hasSeen(night int) bool {
+	return step.earliest <= night && night <= max(step.night, step.end-(minLevel-1))
+}
+
 // measureAccepted sets how much of each level is accepted: the mean of inherited, which has
 // a weight for each night or is nil, and what accepted steps have added besides and is still there.
 func (w *fitting) measureAccepted(inherited []float64) {
@@ -161,7 +177,7 @@ func (s *Section) reasonFor(w *fitting, series *Series, from, to Level) string {
 func (s *Section) AcceptedRises(f *Series) (rises []*compare.Rise) {
 	for i, c := range f.Changes() {
 		from, to := f.Fit.Levels[i], f.Fit.Levels[i+1]
-		isOwn := slices.ContainsFunc(f.accepted, func(step acceptedStep) bool { return step.earliest <= to.From && to.From <= step.night })
+		isOwn := slices.ContainsFunc(f.accepted, func(step acceptedStep) bool { return step.hasSeen(to.From) })
 		isBack := func(l Level) bool { return l.Weight < c.Old || f.Fit.test(from, l).Strength() <= 1 }
 		if c.Accepted == "" || !isOwn || slices.ContainsFunc(f.Fit.Levels[i+2:], isBack) {
 			continue

@@ -88,6 +88,15 @@ func TestAFurtherRiseTripsFromTheAcceptedLevel(t *testing.T) {
 	}
 }
 
+func TestARiseStaysAcceptedWhenItTurnsOutToBeTwoSteps(t *testing.T) {
+	team := newTeam(t).pass(7, 1, nil).pass(3, 1, costs{"f0": 12}).pass(2, 1, costs{"f0": 24}).accept("f0")
+	team.accepted = team.accepted[:1]
+	team.pass(5, 1, costs{"f0": 24}).sees("f0 accepted 10, f0 accepted 7")
+
+	team = newTeam(t).pass(7, 1, nil).pass(3, 1, costs{"f0": 12}).pass(1, 1, costs{"f0": 24}).accept("f0")
+	team.pass(5, 1, costs{"f0": 24}).sees("f0 accepted 7, f0 red 10, the total red 10")
+}
+
 func TestAcceptingOneFunctionForgivesNoOther(t *testing.T) {
 	team := newTeam(t).pass(7, 1, nil).pass(4, 1, costs{"f0": 12}).pass(4, 1, costs{"f0": 12, "f1": 30}).accept("f1")
 	team.sees("f0 red 7, f1 accepted 11, the total red 7")

@@ -71,6 +71,7 @@ func (s *Section) fit(series *Series, f *fitter, inherited []float64) {
 	recorded := series.Weights(len(s.Entries))
 	adjusted := func(entry int) float64 { return float64(recorded[entry]) / s.Factors[entry] }
 	w := f.fit(s.byNight(adjusted), noise.MeanPeriod(series.sum, s.Total.sum)*noise.Average(f.sampling), slices.Concat(series.accepted, s.Judged.accepted))
+	w.acceptSeen(series.accepted)
 	w.measureAccepted(inherited)
 	for i := 1; i < len(w.Levels); i++ {
 		change := s.placeChange(w, w.Levels[i-1], w.Levels[i], adjusted)

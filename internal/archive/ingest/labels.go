@@ -192,7 +192,7 @@ func (l labelling) date() string { return cmp.Or(l.own[dateKey], l.shared[dateKe
 // label gives a night its labels, commit and date. A log that was ingested before takes a
 // commit that is meant for many logs only under Again.
 func (r *Run) label(night *archive.Night, l Log, isNew bool) {
-	night.Labels, night.Commit = l.applyTo(r.labelsOf(l)), l.own[commitKey]
+	night.Labels, night.Commit = l.applyTo(r.labelsOf(l)), cmp.Or(l.own[commitKey], night.Commit)
 	if isNew || r.Again {
 		night.Commit = cmp.Or(night.Commit, l.shared[commitKey], r.Commit)
 	}
