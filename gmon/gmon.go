@@ -40,8 +40,10 @@ type Profile struct {
 	Rate uint32
 	// Dimension names the unit, in at most 15 bytes. BSD files have none.
 	Dimension string
-	// Low and High are the addresses that a BSD histogram covers, High excluded.
+	// Low and High are the addresses that the histogram covers, High excluded. A GNU file is written without them.
 	Low, High uint64
+	// BinWidth is the most bytes that a bin covers in a file that was read.
+	BinWidth uint64
 	// Bins are in order of address. Several may fall on one counter.
 	Bins []Bin
 	Arcs []Arc
@@ -59,6 +61,7 @@ const (
 	gnuHeaderSize = 20
 	tagHistogram  = 0
 	tagArc        = 1
+	tagBlocks     = 2
 	dimensionSize = 15
 
 	bsdVersion = 0x00051879

@@ -66,6 +66,7 @@ func FuzzRead(f *testing.F) {
 		if is64 {
 			target = amd64
 		}
+		_, _ = Decode(data) // which must only return
 		p, err := read(bytes.NewReader(data), target)
 		if err == nil && len(p.Bins)+len(p.Arcs) > len(data) {
 			t.Errorf("%d bins and %d arcs in %d bytes", len(p.Bins), len(p.Arcs), len(data))

@@ -37,13 +37,21 @@ func identify(e Entry, dir profdir.Dir) (id, alternate string, err error) {
 }
 
 func hashEvent(w io.Writer, p *profile.Profile, event *profile.Event) error {
-	sampled := make([]string, len(event.Self))
-	for i, self := range event.Self {
+	sampled, byName := make([]string, 0, len(event.Self)), make(map[*profile.Function]profile.Cost)
+	for _, self := range event.Self {
 		l := &p.Locations[self.Location]
-		sampled[i] = fmt.Sprintf("%q %s %d %d %s", l.Func.ImagePath(), l.Reason, l.Anchor, l.Offset, formatCost(self.Cost))
 		if l.Image != nil && l.Image.NamesOnly { // whose names are what the input decides
-			sampled[i] = fmt.Sprintf("%q %q %s", l.Image.Path, l.Func.Name, formatCost(self.Cost))
+			self.Add(byName[l.Func])
+			byName[l.Func] = self.Cost
+		} else {
+			sampled = append(sampled, fmt.Sprintf("%q %s %d %d %s", l.Func.ImagePath(), l.Reason, l.Anchor, l.Offset, formatCost(self.Cost)))
 		}
+	}
+	for f, cost := range byName {
+		sampled = append(sampled, fmt.Sprintf("%q %q %s", f.Image.Path, f.Name, formatCost(cost)))
+	}
+	for _, call := range event.Calls {
+		sampled = append(sampled, fmt.Sprintf("%d %d %d", p.Locations[call.From].Offset, p.Locations[call.To].Offset, call.Count))
 	}
 	slices.Sort(sampled)
 	comms, byComm := hashedComms(p), make(map[string]uint64)

@@ -18,6 +18,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive/ingest"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/importer"
 	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
@@ -62,7 +63,7 @@ func (v *values) ingestOptions() ingestOptions {
 	o.Options = ingest.Options{
 		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
 		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon,
-		IsLog: func(path string) bool { return logfile.Is(path) || locate.IsPack(path) }, IsPack: locate.IsPack, CopyPackedLog: input.CopyPackedLog,
+		IsLog: isInboxLog, IsPack: locate.IsPack, CopyPackedLog: input.CopyPackedLog,
 	}
 	o.Filter, o.Settings = describeOptions(o.input, o.gmon)
 	if o.keep = v.keepOptions(); len(o.keep.Kinds) > 0 { // so that receipts without it stay valid
@@ -73,6 +74,11 @@ func (v *values) ingestOptions() ingestOptions {
 		v.failf("the label host comes from each log's folder; leave it out of --label")
 	}
 	return o
+}
+
+// isInboxLog leaves out the gmon files in a profile directory.
+func isInboxLog(path string) bool {
+	return logfile.Is(path) || locate.IsPack(path) || importer.Is(path) && !profdir.Is(filepath.Dir(filepath.Dir(path)))
 }
 
 func (v *values) shard() ingest.Shard {
@@ -94,7 +100,10 @@ func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings 
 	if len(f.Events) > 0 || !f.IsAll() {
 		filter = fmt.Sprintf("%q %q %v %v %v %s", f.Events, f.Comms, f.PIDs, f.TIDs, f.CPUs, f.Time)
 	}
-	return filter, fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,
+	if l.Program != "" {
+		settings = fmt.Sprintln(l.Program)
+	}
+	return filter, settings + fmt.Sprintln(gmon, o.RenameEvents, o.NoStacks, o.NoLines, o.NoTimeline, o.PMCVersion, o.PMCWordSize,
 		l.Sysroot, l.Search, l.Kernel, l.Kallsyms, l.JITMaps, l.Debuginfod != nil)
 }
 
@@ -107,6 +116,9 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 		kallsyms := filepath.Join(dir, "kallsyms")
 		if _, err := os.Stat(kallsyms); err == nil && options.Locate.Kallsyms == "" {
 			options.Locate.Kallsyms = kallsyms
+		}
+		if name := options.Locate.Program; filepath.IsLocal(name) && name == o.input.Locate.Program && !isMissing(filepath.Join(dir, name)) {
+			options.Locate.Program = filepath.Join(dir, name)
 		}
 	}
 	if search := options.Locate.Search; !slices.ContainsFunc(search, isMissing) { // else each log reports that

@@ -104,6 +104,9 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 	if o.view.Inline {
 		warnIfNoLines(env.console, p)
 	}
+	if o.format != formatGprof {
+		warnIfNoStacks(env.console, p)
+	}
 	if o.noTimeline {
 		p = p.WithoutTimeline()
 	}

@@ -68,6 +68,7 @@ func locateFlags() []param {
 	return under("Finding symbols:",
 		pathFlag("sysroot r", readsPath, "", "the recording machine's or container's root `DIR`, in place of /"),
 		pathListFlag("search", readsPath, "a `PATH` to search by build ID, then by name: a folder or a perf archive tarball; repeatable"),
+		pathFlag("program", readsPath, "", "the ELF `FILE` that wrote a gmon.out, or a pprof file without names"),
 		pathFlag("buildid-dir", readsPath, "~/.debug", "perf's build-id cache `DIR`"),
 		pathFlag("kernel k", readsPath, "", "`PATH` of the kernel image or its System.map, or of a folder with it and its modules"),
 		pathFlag("kallsyms", readsPath, "", "a copy of the recording machine's /proc/kallsyms, in `FILE`"),
@@ -78,7 +79,7 @@ func locateFlags() []param {
 
 func (v *values) locateOptions() locate.Options {
 	o := locate.Options{
-		Sysroot: v.path("sysroot"), BuildIDDir: v.path("buildid-dir"),
+		Program: v.path("program"), Sysroot: v.path("sysroot"), BuildIDDir: v.path("buildid-dir"),
 		Kernel: v.path("kernel"), Kallsyms: v.path("kallsyms"), JITMaps: make(map[int32]string),
 	}
 	for _, place := range v.StringSlice("search") {

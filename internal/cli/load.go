@@ -84,6 +84,7 @@ func (env *environment) readAndWarn(ctx context.Context, source input.Source, o 
 	if err != nil {
 		return nil, err
 	}
+	warnOfGauges(env.console, result.Profile)
 	switch p := result.Profile; {
 	case !result.IsStored:
 		warnOfLogs(env.console, p.Logs, result.Warnings)
@@ -123,6 +124,13 @@ func loadSelected(ctx context.Context, env *environment, path string, options co
 func warnOfMissedThreads(con *console, name string, p *profile.Profile, s profile.Selection) {
 	if s.MayMissThreads(p) {
 		con.warnf("%s has no timeline, so --comm misses a process's threads that have other names; add those that report --by comm lists", name)
+	}
+}
+
+// warnIfNoStacks is for a command that shows totals or callers.
+func warnIfNoStacks(con *console, p *profile.Profile) {
+	if p.HasKind(profile.Gmon) {
+		con.warnf("a gmon.out has no stacks, so each function stands alone, and its total is only its own cost")
 	}
 }
 

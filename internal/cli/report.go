@@ -113,6 +113,9 @@ func runReport(ctx context.Context, env *environment, o reportOptions) error {
 	if !o.input.NoLines && (o.By == report.ByLine || o.View.Inline) {
 		warnIfNoLines(env.console, p)
 	}
+	if o.IsGmon = p.HasKind(profile.Gmon); o.tree || o.ByTotal || o.output.isForScripts() {
+		warnIfNoStacks(env.console, p)
+	}
 	if o.Metrics, err = o.metrics.set(env.console, p, events, false); err != nil {
 		return err
 	}
@@ -164,10 +167,16 @@ func reportCode(ctx context.Context, env *environment, p *profile.Profile, event
 	if len(events) > 0 && len(o.Images) > 0 && !slices.ContainsFunc(sections, hasRows) {
 		env.warnf("no row is left; check the names given to --image and --comm")
 	}
-	switch o.By {
-	case report.ByAddress:
+	switch {
+	case o.By == report.ByAddress:
 		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.AddressRow { return r })
-	case report.ByLine:
+	case o.By == report.ByLine && o.IsGmon:
+		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.LineCallRow {
+			return report.LineCallRow{LineRow: r.LineRow, Calls: r.Calls}
+		})
+	case o.IsGmon:
+		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.CallRow { return report.CallRow{Row: r.Row, Calls: r.Calls} })
+	case o.By == report.ByLine:
 		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.LineRow { return r.LineRow })
 	default:
 		return writeReport(ctx, env, o, sections, o.Code, func(r report.AddressRow) report.Row { return r.Row })

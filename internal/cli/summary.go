@@ -31,6 +31,7 @@ func summarize(con *console, path string, dir profdir.Dir, warnings []error, not
 	for _, warning := range dir.Profile.ModelWarnings() {
 		con.warn(warning)
 	}
+	warnOfGauges(con, dir.Profile)
 	warnOfImages(con, dir.Profile, notes)
 
 	if len(m.Events) == 0 {
@@ -113,6 +114,14 @@ func warnOfLogs(con *console, logs []profile.Log, warnings []error) {
 	con.warnAll(warnings)
 }
 
+func warnOfGauges(con *console, p *profile.Profile) {
+	for _, e := range p.Events {
+		if len(p.Logs) > 1 && profile.IsGauge(e.Name) {
+			con.warnf("%s is a gauge, so this is the sum of %d snapshots, and no level at any one time", e.Name, len(p.Logs))
+		}
+	}
+}
+
 // maxListed is how many images are named for one kind of trouble, without -v.
 const maxListed = 30
 
@@ -129,10 +138,14 @@ func warnOfImages(con *console, p *profile.Profile, notes []symbol.Note) {
 			}
 		}
 	}
+	isAllGmon := p.HasKind(profile.Gmon) && !slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return l.Kind != profile.Gmon })
 	var troubles []string
 	images := make(map[string][]*profile.Image)
 	for _, img := range slices.SortedStableFunc(slices.Values(p.Images), func(a, b *profile.Image) int { return cmp.Compare(samples[b], samples[a]) }) {
 		trouble := troubleOf(img, stripped[img.Path] && nameless[img] > 0)
+		if isAllGmon && (!img.Status.Found() || !stripped[img.Path]) {
+			continue // its reader has checked it, and said what it found
+		}
 		if trouble != "" && (samples[img] > 0 || img.LacksFile()) {
 			images[trouble] = append(images[trouble], img)
 			if len(images[trouble]) == 1 {

@@ -41,6 +41,10 @@ type Options struct {
 	Stdin       io.Reader
 	// OnProgress, if set, is told now and then how many bytes of the logs have been read.
 	OnProgress func(read, total int64)
+	// IsOther and Import, if set, recognise and convert the inputs that are no logs.
+	// Import returns the profile, and fills in the rest of result.
+	IsOther func(head []byte) bool
+	Import  func(ctx context.Context, path string, content io.Reader, resolver *symbol.Resolver, result *Result) (*profile.Profile, error)
 
 	bytesRead *atomic.Int64
 }

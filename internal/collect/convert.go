@@ -24,11 +24,14 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 	if err := context.Cause(p.ctx); err != nil {
 		return nil, err
 	}
-	file, err := logfile.Open(p.ctx, p.path, logfile.Options{Stdin: p.Stdin, Limits: p.Limits, Progress: p.bytesRead})
+	file, err := logfile.Open(p.ctx, p.path, logfile.Options{Stdin: p.Stdin, Limits: p.Limits, Progress: p.bytesRead, IsOther: p.IsOther})
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	if file.Kind == logfile.Other {
+		return p.Import(p.ctx, cmp.Or(p.Name, p.path), file.Pipe, p.resolver, result)
+	}
 	p.reader, err = p.newReader(file)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,9 @@ const maxArcs = 250_000
 // along it, and the caller of the image's outermost frame is "[external]":
 // without that arc, the known callers would be charged for everything.
 func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image][]gmon.Arc, error) {
+	if len(e.Calls) > 0 {
+		return layout.callsByImage(e), nil
+	}
 	c := layout.newArcCounter(e)
 	c.addBranches(e.Branches)
 	if len(c.arcs) == 0 {
@@ -45,6 +48,16 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 		byImage[img] = sortedArcs(arcs)
 	}
 	return byImage, nil
+}
+
+// callsByImage is arcsByImage for a program that counted its own calls.
+func (layout *Layout) callsByImage(e *profile.Event) map[*profile.Image][]gmon.Arc {
+	byImage := make(map[*profile.Image][]gmon.Arc)
+	for _, call := range e.Calls {
+		img := layout.profile.Locations[call.To].Image
+		byImage[img] = append(byImage[img], gmon.Arc{From: layout.cells[call.From], To: layout.entryOf(call.To), Count: call.Count})
+	}
+	return byImage
 }
 
 func sortedArcs(arcs []gmon.Arc) []gmon.Arc {

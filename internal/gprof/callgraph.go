@@ -22,6 +22,8 @@ type callGraph struct {
 	nodes     []node
 	perCaller map[callContext]profile.LocationID
 	self      []profile.Cost // by site
+	// hasCalls reports that the arcs' samples are calls, which the program itself counted.
+	hasCalls bool
 }
 
 // A node is an entry of gprof's call graph.
@@ -64,6 +66,12 @@ func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*
 	err := e.EachStack(g.add)
 	g.leave(0)
 	g.rejoinEntries(functions)
+	if g.hasCalls = len(e.Calls) > 0; g.hasCalls {
+		g.arcs = g.arcs[:0]
+		for _, call := range e.Calls {
+			g.arcs = append(g.arcs, arc{site: call.From, callee: call.To, cost: profile.Cost{Samples: call.Count}})
+		}
+	}
 	return g, err
 }
 

@@ -46,6 +46,9 @@ func NewProgram(p *profile.Profile, e *profile.Event, o Options) (*Program, erro
 	file := gmon.Profile{Target: targetOf(target), Rate: s.rate, Dimension: s.dimension, Bins: space.bins, Arcs: make([]gmon.Arc, len(g.arcs))}
 	for i, a := range g.arcs {
 		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.sites[a.callee].node], Count: max(1, s.count(a.cost))}
+		if g.hasCalls {
+			file.Arcs[i].Count = a.cost.Samples
+		}
 	}
 	file.Arcs = sortedArcs(file.Arcs)
 	program := &Program{Histogram{scale: s, file: file, tooManyArcs: tooManyArcs}, companion.Of(target, space.funcs)}
@@ -128,11 +131,12 @@ func (s *addressSpace) addNodes(functions []function) {
 	s.funcs[len(shown)].Name = noCaller
 }
 
-// sitesByNode returns the sites that have samples, or that an arc leaves.
+// sitesByNode returns the sites that have samples, that an arc leaves, or that a counted call enters.
 func (g *callGraph) sitesByNode() [][]profile.LocationID {
 	calls := make([]bool, len(g.sites))
 	for _, a := range g.arcs {
 		calls[a.site] = a.site != g.external
+		calls[a.callee] = calls[a.callee] || g.hasCalls
 	}
 	sites := make([][]profile.LocationID, len(g.nodes))
 	for id, site := range g.sites {

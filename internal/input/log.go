@@ -14,7 +14,7 @@ import (
 )
 
 func loadLogs(ctx context.Context, paths []string, o collect.Options) (*Result, error) {
-	r, err := collect.Logs(ctx, paths, o)
+	r, err := collect.Logs(ctx, paths, withImports(o))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func explainFiltered(ctx context.Context, path string, o collect.Options) error 
 	}
 	o.Filter, o.OnProgress = collect.Filter{Events: o.Filter.Events}, nil
 	o.NoLines, o.NoStacks, o.NoTimeline = true, false, false
-	whole, err := collect.Logs(ctx, []string{path}, o)
+	whole, err := collect.Logs(ctx, []string{path}, withImports(o))
 	if err != nil {
 		return err
 	}

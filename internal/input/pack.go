@@ -22,6 +22,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/base/tarball"
 	"github.com/mkgmon/mkgmon/internal/collect"
+	"github.com/mkgmon/mkgmon/internal/importer"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
@@ -80,7 +81,7 @@ func (p *Pack) gather(ctx context.Context, name string, o Options) error {
 	}
 	p.closers = append(p.closers, resolver.Close)
 	add := p.addProfile
-	if loaderOf(Source{Name: p.Path}) == nil && !IsReference(p.Path) {
+	if loaderOf(Source{Name: p.Path}) == nil && !IsReference(p.Path) && !importer.Is(p.Path) {
 		add = p.addLog
 	}
 	if err := add(ctx, resolver, o); err != nil {
@@ -122,7 +123,7 @@ func (p *Pack) addLog(ctx context.Context, resolver *symbol.Resolver, o Options)
 		}
 	}
 	o.NoTimeline, p.index.PMCVersion, p.index.PMCWordSize = true, o.PMCVersion, o.PMCWordSize
-	r, err := collect.LogsWith(ctx, resolver, []string{p.Path}, o.Options)
+	r, err := collect.LogsWith(ctx, resolver, []string{p.Path}, withImports(o.Options))
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/base/tarball"
+	"github.com/mkgmon/mkgmon/internal/importer"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
@@ -89,7 +90,7 @@ func unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
 
 // findContent looks for the one log, profile or unpacked pack under dir.
 func (u *Unpacked) findContent(dir string) error {
-	var found []string
+	var found, imports []string
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -97,6 +98,8 @@ func (u *Unpacked) findContent(dir string) error {
 		case !entry.IsDir():
 			if logfile.Is(path) {
 				found = append(found, path)
+			} else if importer.Is(path) {
+				imports = append(imports, path)
 			}
 		case exists(path, locate.PackIndex), profdir.Is(path), exists(path, "data.0") && logfile.Is(filepath.Join(path, "data")):
 			found = append(found, path)
@@ -104,6 +107,9 @@ func (u *Unpacked) findContent(dir string) error {
 		}
 		return nil
 	})
+	if len(found) == 0 { // beside a log they were made from it, or lie in a copied tree
+		found = imports
+	}
 	switch {
 	case err != nil:
 		return err

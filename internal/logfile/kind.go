@@ -20,6 +20,8 @@ type Kind string
 const (
 	Perf   Kind = "perf"
 	PMCLog Kind = "pmclog"
+	// Other is a file that is no log, but that Options.IsOther accepts.
+	Other Kind = "other"
 )
 
 // sniffBytes is enough to recognise any log or wrapping.
@@ -33,7 +35,7 @@ type NotALogError struct {
 }
 
 func (e *NotALogError) Error() string {
-	return fmt.Sprintf("not a perf.data file or an hwpmc log (%s); give the file that perf record or pmcstat -O wrote", e.What)
+	return fmt.Sprintf("not a perf.data file or an hwpmc log (%s); give the file that the profiler wrote", e.What)
 }
 
 // otherKinds are the files that get mistaken for logs.
@@ -65,6 +67,15 @@ func kindOf(head []byte) (kind Kind, isPipe bool, err error) {
 		}
 	}
 	return "", false, &NotALogError{What: fmt.Sprintf("it starts with %q", head[:min(8, len(head))])}
+}
+
+// kindOf is for a file that the caller may be able to read, though it is no log.
+func (o Options) kindOf(head []byte) (kind Kind, isPipe bool, err error) {
+	kind, isPipe, err = kindOf(head)
+	if err != nil && len(head) > 0 && o.IsOther != nil && o.IsOther(head) {
+		return Other, true, nil
+	}
+	return kind, isPipe, err
 }
 
 // Is reports whether a file starts as a log does, plain or compressed.

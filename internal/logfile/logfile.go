@@ -28,7 +28,7 @@ import (
 type Log struct {
 	Kind Kind
 	File *io.SectionReader
-	// Pipe is a pipe-mode perf log that can only be read once, in order.
+	// Pipe is a pipe-mode perf log, or any Other file. It can only be read once, in order.
 	Pipe io.Reader
 	// Threads are the files data.0, data.1 and so on of a perf directory.
 	Threads []io.Reader
@@ -46,6 +46,8 @@ type Options struct {
 	Limits limit.Set
 	// Progress, if set, counts the bytes read from the log's files.
 	Progress *atomic.Int64
+	// IsOther, if set, reports whether the caller reads a file that starts so and is no log.
+	IsOther func(head []byte) bool
 }
 
 // Open opens the log at path. Errors do not repeat the path. Reading a stream
@@ -110,8 +112,11 @@ func (l *Log) open(ctx context.Context, path string) error {
 	if decompress.Of(head) != nil {
 		return l.openStream(cancellable(ctx, path, copyOf(file.whole())))
 	}
-	l.File = file.whole()
-	l.Kind, _, err = kindOf(head)
+	if l.Kind, _, err = l.options.kindOf(head); l.Kind == Other {
+		l.Pipe = cancellable(ctx, path, copyOf(file.whole()))
+	} else {
+		l.File = file.whole()
+	}
 	return err
 }
 
@@ -150,7 +155,7 @@ func (l *Log) openStream(source io.Reader) error {
 	if len(head) == 0 && !errors.Is(err, io.EOF) {
 		return err
 	}
-	kind, isPipe, err := kindOf(head)
+	kind, isPipe, err := l.options.kindOf(head)
 	if err != nil {
 		return err
 	}

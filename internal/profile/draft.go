@@ -31,7 +31,7 @@ type Draft struct {
 }
 
 // A DraftEvent is the part of an Event that does not follow from its stacks. One
-// without any sample, kept or filtered, is left out.
+// without any sample, kept or filtered, or call is left out.
 type DraftEvent struct {
 	Name     string
 	Unit     process.Unit
@@ -42,9 +42,11 @@ type DraftEvent struct {
 	Filtered  Cost
 	Branches  []Branch
 	Truncated map[string]uint64
+	Calls     []Call
+	Uncounted bool
 }
 
-func (e DraftEvent) hasSamples() bool { return e.Kept || e.Filtered.Samples > 0 }
+func (e DraftEvent) hasSamples() bool { return e.Kept || e.Filtered.Samples > 0 || len(e.Calls) > 0 }
 
 // A DraftTimeline has the threads, and the times of the log's first and last samples.
 type DraftTimeline struct {
@@ -59,7 +61,7 @@ func (p *Profile) draft() *Draft {
 		d.Images, d.Locations = slices.Clone(d.Images), slices.Clone(d.Locations)
 	}
 	for _, e := range p.Events {
-		d.Events = append(d.Events, DraftEvent{e.Name, e.Unit, e.CPUModel, e.Stacks != nil, e.Period, e.Filtered, e.Branches, e.Truncated})
+		d.Events = append(d.Events, DraftEvent{e.Name, e.Unit, e.CPUModel, e.Stacks != nil, e.Period, e.Filtered, e.Branches, e.Truncated, e.Calls, e.Uncounted})
 	}
 	return d
 }
@@ -348,14 +350,14 @@ func (p *Profile) joinEvents(drafts []*Draft, locations []LocationID) []uint32 {
 		locations = locations[len(d.Locations):]
 	}
 	for _, e := range events {
-		e.Branches = joinBranches(e.Branches)
+		e.Branches, e.Calls = joinBranches(e.Branches), joinCalls(e.Calls)
 	}
 	p.Events = events
 	return indexes
 }
 
 func (e *Event) addCounts(part DraftEvent, locations []LocationID) {
-	e.CPUModel = max(e.CPUModel, part.CPUModel)
+	e.CPUModel, e.Uncounted = max(e.CPUModel, part.CPUModel), e.Uncounted || part.Uncounted
 	e.Filtered.Add(part.Filtered)
 	for cause, n := range part.Truncated {
 		if e.Truncated == nil {
@@ -365,6 +367,9 @@ func (e *Event) addCounts(part DraftEvent, locations []LocationID) {
 	}
 	for _, b := range part.Branches {
 		e.Branches = append(e.Branches, Branch{locations[b.From], locations[b.To], b.Cost})
+	}
+	for _, c := range part.Calls {
+		e.Calls = append(e.Calls, Call{locations[c.From], locations[c.To], c.Count})
 	}
 }
 

@@ -103,7 +103,7 @@ func (k keeper) keep(e *Event) (_ *Event, err error) {
 	if err != nil {
 		return nil, err
 	}
-	kept := &Event{Name: e.Name, Unit: e.Unit, CPUModel: e.CPUModel, Truncated: causesOf(truncated, e.Truncated)}
+	kept := &Event{Name: e.Name, Unit: e.Unit, CPUModel: e.CPUModel, Uncounted: e.Uncounted, Truncated: causesOf(truncated, e.Truncated)}
 	sorted, err := k.writer.Finish()
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func assignAddresses(drafts []*Draft) {
 				tables[buildOf(old)] = t
 			}
 			img := *old
-			img.Status, img.Symbols, img.Origins = Unverified, t.Load, t.origins
+			img.Status, img.Symbols, img.Origins = Verified, t.Load, t.origins
 			d.Images[i], replaced[old] = &img, &img
 		}
 		for i := 0; len(replaced) > 0 && i < len(d.Locations); i++ {

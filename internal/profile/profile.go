@@ -33,7 +33,7 @@ type Profile struct {
 // A Log describes one input of the profile.
 type Log struct {
 	Path     string `json:"path"`
-	Kind     string `json:"kind"` // "perf" or "pmclog"
+	Kind     string `json:"kind"` // "perf", "pmclog", Gmon, Pprof or Folded
 	Complete bool   `json:"complete"`
 	// Fault says where and why an incomplete log ends.
 	Fault string `json:"fault,omitempty"`
@@ -229,6 +229,11 @@ type Event struct {
 	Branches []Branch
 	// Truncated counts the samples whose stack ends early, by cause.
 	Truncated map[string]uint64
+	// Calls are those that the program itself counted, by From and then To.
+	Calls []Call
+	// Uncounted reports an input that has only times, bytes or the like. Its
+	// samples are its records or its values, and say nothing of sampling error.
+	Uncounted bool
 
 	// Self is the cost of each sampled location, in order.
 	Self []SelfCost

@@ -35,11 +35,12 @@ func (o Options) LeastSpread() float64 {
 	return noise.LeastSpread
 }
 
-var countsInstructions = regexp.MustCompile(`(?i)\binstructions\b|\binstr?_retired|\bex_ret_instr\b`)
+// countsWork matches the events that count instructions or allocations.
+var countsWork = regexp.MustCompile(`(?i)\binstructions\b|\binstr?_retired|\bex_ret_instr\b|^alloc[-_](objects|samples|space|size)`)
 
 // HasMachineFactor reports whether an event's cost may depend on the machine's speed.
 func (o Options) HasMachineFactor(event string) bool {
-	return !o.QuietMachine && !countsInstructions.MatchString(event)
+	return !o.QuietMachine && !countsWork.MatchString(event) && !profile.IsGauge(event)
 }
 
 // An UnmatchedPattern warns of a pattern to ignore that matches nothing.

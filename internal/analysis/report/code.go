@@ -49,13 +49,26 @@ func (r *codeReport) byFrame(events []*profile.Event) (Section[AddressRow], erro
 	if err != nil {
 		return Section[AddressRow]{}, err
 	}
+	r.addCalls(costs[0], events[0].Calls)
 	ids, omitted := r.rank(costs, func(id int) bool { return r.shown[id] })
 	s := Section[AddressRow]{Event: events[0], Whole: whole, Omitted: omitted}
 	for _, id := range ids {
 		f := &r.view.Frames[id]
-		s.Rows = append(s.Rows, AddressRow{LineRow: LineRow{r.row(s.Event, f, costs, id), f.File, f.Line}})
+		s.Rows = append(s.Rows, AddressRow{LineRow: LineRow{r.row(s.Event, f, costs, id), f.File, f.Line}, Calls: costs[0][id].calls})
 	}
 	return s, nil
+}
+
+// addCalls counts the calls of each frame or, with a focus, those between it and each neighbour.
+func (r *codeReport) addCalls(costs []frameCost, calls []profile.Call) {
+	for _, call := range calls {
+		switch caller, callee := r.view.Leaf(call.From), r.view.At(call.To)[0]; {
+		case r.focus == nil, r.CalleesOf != "" && r.focus[caller]:
+			costs[callee].calls += call.Count
+		case r.CallersOf != "" && r.focus[callee]:
+			costs[caller].calls += call.Count
+		}
+	}
 }
 
 // byAddress has the calls only where their totals are asked for, since their
@@ -105,7 +118,9 @@ func (r *codeReport) rank(costs costTable, isShown func(id int) bool) (ids []int
 	var all []ranked
 	for id := range costs[0] {
 		switch lead, every := costs[:r.Metrics.Leads()].sum(id), costs.sum(id); {
-		case every.total.Samples == 0 || !isShown(id):
+		case every.total.Samples == 0 && costs[0][id].calls == 0 || !isShown(id):
+		case costs[0][id].calls > 0:
+			all = append(all, ranked{lead.self.Weight, costs[0][id].calls, id})
 		case r.ByTotal:
 			all = append(all, ranked{lead.total.Weight, every.self.Weight, id})
 		default:
@@ -160,6 +175,7 @@ type counter[ID view.FrameID | profile.LocationID] struct {
 
 type frameCost struct {
 	self, total profile.Cost
+	calls       uint64
 	lastStack   int
 }
 

@@ -37,6 +37,19 @@ type LineRow struct {
 type AddressRow struct {
 	LineRow
 	Address string `json:"address"`
+	Calls   uint64 `json:"-"` // for a CallRow or a LineCallRow
+}
+
+// A CallRow is a Row of a gmon.out, with the calls that the program counted.
+type CallRow struct {
+	Row
+	Calls uint64 `json:"calls"`
+}
+
+// A LineCallRow is the same for a LineRow.
+type LineCallRow struct {
+	LineRow
+	Calls uint64 `json:"calls"`
 }
 
 // A TreeRow is a node of a call tree. Its parent is the last row before it of a lesser depth.

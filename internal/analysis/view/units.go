@@ -66,12 +66,16 @@ func Change(from, to uint64) string {
 
 // Cost formats a number of samples and, where that says more, their weight.
 func Cost(c profile.Cost, unit process.Unit) string {
-	switch samples := Plural(c.Samples, "sample"); unit {
-	case process.Nanoseconds:
-		return samples + ", " + Weight(c.Weight, unit)
-	case process.Events:
-		return samples + ", " + strings.TrimSpace(Weight(c.Weight, unit)) + " events"
-	default:
-		return samples
+	if unit == process.Samples || unit == "" {
+		return Plural(c.Samples, "sample")
 	}
+	return Plural(c.Samples, "sample") + ", " + Amount(c.Weight, unit)
+}
+
+// Amount is Weight with the unit's name, where Weight gives none.
+func Amount(weight uint64, unit process.Unit) string {
+	if unit == process.Nanoseconds || unit == process.Samples {
+		return Weight(weight, unit)
+	}
+	return strings.TrimSpace(Weight(weight, unit)) + " " + string(unit)
 }

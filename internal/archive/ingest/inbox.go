@@ -58,7 +58,7 @@ func IsLogName(name string) bool {
 		name = strings.TrimSuffix(name, ext)
 	}
 	switch path.Ext(name) {
-	case ".data", ".perf", ".pmc", ".pmclog", ".pmcstat":
+	case ".data", ".perf", ".pmc", ".pmclog", ".pmcstat", ".folded", ".collapsed", ".pprof":
 		return true
 	case ".log", ".out":
 		return strings.Contains(name, "pmc")

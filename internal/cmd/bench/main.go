@@ -106,6 +106,7 @@ func (b *bench) cases() []benchCase {
 		b.pageCases(),
 		b.reportCases(),
 		b.exportCases(),
+		b.importCases(),
 		b.gprofCases(),
 		b.archiveCases(),
 	)

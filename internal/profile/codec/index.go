@@ -45,6 +45,7 @@ func encodeIndex(p *profile.Profile) []byte {
 		encodeEvent(w, e)
 		w.Text(e.CPUModel)
 	}
+	encodeImported(w, p.Events)
 	encodeTimeline(&columns[columnTimeline], p.Timeline)
 	return packColumns(nil, columns[:])
 }
@@ -158,6 +159,35 @@ func decodeEvent(r *wire.Reader, locations int) *profile.Event {
 	return e
 }
 
+// encodeImported writes what only an imported event has, or nothing if none has any.
+func encodeImported(w *wire.Writer, events []*profile.Event) {
+	if !slices.ContainsFunc(events, func(e *profile.Event) bool { return e.Uncounted || len(e.Calls) > 0 }) {
+		return
+	}
+	for _, e := range events {
+		w.Bool(e.Uncounted)
+		w.Len(len(e.Calls))
+		for _, c := range e.Calls {
+			w.Uint(uint64(c.From))
+			w.Uint(uint64(c.To))
+			w.Uint(c.Count)
+		}
+	}
+}
+
+func decodeImported(r *wire.Reader, p *profile.Profile) {
+	if r.Left() == 0 {
+		return
+	}
+	for _, e := range p.Events {
+		e.Uncounted = r.Bool()
+		for range r.Len() {
+			from, to := profile.LocationID(r.Index(len(p.Locations))), profile.LocationID(r.Index(len(p.Locations)))
+			e.Calls = append(e.Calls, profile.Call{From: from, To: to, Count: r.Uint()})
+		}
+	}
+}
+
 func decodeIndex(p *profile.Profile, files Files) error {
 	columns := make([]wire.Reader, indexColumns)
 	if files.isVersion1() {
@@ -186,6 +216,7 @@ func decodeIndex(p *profile.Profile, files Files) error {
 		}
 		p.Events = append(p.Events, e)
 	}
+	decodeImported(r, p)
 	if !files.isVersion1() {
 		p.Timeline = decodeTimeline(&columns[columnTimeline])
 	}

@@ -115,7 +115,7 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 
 // hasProgram reports whether an event has gprof's files for the whole program.
 func (d Dir) hasProgram(e *profile.Event) bool {
-	return e.Stacks != nil && d.Format() >= gprof.FirstWithProgram
+	return (e.Stacks != nil || len(e.Calls) > 0) && d.Format() >= gprof.FirstWithProgram
 }
 
 func (d Dir) writeProgram(dir string, names names, e *profile.Event) (*gprof.Loss, error) {

@@ -37,6 +37,11 @@ func (t Totals) Encode() []byte {
 	for _, e := range t.Events {
 		w.Text(e.CPUModel)
 	}
+	for i, e := range t.Events { // so the totals of a log end before this
+		if e.Uncounted {
+			w.Len(i)
+		}
+	}
 	return w
 }
 
@@ -102,6 +107,11 @@ func Decode(data []byte) (Totals, error) {
 	t.Events = decodeEvents(&r, decodeImage)
 	for i := range t.Events {
 		t.Events[i].CPUModel = r.Text()
+	}
+	for r.Left() > 0 && r.Err() == nil {
+		if i := r.Index(len(t.Events)); r.Err() == nil {
+			t.Events[i].Uncounted = true
+		}
 	}
 	return t, r.Err()
 }

@@ -41,8 +41,9 @@ type Event struct {
 	EventKey
 	CPUModel string // as in profile.Event
 	// Period is that of every sample, or 0 if they differ.
-	Period uint64
-	Images []Image
+	Period    uint64
+	Images    []Image
+	Uncounted bool // as in profile.Event
 }
 
 // An ImageKey tells a build of an image from the others.
@@ -170,7 +171,7 @@ func gather(p *profile.Profile, identify func(*profile.Location) Identity) Total
 			byImage[key][id] = cost
 		}
 		if len(byImage) > 0 {
-			t.Events = append(t.Events, Event{EventKey{e.Name, e.Unit}, e.CPUModel, e.Period, inOrder(byImage)})
+			t.Events = append(t.Events, Event{EventKey{e.Name, e.Unit}, e.CPUModel, e.Period, inOrder(byImage), e.Uncounted})
 		}
 	}
 	return t

@@ -131,7 +131,11 @@ type foldedWords struct {
 func newFoldedWords(v *view.View) foldedWords {
 	var comms, callers, leaves []string
 	for _, comm := range v.Profile.Comms {
-		comms = append(comms, foldedName(comm)+";")
+		word := foldedName(comm) + ";"
+		if comm == profile.NoComm {
+			word = ""
+		}
+		comms = append(comms, word)
 	}
 	for _, f := range v.Frames {
 		caller := foldedName(f.Function) + ";"

@@ -46,6 +46,7 @@ type pprofWriter struct {
 	view      *view.View
 	strings   numbering[string]
 	locations rowSet[profile.LocationID]
+	hasCounts bool
 	isWrapper []bool // by location: all its frames are Go's wrappers
 	// event is the index of the one that is being written, of so many.
 	event, events int
@@ -95,11 +96,13 @@ func (p *pprofWriter) writeHeader(events []*profile.Event) {
 	valueType := func(name, unit string) message {
 		return message{}.number(valueTypeType, p.text(name)).number(valueTypeUnit, p.text(unit))
 	}
-	p.write(profileSampleType, valueType("samples", "count")) // the one that Go's compiler reads
+	if p.hasCounts = !events[0].Uncounted; p.hasCounts {
+		p.write(profileSampleType, valueType("samples", "count")) // the one that Go's compiler reads
+	}
 	for i, e := range events {
 		name, unit := e.Name, "count"
-		if e.Unit == process.Nanoseconds {
-			unit = "nanoseconds"
+		if e.Unit != process.Events && e.Unit != process.Samples && e.Unit != "" {
+			unit = string(e.Unit)
 		}
 		if isCPUClock(e) && len(events) == 1 { // pprof merges it with Go's own profiles only under their name
 			name = "cpu"
@@ -186,7 +189,10 @@ func (p *pprofWriter) writeSample(cost profile.Cost, comm, thread message) {
 	if p.event > 0 {
 		cost.Samples = 0
 	}
-	p.values = append(protowire.AppendVarint(p.values[:0], cost.Samples), make([]byte, p.event)...) // a zero is one byte
+	if p.values = p.values[:0]; p.hasCounts {
+		p.values = protowire.AppendVarint(p.values, cost.Samples)
+	}
+	p.values = append(p.values, make([]byte, p.event)...) // a zero is one byte
 	p.values = append(protowire.AppendVarint(p.values, cost.Weight), make([]byte, p.events-p.event-1)...)
 	p.sample = p.sample[:0].bytes(sampleLocations, p.stack).bytes(sampleValues, p.values)
 	p.sample = append(append(p.sample, comm...), thread...)

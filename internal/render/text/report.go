@@ -19,21 +19,18 @@ type Report struct {
 	Selection profile.Selection
 	// LimitAdvice says how to see the rows past the limit.
 	LimitAdvice string
+	// IsGmon puts calls in the place of totals, which need stacks.
+	IsGmon bool
 }
 
 // Code writes a section by image, function, line or address.
 func (r Report) Code(w io.Writer, s report.Section[report.AddressRow], width int) error {
 	var t columns[report.AddressRow]
-	t.add("SELF%", table.Number, func(row report.AddressRow) string { return view.Percent(row.Weight, s.Whole.Weight) })
-	if r.Metrics == nil {
-		t.add("SELF", table.Number, func(row report.AddressRow) string { return view.Weight(row.Weight, row.Unit) })
+	if !r.IsGmon || r.CallersOf+r.CalleesOf == "" {
+		r.addCosts(&t, s)
 	}
-	t.add("TOTAL%", table.Number, func(row report.AddressRow) string { return view.Percent(row.TotalWeight, s.Whole.Weight) })
-	if r.Metrics == nil {
-		t.add("TOTAL", table.Number, func(row report.AddressRow) string { return view.Weight(row.TotalWeight, row.Unit) })
-		t.add("SAMPLES", table.Number, func(row report.AddressRow) string { return view.Count(row.Samples) })
-	} else {
-		t.addMetrics(r.Metrics, func(row report.AddressRow) metric.Values { return row.Values })
+	if r.IsGmon && r.By != report.ByAddress {
+		t.add("CALLS", table.Number, func(row report.AddressRow) string { return view.Count(row.Calls) })
 	}
 	if r.By == report.ByAddress {
 		t.add("ADDRESS", table.Number, func(row report.AddressRow) string { return row.Address })
@@ -46,6 +43,26 @@ func (r Report) Code(w io.Writer, s report.Section[report.AddressRow], width int
 	}
 	t.add("IMAGE", table.Path, func(row report.AddressRow) string { return row.Image })
 	return t.write(w, r.heading(s.Event, s.Whole), s.Rows, table.More(s.Omitted, r.LimitAdvice), width)
+}
+
+func (r Report) addCosts(t *columns[report.AddressRow], s report.Section[report.AddressRow]) {
+	t.add("SELF%", table.Number, func(row report.AddressRow) string { return view.Percent(row.Weight, s.Whole.Weight) })
+	if r.Metrics == nil {
+		t.add("SELF", table.Number, func(row report.AddressRow) string { return view.Weight(row.Weight, row.Unit) })
+	}
+	if !r.IsGmon {
+		t.add("TOTAL%", table.Number, func(row report.AddressRow) string { return view.Percent(row.TotalWeight, s.Whole.Weight) })
+	}
+	if r.Metrics != nil {
+		t.addMetrics(r.Metrics, func(row report.AddressRow) metric.Values { return row.Values })
+		return
+	}
+	if !r.IsGmon {
+		t.add("TOTAL", table.Number, func(row report.AddressRow) string { return view.Weight(row.TotalWeight, row.Unit) })
+	}
+	if !s.Event.Uncounted {
+		t.add("SAMPLES", table.Number, func(row report.AddressRow) string { return view.Count(row.Samples) })
+	}
 }
 
 // Tasks writes a section by process, thread, comm or CPU.
@@ -114,7 +131,16 @@ func indent(depth int) string {
 
 func (r Report) heading(e *profile.Event, whole profile.Cost) string {
 	heading := e.Name + ": " + view.Cost(whole, e.Unit)
+	if e.Uncounted {
+		heading = e.Name + ": " + view.Amount(whole.Weight, e.Unit)
+	}
 	switch {
+	case r.IsGmon && r.CallersOf != "":
+		return "calls of " + r.CallersOf + ", by caller"
+	case r.IsGmon && r.CalleesOf != "":
+		return "calls from " + r.CalleesOf + ", by callee"
+	case r.IsGmon && e.Filtered.Samples == 0:
+		return heading + " (no totals, since a gmon.out has no stacks)"
 	case r.CallersOf != "":
 		return heading + " in and below " + r.CallersOf + ", by caller" + selected(r.Selection)
 	case r.CalleesOf != "":

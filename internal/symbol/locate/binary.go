@@ -16,6 +16,9 @@ import (
 const debugRoot = "/usr/lib/debug"
 
 func (s *search) findBinary() {
+	if s.Path == s.options.Program {
+		s.try(s.Path, supplied)
+	}
 	doubtful := s.tableIDIsOfAnotherFile()
 	if doubtful && s.tryContainerFile() {
 		doubtful = false

@@ -94,6 +94,9 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
+	if options.Program != "" {
+		options.Program, _ = filepath.Abs(options.Program) // which check has found
+	}
 	l := &Locator{options: options, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes)}
 	l.hostname, _ = os.Hostname() // without one, no log is taken for this host's
 	l.search = sync.OnceValue(func() (indexes []*index) {
@@ -111,6 +114,9 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 	l.ownVDSO = sync.OnceValues(l.copyVDSO)
 	return l, nil
 }
+
+// GivenProgram returns the absolute path of Options.Program, or "".
+func (l *Locator) GivenProgram() string { return l.options.Program }
 
 // Close frees what was mapped, and removes the files that were unpacked.
 func (l *Locator) Close() {
@@ -199,6 +205,8 @@ func (l *Locator) hostFile(name string) string {
 
 // Options are the places that the user named.
 type Options struct {
+	// Program is the binary of an input that does not name its own.
+	Program string
 	Sysroot string
 	// Folders are searched before Search. Unlike those, they are read only once for all locators.
 	Folders    []*Folder
@@ -217,7 +225,7 @@ type Options struct {
 }
 
 func (o *Options) check() error {
-	places := []PlaceError{{Role: SysrootRole, Path: o.Sysroot}, {Role: KallsymsRole, Path: o.Kallsyms}}
+	places := []PlaceError{{Role: SysrootRole, Path: o.Sysroot}, {Role: KallsymsRole, Path: o.Kallsyms}, {Role: ProgramRole, Path: o.Program}}
 	if len(o.kernelPlaces()) == 0 {
 		places = append(places, PlaceError{Role: KernelRole, Path: o.Kernel})
 	}

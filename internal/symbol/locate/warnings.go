@@ -15,6 +15,7 @@ const (
 	KernelRole
 	KallsymsRole
 	JITMapRole
+	ProgramRole
 )
 
 // A PlaceError says that a place in Options is not there, or is not a folder.

@@ -2,6 +2,7 @@ package match
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type Run struct {
 	Total, Nameless profile.Cost
 	// Cells are in no order, and a function may have several.
 	Cells []Cell
+	// Uncounted reports that the input had no counts of samples. Its Samples are then nominal.
+	Uncounted bool
 
 	name, model string // of the event in the run's profile
 }
@@ -31,6 +34,22 @@ type Cell struct {
 	Function int32 // index in Table.Functions
 	symbol   int32
 	profile.Cost
+}
+
+// nominalSamples is what a run without counts is taken to have. It is so many that
+// the spread between repeats or nights decides, and so few that a speck is not judged.
+const nominalSamples = 10_000
+
+// assumeSamples gives each cost its share of nominalSamples.
+func (r *Run) assumeSamples() {
+	share := func(c profile.Cost) uint64 {
+		return uint64(math.Ceil(nominalSamples * float64(c.Weight) / float64(max(r.Total.Weight, 1))))
+	}
+	r.Uncounted, r.Total.Samples, r.Nameless.Samples = true, 0, share(r.Nameless)
+	for i := range r.Cells {
+		r.Cells[i].Samples = share(r.Cells[i].Cost)
+		r.Total.Samples += r.Cells[i].Samples
+	}
 }
 
 func withRun(events []*Event, key totals.EventKey, run Run) []*Event {

@@ -78,6 +78,9 @@ func (m *Matcher) Add(t totals.Totals) {
 			}
 			parts = append(parts, part{m.imageID(key), run.Cells[start:]})
 		}
+		if e.Uncounted {
+			run.assumeSamples()
+		}
 		samples += run.Total.Samples
 		key := e.EventKey
 		key.Name = strings.TrimSuffix(key.Name, "@"+e.CPUModel) // as in a sum of several models

@@ -1,0 +1,136 @@
+package importer
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/mkgmon/mkgmon/gmon"
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
+)
+
+// A program is what an ELF file shows of the gmon.out files that it can write.
+// Those have no build ID, so only their addresses can tell a wrong program.
+type program struct {
+	*image.File
+	code  []*elf.Section
+	funcs []span // those that have a size, in order
+	// lacksMcount reports symbols, of which none is a function that counts calls.
+	lacksMcount bool
+	// etext is where the histogram ends, if the C library's start-up code sets that.
+	etext uint64
+}
+
+type span struct{ start, end uint64 }
+
+func openProgram(path string) (*program, error) {
+	f, err := image.Open(path)
+	if is := (*elf.FormatError)(nil); errors.As(err, &is) {
+		return nil, fmt.Errorf("the program %s is not an ELF file, and only those are read; for a PE or Mach-O program, use its own gprof", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("its program: %w", err)
+	}
+	symbols, err := elflayout.ReadSymbols(f, elf.SHT_SYMTAB)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("its program %s: %w", path, err), f.Close())
+	}
+	p := &program{File: f, code: slices.DeleteFunc(slices.Clone(f.ELF.Sections), func(s *elf.Section) bool { return s.Flags&elf.SHF_EXECINSTR == 0 })}
+	p.readSymbols(&symbols)
+	return p, nil
+}
+
+func (p *program) readSymbols(symbols *elflayout.Symbols) {
+	var etext uint64
+	var startsProfiling bool
+	p.lacksMcount = symbols.Len() > 0
+	for i := range symbols.Len() {
+		s := symbols.At(i)
+		switch name := symbols.Name(s); {
+		case strings.Contains(name, "mcount"), strings.Contains(name, "fentry"), strings.HasPrefix(name, "__cyg_profile"):
+			p.lacksMcount = false
+		case s.Section == uint16(elf.SHN_UNDEF):
+		case name == "etext":
+			etext = s.Value
+		case name == "__gmon_start__", name == "eprol": // in gcrt1.o of glibc, and of the BSDs
+			startsProfiling = true
+		}
+		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 {
+			p.funcs = append(p.funcs, span{s.Value, s.Value + s.Size})
+		}
+	}
+	slices.SortFunc(p.funcs, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	if startsProfiling {
+		p.etext = etext
+	}
+}
+
+// codeAt returns a section that has any of so many bytes, or nil.
+func (p *program) codeAt(vaddr, size uint64) *elf.Section {
+	for _, s := range p.code {
+		if vaddr < s.Addr+s.Size && s.Addr < vaddr+size {
+			return s
+		}
+	}
+	return nil
+}
+
+// fit returns what the file's addresses have over the program's, or why the program did not write it.
+func (p *program) fit(file *gmon.Profile) (bias uint64, err error) {
+	const slack, page = 16, 4096
+	// No C library has bins as narrow as those of converted logs.
+	isFromLibc := file.BinWidth > gmon.BinSize
+	if excess := (file.High - p.etext) &^ (page - 1); p.etext != 0 && p.ELF.Type == elf.ET_DYN && excess <= file.Low && isFromLibc {
+		bias = excess // an older C library writes run-time addresses
+	}
+	switch {
+	case file.Target != gmon.Target{WordSize: 4 * int(p.ELF.Class), Order: p.ELF.ByteOrder} && len(file.Bins)+len(file.Arcs) > 0:
+		return 0, errors.New("it has another word size or byte order")
+	case isFromLibc && p.etext != 0 && file.High-bias-p.etext >= slack:
+		return 0, fmt.Errorf("its code ends at %#x, and the histogram at %#x", p.etext, file.High)
+	case isFromLibc && p.lacksMcount && len(file.Arcs) > 0:
+		return 0, errors.New("it was not built with -pg, and so counts no calls")
+	}
+	calls := make(map[span]uint64) // where each function calls mcount
+	for _, arc := range file.Arcs {
+		if to := arc.To - bias; arc.Count > 0 && (p.codeAt(to, 1) == nil || isFromLibc && !p.mayCallMcount(to, calls)) {
+			return 0, fmt.Errorf("no function of it counts its calls at %#x", arc.To)
+		}
+	}
+	var inside, outside uint64
+	for _, bin := range file.Bins {
+		if p.codeAt(bin.Vaddr-bias, file.BinWidth) != nil {
+			inside += bin.Count
+		} else {
+			outside += bin.Count
+		}
+	}
+	if outside > inside { // a microcontroller also runs code in its ROM
+		return 0, fmt.Errorf("it has no code where %d of the %d samples are", outside, inside+outside)
+	}
+	return bias, nil
+}
+
+// mayCallMcount reports whether mcount may return to an address in the code. Each
+// function calls it once, and on x86 the bytes show a call.
+func (p *program) mayCallMcount(vaddr uint64, seen map[span]uint64) bool {
+	if i := sort.Search(len(p.funcs), func(i int) bool { return p.funcs[i].start > vaddr }) - 1; i >= 0 && vaddr < p.funcs[i].end {
+		if seen[p.funcs[i]] = cmp.Or(seen[p.funcs[i]], vaddr); seen[p.funcs[i]] != vaddr {
+			return false
+		}
+		if vaddr == p.funcs[i].start { // as a hook of -finstrument-functions gives it
+			return true
+		}
+	}
+	s, before := p.codeAt(vaddr, 1), make([]byte, 6)
+	if p.ELF.Machine != elf.EM_X86_64 && p.ELF.Machine != elf.EM_386 || s.Type != elf.SHT_PROGBITS {
+		return true
+	}
+	const direct, indirect = 0xe8, 0xff
+	_, err := p.ReadAt(before, int64(s.Offset+vaddr-s.Addr)-int64(len(before)))
+	return err == nil && (before[1] == direct || before[0] == indirect || before[4] == indirect) // through memory or a register
+}
