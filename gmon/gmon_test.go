@@ -47,6 +47,21 @@ func TestBSDCountersSaturateAndSayByHowMuch(t *testing.T) {
 	testenv.Equal(t, "lost", lost, 465+5)
 }
 
+func TestJunkInTheSpareBytesOfABSDHeaderIsIgnored(t *testing.T) {
+	data, _, err := Encode(&Profile{Format: BSD, Target: amd64, Low: 0x10, High: 0x20, Bins: []Bin{{0x12, 9}}})
+	testenv.Check(t, err)
+	copy(data[28:], "@\x00\x00\x00leftover")
+	back, err := Decode(data)
+	testenv.Check(t, err)
+	testenv.Equal(t, "bins", back.Bins, []Bin{{0x12, 9}})
+}
+
+func TestGlibcsBinsFollowProfilsScale(t *testing.T) {
+	const bins = 1 << 20 // the scale rounds down to exactly 4 bytes
+	testenv.Equal(t, "the last bin", binOffset(bins-1, bins, 4*bins-12), 4*(bins-1))
+	testenv.Equal(t, "a bin of another writer", binOffset(3, 10, 75), 22)
+}
+
 func TestAMappedFileThatShrinksIsAnError(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "gmon.out")
 	err := writeMapped(path, 1<<20, func(file []byte) {

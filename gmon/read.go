@@ -119,11 +119,11 @@ func (d *decoder) readBSD(p *Profile) {
 	size, version := d.uint(4), d.uint(4)
 	p.Rate = uint32(d.uint(4))
 	counterSize, counterType := 2, d.uint(4)
-	if counterType == 32 || counterType == 64 {
+	// MinGW leaves whatever was in memory in the type and in the spare bytes.
+	if spare := d.uint(8); spare == 0 && (counterType == 32 || counterType == 64) {
 		p.Format, counterSize = BSDWide, int(counterType/8)
 	}
-	d.next(8)
-	if version != bsdVersion || size < uint64(d.bsdHeaderSize()) || !slices.Contains([]uint64{0, 16, 32, 64}, counterType) {
+	if version != bsdVersion || size < uint64(d.bsdHeaderSize()) {
 		d.fail("not a gmon.out file of this word size and byte order")
 		return
 	}
