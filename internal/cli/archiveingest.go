@@ -128,6 +128,9 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
 	defer aside.keepTarball(&options.Locate)()
 	loaded, err := aside.readAndWarn(ctx, input.Source{Name: l.Path}, options)
+	if err == nil && loaded.IsStored { // as in the pack of another tool's profile
+		loaded.Dir, err = selectStored(ctx, aside, l.Path, loaded.Dir, options)
+	}
 	if err != nil {
 		return archive.Night{}, err
 	}

@@ -199,6 +199,8 @@ func describeImage(img *profile.Image, samples uint64) string {
 func troubleOf(img *profile.Image, lacksLocalNames bool) string {
 	const later = ", here or later to mkgmon symbolize"
 	switch {
+	case img.NamesOnly:
+		return ""
 	case img.Kind == image.Memory:
 		return "no names, since there is no file behind this memory (missing)"
 	case isUnknownLinker(img):

@@ -234,6 +234,8 @@ func identityOf(m *pprof.Mapping) image.Identity {
 		in.Kind, in.Path = image.Kernel, image.KernelIdentity("").Path
 	case strings.HasPrefix(in.Path, "[jit"), in.Path == "jit", in.Path == "//anon":
 		in.Kind = image.JIT
+	case in.Path == "[vdso]":
+		in.Kind = image.VDSO
 	case in.Path[0] == '[' && in.Path != unnamedImage:
 		in.Kind = image.Memory
 	}
