@@ -16,7 +16,7 @@ const formatMarkdown format = "markdown"
 func gateFlags() []param {
 	return under("The gate:",
 		textFlag("fail-over", "", "exit with 3 for a regression of more than `PERCENT`"),
-		boolFlag("fail-undecided", "exit with 3 also if the total rose by more, and the machine may be the cause"),
+		boolFlag("fail-undecided", "exit with 3 also if the verdict is undecided: the machine may be the cause, or runs are missing"),
 		textFlag("gate", "total", "the `MODE`: total judges the whole program, and any counts each function's rise too"),
 		textFlag("min-share", "", "count a rise if it adds `PERCENT` to the total, and no smaller one"),
 		listFlag("ignore", "do not judge the functions that match `REGEXP`; repeatable"),

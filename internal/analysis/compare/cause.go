@@ -202,14 +202,15 @@ func (t *callerTree) caller(n *node) *callerTree {
 func (t *callerTree) cause() *Cause {
 	var cause *Cause
 	var names []string
+	var hasShifted bool
 	for at := t; len(at.callers) > 0 && t.rise() > 0; {
 		next := slices.MaxFunc(at.callers, func(a, b *callerTree) int { return cmp.Compare(a.rise(), b.rise()) })
 		if next.rise() < most*t.rise() {
 			break
 		}
 		// A frame that the old build merely lacks takes over the cost that was there.
-		isLacked := next.inclusive[0] == 0 && t.weights[1]-next.weights[1] < t.weights[0]/2
-		if next.hasName() && !isLacked {
+		hasShifted = hasShifted || at.shifted() > at.weights[0]/2
+		if isLacked := hasShifted && next.inclusive[0] == 0; next.hasName() && !isLacked {
 			names = append(names, next.Name)
 			if next.inclusive.rise() > t.rise()/2 && (cause == nil || next.weights[0] < narrower*at.weights[0]) {
 				cause = &Cause{
@@ -221,6 +222,16 @@ func (t *callerTree) cause() *Cause {
 		at = next
 	}
 	return cause
+}
+
+// shifted returns the old cost that is no longer under the caller that it had, or under none.
+func (t *callerTree) shifted() (sum float64) {
+	uncalled := t.weights
+	for _, c := range t.callers {
+		sum += max(0, -c.rise())
+		uncalled = weights{uncalled[0] - c.weights[0], uncalled[1] - c.weights[1]}
+	}
+	return sum + max(0, -uncalled.rise())
 }
 
 func (n *node) hasName() bool { return n.Name != symtab.Unknown }

@@ -250,6 +250,7 @@ func TestACauseHasANameHoldsTheRiseAndGrew(t *testing.T) {
 		"many callers":      {stacks{"p;copy": 200, "q;copy": 200, "r;copy": 200}, stacks{"p;copy": 900, "q;copy": 800, "r;copy": 800}, ""},
 		"a cheaper caller":  {stacks{"p;copy": 500, "p;sort": 2500}, stacks{"p;copy": 2500}, ""},
 		"once inlined":      {stacks{"parse;copy": 500}, stacks{"parse;wrap;copy": 2500}, "parse"},
+		"unwound otherwise": {stacks{"top;copy": 900}, stacks{"top;draw;copy": 800, "top;parse;copy": 2100}, "top"},
 		"a new caller":      {stacks{"parse;copy": 500}, stacks{"parse;copy": 500, "audit;copy": 2000}, "audit"},
 	} {
 		rises := diffOf(t, thin().with(c.before), thin().with(c.after), Options{}).Verdict.Rises
