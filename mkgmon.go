@@ -17,9 +17,10 @@ import (
 	"github.com/mkgmon/mkgmon/internal/input"
 )
 
-// Convert reads the given inputs, and returns their sum. Each is a log, which may be
-// compressed and whose kind is told from its content; a profile directory; a tarball of either;
-// or entries of an archive in a folder, as ARCHIVE@SELECTOR. The options apply to logs.
+// Convert reads the given inputs, and returns their sum. Each is a log, a gmon.out, a pprof
+// file or folded stacks, which may be compressed and is told from its content;
+// a profile directory; a tarball of either; or entries of an archive in a folder, as
+// ARCHIVE@SELECTOR. The options apply to logs.
 //
 // A damaged log gives the samples before the fault, and a binary that is not
 // found costs only its names. Neither is an error; see [Profile.Warnings].

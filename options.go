@@ -47,6 +47,11 @@ func WithKallsyms(file string) Option {
 	return func(o *settings) { o.Locate.Kallsyms = file }
 }
 
+// WithProgram names the code of a gmon.out, or of a pprof file without names, from an ELF file.
+func WithProgram(file string) Option {
+	return func(o *settings) { o.Locate.Program = file }
+}
+
 // WithInput makes the log whose path is "-" come from r.
 func WithInput(r io.Reader) Option {
 	return func(o *settings) { o.Stdin = r }

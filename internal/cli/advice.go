@@ -20,6 +20,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/gprof"
+	"github.com/mkgmon/mkgmon/internal/importer"
 	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/logfile/pmcrecord"
@@ -107,6 +108,8 @@ func profileAdvice(err error) string {
 		return "leave out --event to see those that it has"
 	case errors.Is(err, input.ErrNoMatchInStream):
 		return "convert it whole, and mkgmon report --by thread shows what it has"
+	case errors.Is(err, importer.ErrNoProgram):
+		return "name that with --program"
 	case errors.Is(err, input.ErrNoArchive):
 		return "name one, or set " + archiveVariable
 	case is[*profdir.NotProfileError](err):
@@ -176,7 +179,7 @@ func symbolAdvice(err error) string {
 
 var placeFlags = map[locate.Role]string{
 	locate.SysrootRole: "sysroot", locate.SearchRole: "search", locate.KernelRole: "kernel",
-	locate.KallsymsRole: "kallsyms", locate.JITMapRole: "jit-map",
+	locate.KallsymsRole: "kallsyms", locate.JITMapRole: "jit-map", locate.ProgramRole: "program",
 }
 
 // withPlaceFlag puts the flag that named a place before what is wrong with it.

@@ -33,7 +33,7 @@ func convertCommand() *command {
 	)
 	return &command{
 		Name: "convert", Usage: "turn logs into one profile directory, with gmon files for gprof", ArgsUsage: "LOG...",
-		Description: examples("A LOG is a perf.data file or directory or an hwpmc log, plain or compressed;\n- is standard input.",
+		Description: examples("A LOG is a perf.data file or directory, an hwpmc log, a gmon.out, a pprof file or\nfolded stacks, plain or compressed; - is standard input.",
 			"mkgmon convert -o night.out --sysroot web1 perf.data"),
 		Operands: []param{operand("LOG", readsInput)},
 		Flags:    inputFlags(slices.Concat(own, sampleFlags(), keepFlags(), gmonFlags())...),
