@@ -36,11 +36,12 @@ func ingestCommand() *command {
 		textFlag("shard", "", "take only part `I/N` of the inbox, where I runs from 0 to N-1"),
 		textFlag("jobs j", "0", "convert `N` logs at once; 0 means one for each core"),
 		listFlag("label", "a further label for every entry, as `KEY=VALUE`; repeatable"),
+		textFlag("commit", "", "the commit `REV` of the new logs whose label files give none").emptyMeans("none"),
 		boolFlag("again", "convert known logs too, for binaries that have arrived since"),
 	)
 	return &command{
 		Name: "ingest", Usage: "add every new log under INBOX/HOST/, with the label host=HOST", ArgsUsage: "-a ARCHIVE INBOX",
-		Description: examples("Binaries are looked for in the host's folder. A bad log fails alone, and makes\nthe exit status 1. Nothing in the inbox is changed.",
+		Description: examples("Binaries are looked for in the host's folder. A bad log fails alone, and makes\nthe exit status 1. Nothing in the inbox is changed. A file named labels has\nkey=value lines for its folder, and LOG.labels for one log; commit and date too.",
 			"mkdir -p inbox/web1 && cp perf.data app inbox/web1", "mkgmon archive ingest -a fleet inbox"),
 		Operands: []param{operand("INBOX", readsInput)},
 		Flags:    inputFlags(slices.Concat(own, outputFlags(), sampleFlags(), keepFlags(), gmonFlags())...),
@@ -61,7 +62,7 @@ type ingestOptions struct {
 func (v *values) ingestOptions() ingestOptions {
 	o := ingestOptions{input: v.sampleOptions(), gmon: v.gmonOptions()(profdir.Options{}), archive: v.location("archive"), output: v.output()}
 	o.Options = ingest.Options{
-		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Again: v.Bool("again"),
+		Inbox: v.operands(1, 1)[0], Shard: v.shard(), Labels: v.labels(), Commit: v.commit(), Again: v.Bool("again"),
 		Jobs: cmp.Or(v.count("jobs"), runtime.GOMAXPROCS(0)), Settle: ingestSettle, Abandon: ingestAbandon,
 		IsLog: isInboxLog, IsPack: locate.IsPack, CopyPackedLog: input.CopyPackedLog,
 	}
@@ -219,13 +220,18 @@ func sayIngested(con *console, r ingest.Result) {
 	case r.Err != nil:
 	case r.Status == archive.Removed:
 		con.infof("%s: left out, since its entry %s was removed; mkgmon archive add brings it back", r.Path, r.ID)
+	case r.HasGivenDate:
+		sayAdded(con, r.Path, r.AddResult, "from a label file, or as it was first stored")
 	case r.DatedByArrival:
 		sayAdded(con, r.Path, r.AddResult, fromFileTime)
 	case !r.Date.IsZero(): // it was converted
 		sayAdded(con, r.Path, r.AddResult, fromLog)
 	}
+	if r.OtherCommit != "" {
+		con.warnf("entry %s keeps its commit %s; to give it %s, remove it and run mkgmon archive add", r.ID, r.Commit, r.OtherCommit)
+	}
 	for _, id := range r.Superseded {
-		con.infof("%s: removed entry %s, which held only part of this log or was made with other options", r.Path, id)
+		con.infof("%s: removed entry %s, which held only part of this log or was made with other options or labels", r.Path, id)
 	}
 }
 
@@ -245,7 +251,7 @@ func warnOfBacklog(con *console, results []ingest.Result) {
 	}
 	if backlog > 0 {
 		con.warnf("%s have no date, and share a day by their file times, so trend takes them for one night; "+
-			"record with perf record -k mono, or copy logs with their times", view.Plural(backlog, "log"))
+			"record with perf record -k mono, copy logs with their times, or give each a date in LOG.labels", view.Plural(backlog, "log"))
 	}
 }
 
