@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
@@ -48,34 +46,18 @@ func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) er
 	if err != nil {
 		return err
 	}
-	var comparisons []*annotate.Comparison
-	var absent error
-	warnings := d.Warnings
-	for _, e := range d.Events {
-		var runs [2][]annotate.Run
-		for i, parts := range d.Parts(e) {
-			for _, part := range parts {
-				runs[i] = append(runs[i], annotate.Run{Open: part.Open, Scale: part.Scale, Options: func(p *profile.Profile) annotate.Options {
-					return options[i].optionsFor(ctx, env, resolvers[i], p, part.Name)
-				}})
-			}
-		}
-		c, err := annotate.Compare(runs)
-		if annotate.IsAbsent(err) {
-			absent = cmp.Or(absent, err)
-			continue
-		} else if err != nil {
-			return err
-		}
-		env.guard.reads(c.Files...)
-		comparisons, warnings = append(comparisons, c), append(warnings, c.Warnings...)
+	comparisons, warnings, err := d.Lines(func(side int, run string, p *profile.Profile) annotate.Options {
+		return options[side].optionsFor(ctx, env, resolvers[side], p, run)
+	})
+	if err != nil {
+		return err
 	}
-	if len(comparisons) == 0 {
-		return absent
+	for _, c := range comparisons {
+		env.guard.reads(c.Files...)
 	}
 	var said []string
 	for _, warning := range warnings {
-		if !slices.Contains(said, warning.Error()) && !is[compare.UnlikeStacks](warning) && o.warnsOf(warning) {
+		if o.warnsOf(warning) {
 			said = append(said, warning.Error())
 			env.warn(warning)
 		}

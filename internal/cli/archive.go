@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,7 +25,7 @@ func archiveCommand() *command {
 			"mkgmon archive add -a profiles --label host=web1 perf.data", "mkgmon report profiles@latest,host=web1",
 			"mkgmon archive trend -a profiles --since 30d"),
 		Subcommands: []*command{
-			addCommand(), ingestCommand(), listCommand(), extractCommand(), trendCommand(),
+			addCommand(), ingestCommand(), listCommand(), extractCommand(), trendCommand(), publishCommand(),
 			acceptCommand(), pinCommand(), pruneCommand(), removeCommand(), copyCommand(), verifyCommand(),
 		},
 	}
@@ -147,8 +148,12 @@ func selectedEntries(ctx context.Context, env *environment, a *archive.Archive, 
 
 func warnOfDamage(con *console, damaged []archive.Damage) {
 	for _, d := range damaged {
-		con.warnf("entry %s is left out: %v; run mkgmon archive verify", d.ID, d.Cause)
+		con.warn(leftOut(d))
 	}
+}
+
+func leftOut(d archive.Damage) error {
+	return fmt.Errorf("entry %s is left out: %v; run mkgmon archive verify", d.ID, d.Cause) //nolint:errorlint // it has its advice
 }
 
 func warnOfFuture(con *console, entries ...archive.Entry) {

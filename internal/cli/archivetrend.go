@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 
@@ -71,7 +70,7 @@ func runTrend(ctx context.Context, env *environment, a *archive.Archive, o trend
 		fields: func() show.Fields { return show.FieldsOf(t) },
 		rows:   func() []show.Row { return show.Rows(t, o.filter) },
 		report: func() verdict.Report { return show.Report(t, o.filter) },
-		page:   func(w io.Writer) error { return show.WriteHTML(w, o.title, t, o.filter, allAdvised(t.Warnings)) },
+		page:   show.Page{Title: o.title, Trend: t, Filter: o.filter, Warnings: allAdvised(t.Warnings)}.Write,
 	}.finish(ctx, env, o.output)
 }
 

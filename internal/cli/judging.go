@@ -41,6 +41,7 @@ type history struct {
 	series   []archive.Series
 	accepted []archive.Acceptance
 	options  compare.Options
+	damaged  []archive.Damage
 	// fragmented is nil unless a label keeps changing.
 	fragmented error
 }
@@ -62,7 +63,7 @@ func readHistory(ctx context.Context, env *environment, a *archive.Archive, j ju
 		return history{}, err
 	}
 	warnOfFuture(env.console, entries...)
-	h := history{archive: a, options: j.compare}
+	h := history{archive: a, options: j.compare, damaged: damaged}
 	h.series = archive.BySeries(entries, func(key string) bool { return j.mixLabels || slices.Contains(j.ignoredLabels, key) })
 	if len(h.series) > 1 {
 		env.infof("The entries have %d sets of labels, and each is a series of its own; see --label, --ignore-label and --mix-labels.", len(h.series))

@@ -30,6 +30,7 @@ var invocations = map[string]string{
 	"archive list":    "-a nights",
 	"archive extract": "-a nights --date 2026-03-02 -o out --force",
 	"archive trend":   "-a nights --format json",
+	"archive publish": "-a nights -o site",
 	"archive accept":  "-a nights --reason known --all",
 	"archive pin":     "-a nights --date 2026-03-01",
 	"archive prune":   "-a nights --keep-daily 1",

@@ -33,7 +33,7 @@ func TestTrendPageInABrowser(t *testing.T) {
 	b := d.browse("trend.html")
 	b.Shows(".verdict h2", answer.Gate.Headline)
 	b.Shows(".reasons li", answer.Gate.Reasons...)
-	testenv.Equal(t, "changes", b.Rows("#changes tbody tr"), [][]string{{"2026-03-06", "slower", "+100.0%", "1 s to 2 s", "c5", "c6", "regression"}})
+	testenv.Equal(t, "changes", b.Rows("#changes tbody tr"), [][]string{{"2026-03-06", "slower", "+100.0%", "1 s to 2 s", "c5", "c6", "regression", ""}})
 	b.Shows(".name", "the total", "slower", safetext.Line(hostileName), "steady")
 	b.Shows(".regressed .standing", "+100.0% since 2026-03-06")
 

@@ -23,12 +23,15 @@ type Sources struct {
 	Sysroot string
 	// BuiltBefore is a time by which the code had been compiled, if one is known.
 	BuiltBefore time.Time
+	// KeptOnly opens no file, so that the only text is what the profile keeps.
+	KeptOnly bool
 }
 
 const maxSourceBytes = 32 << 20
 
 var (
 	errNotFound      = errors.New("it was not found")
+	errNotKept       = errors.New("the profile does not keep it")
 	errNotSource     = errors.New("its name is not that of a source file")
 	errLinkNotSource = errors.New("it is a link to a file whose name is not that of a source file")
 	errNotText       = errors.New("it is not a text file of at most 32 MiB")
@@ -54,6 +57,9 @@ type sourceFile struct {
 }
 
 func (s Sources) open(recorded string) *sourceFile {
+	if s.KeptOnly {
+		return &sourceFile{err: errNotKept}
+	}
 	recorded = path.Clean(recorded)
 	if !isSourceName(recorded) {
 		return &sourceFile{err: errNotSource}

@@ -7,13 +7,16 @@
 package page
 
 import (
+	"bytes"
 	"embed"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"html/template"
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 )
 
 var (
@@ -38,7 +41,7 @@ type contents[Data any] struct {
 	Body    template.HTML
 	Style   template.CSS
 	Modules map[string]string // URLs by specifier
-	Main    string
+	Main    string            // "" for a page without scripts
 	Data    Data
 }
 
@@ -50,18 +53,48 @@ func (c *contents[Data]) ImportMap() (template.HTML, error) {
 
 // Write writes the page, with data as JSON.
 func (p Page[Data]) Write(w io.Writer, title string, data Data) error {
-	layout, err := template.New("page").Parse(layoutSource)
+	c, err := p.gather(title)
 	if err != nil {
 		return err
 	}
-	c := contents[Data]{Title: title, Modules: map[string]string{}, Main: p.Name + "/main.js", Data: data}
+	c.Main, c.Data = p.Name+"/main.js", data
+	return execute(w, layoutSource, c)
+}
+
+// WriteStatic writes a page without scripts, whose body.html is a template that data fills.
+func (p Page[Data]) WriteStatic(w io.Writer, title string, data Data) error {
+	c, err := p.gather(title)
+	if err != nil {
+		return err
+	}
+	var body strings.Builder
+	if err := execute(&body, string(c.Body), data); err != nil {
+		return err
+	}
+	c.Body = template.HTML(body.String())
+	return execute(w, layoutSource, c)
+}
+
+// WithParent returns a written page with a link before its title.
+func WithParent(html []byte, url, name string) []byte {
+	heading := fmt.Appendf(nil, `<h1><a href="%s">%s</a> / `, template.HTMLEscapeString(url), template.HTMLEscapeString(name))
+	return bytes.Replace(html, []byte("<h1>"), heading, 1)
+}
+
+func execute[Data any](w io.Writer, source string, data Data) error {
+	t, err := template.New("page").Parse(source)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, data)
+}
+
+func (p Page[Data]) gather(title string) (*contents[Data], error) {
+	c := &contents[Data]{Title: title, Modules: map[string]string{}}
 	if err := c.addFolder("page", sharedFiles); err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.addFolder(p.Name, p.Files); err != nil {
-		return err
-	}
-	return layout.Execute(w, &c)
+	return c, c.addFolder(p.Name, p.Files)
 }
 
 func (c *contents[Data]) addFolder(name string, files fs.FS) error {

@@ -59,6 +59,7 @@ type pageRun struct {
 }
 
 type plot struct {
+	Key      string      `json:"key"`
 	Function string      `json:"function"`
 	Label    string      `json:"label"`
 	Image    string      `json:"image"`
@@ -79,17 +80,29 @@ type plotLevel struct {
 
 type plotStep struct {
 	Change
+	Links
 	Day    int  `json:"day"`
 	Stands bool `json:"stands"`
 }
 
-// WriteHTML writes a page that needs nothing but itself.
-func WriteHTML(w io.Writer, title string, t *trend.Trend, filter Filter, warnings []string) error {
-	data := pageData{Verdict: safeSummary(verdict.Summarize(t.Verdict)), Warnings: safetext.Lines(warnings), Sections: []pageSection{}}
-	for _, s := range t.Sections {
-		data.Sections = append(data.Sections, sectionOf(s, filter, t.Verdict.Gate))
+// A Page is the plots of a trend.
+type Page struct {
+	*trend.Trend
+	Title  string
+	Filter Filter
+	// Warnings are the trend's, as the terminal has them.
+	Warnings []string
+	// Links is set for a page of a site.
+	Links map[StepKey]Links
+}
+
+// Write writes a page that needs nothing but itself.
+func (pg Page) Write(w io.Writer) error {
+	data := pageData{Verdict: safeSummary(verdict.Summarize(pg.Verdict)), Warnings: safetext.Lines(pg.Warnings), Sections: []pageSection{}}
+	for _, s := range pg.Sections {
+		data.Sections = append(data.Sections, pg.sectionOf(s))
 	}
-	return page.Page[pageData]{Name: "trend", Files: web}.Write(w, safetext.Line(title), data)
+	return page.Page[pageData]{Name: "trend", Files: web}.Write(w, safetext.Line(pg.Title), data)
 }
 
 // placeDays returns the place of each day that has a run, on an axis of days.
@@ -111,11 +124,12 @@ func placeDays(s *trend.Section) (places []int, shortened []gap) {
 
 func safeSummary(w verdict.Summary) verdict.Summary {
 	w.Headline, w.Reasons, w.Notes = safetext.Line(w.Headline), safetext.Lines(w.Reasons), safetext.Lines(w.Notes)
+	w.Commands = safetext.Lines(w.Commands)
 	return w
 }
 
-func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
-	shown, note := filter.shown(s)
+func (pg Page) sectionOf(s *trend.Section) pageSection {
+	shown, note := pg.Filter.Shown(s)
 	section := pageSection{Title: safetext.Line(s.Title()), Heading: safetext.Line(heading(s)), Unit: s.Unit, Labels: []string{}, Note: note}
 	for key, value := range s.Labels {
 		section.Labels = append(section.Labels, safetext.Line(key+"="+value))
@@ -137,7 +151,7 @@ func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
 	shown[0] = s.Judged // its levels are those of the functions that are not ignored
 	var functions []funcname.Function
 	for _, f := range shown {
-		p := plotOf(s, f, dayOf, gate)
+		p := pg.plotOf(s, f, dayOf)
 		section.Plots, functions = append(section.Plots, p), append(functions, funcname.Function{Name: p.Function, Image: p.Image})
 	}
 	labels := funcname.Labels(functions)
@@ -147,9 +161,10 @@ func sectionOf(s *trend.Section, filter Filter, gate compare.Gate) pageSection {
 	return section
 }
 
-func plotOf(s *trend.Section, f *trend.Series, dayOf []int, gate compare.Gate) plot {
+func (pg Page) plotOf(s *trend.Section, f *trend.Series, dayOf []int) plot {
+	key := StepKey{Section: s.Title(), Image: f.Image, Function: f.Name}
 	p := plot{
-		Function: safetext.Line(f.Name), Image: safetext.Line(f.Image),
+		Key: key.Plot(), Function: safetext.Line(f.Name), Image: safetext.Line(f.Image),
 		Levels: []plotLevel{}, Steps: []plotStep{},
 	}
 	for _, entry := range slices.Concat(s.Days...) {
@@ -170,10 +185,14 @@ func plotOf(s *trend.Section, f *trend.Series, dayOf []int, gate compare.Gate) p
 	for i, change := range rowOf(s, f).Changes {
 		stands := r != nil && i >= f.Fit.Baseline && change.New > change.Old
 		change.Commit, change.PreviousCommit = safetext.Line(change.Commit), safetext.Line(change.PreviousCommit)
-		p.Steps = append(p.Steps, plotStep{change, dayOf[f.Fit.Changes[i].Entry], stands})
+		if change.Accepted != nil {
+			change.Accepted = new(safetext.Line(*change.Accepted))
+		}
+		key.Date = change.Date
+		p.Steps = append(p.Steps, plotStep{change, pg.Links[key], dayOf[f.Fit.Changes[i].Entry], stands})
 	}
 	if r != nil {
-		p.Standing, p.Excuse = verdict.Change(r.Old, r.New)+" since "+r.Since.Date, verdict.Excuse(r, gate)
+		p.Standing, p.Excuse = verdict.Change(r.Old, r.New)+" since "+r.Since.Date, verdict.Excuse(r, pg.Verdict.Gate)
 	}
 	return p
 }

@@ -18,7 +18,7 @@ const maxSparkWidth = 30
 func Report(t *trend.Trend, filter Filter) verdict.Report {
 	report := verdict.Report{Verdict: t.Verdict}
 	for _, s := range t.Sections {
-		shown, note := filter.shown(s)
+		shown, note := filter.Shown(s)
 		section := verdict.Table{Heading: heading(s), Note: note, Columns: []table.Column{
 			{Heading: "TREND", Fit: table.Word}, {Heading: "LATEST"}, {Heading: "REGRESSED", Fit: table.Word},
 			{Heading: "FUNCTION", Fit: table.Name}, {Heading: "IMAGE", Fit: table.Path},

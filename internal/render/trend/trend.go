@@ -27,8 +27,8 @@ func (f Filter) matching(s *trend.Section) []*trend.Series {
 	return slices.DeleteFunc(slices.Clone(s.Functions), func(series *trend.Series) bool { return !f.Match.MatchString(series.Name) })
 }
 
-// shown returns the total, every function that stands risen, and others up to the limit, with a note on the rest.
-func (f Filter) shown(s *trend.Section) ([]*trend.Series, string) {
+// Shown returns the total, every function that stands risen, and others up to the limit, with a note on the rest.
+func (f Filter) Shown(s *trend.Section) ([]*trend.Series, string) {
 	functions, limit := f.matching(s), f.Limit
 	for limit > 0 && limit < len(functions) && functions[limit].Rise() != nil {
 		limit++

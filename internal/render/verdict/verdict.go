@@ -312,7 +312,7 @@ func OneLine(v compare.Verdict) string {
 	if s := r.Since; s != nil {
 		details += " since " + s.Date
 		if s.Commit+s.PreviousCommit != "" {
-			details += ", " + commitRange(*s)
+			details += ", " + CommitRange(*s)
 		}
 	}
 	line := runewidth.Truncate(funcname.Abbreviate(r.Name), longestName/2, "…") + " (" + details + ")"
@@ -322,8 +322,8 @@ func OneLine(v compare.Verdict) string {
 	return line
 }
 
-// commitRange formats a step's commits as git takes them.
-func commitRange(s compare.Step) string {
+// CommitRange formats a step's commits as git takes them.
+func CommitRange(s compare.Step) string {
 	s.Commit, s.PreviousCommit = shortCommit(s.Commit), shortCommit(s.PreviousCommit)
 	switch {
 	case s.Commit == s.PreviousCommit:

@@ -17,7 +17,7 @@ func TestARangeOfCommitsHasBothEnds(t *testing.T) {
 		"first bad commit b":                  {Commit: "b"},
 		"last good commit a":                  {PreviousCommit: "a"},
 	} {
-		testenv.Equal(t, "range", commitRange(step), want)
+		testenv.Equal(t, "range", CommitRange(step), want)
 	}
 }
 

@@ -2,7 +2,7 @@
 
 import { button, element } from "page/dom.js";
 import { spellChange, spellWeight } from "page/spell.js";
-import { isRegression, keyOf } from "trend/model.js";
+import { isRegression } from "trend/model.js";
 import { Drawing } from "trend/plot.js";
 
 /** @import { Plot, Section } from "trend/model.js" */
@@ -28,7 +28,7 @@ export class Card {
   constructor(section, plot, toggle) {
     this.#section = section;
     this.plot = plot;
-    this.key = keyOf(section, plot);
+    this.key = plot.key;
     this.#name = button("name link", () => toggle(this.key));
     this.#name.title = plot.function;
     const standing = plot.excuse ? `${plot.standing}, but ${plot.excuse}` : plot.standing;

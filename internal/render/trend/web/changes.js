@@ -2,13 +2,13 @@
 
 import { button, element } from "page/dom.js";
 import { spellChange, spellWeight } from "page/spell.js";
-import { isRegression, keyOf } from "trend/model.js";
+import { isRegression } from "trend/model.js";
 
 /** @import { Plot, Section, Step } from "trend/model.js" */
 /** @typedef {{section: Section, plot: Plot, step: Step}} Change */
 
 const SHOWN_AT_FIRST = 8;
-const HEADINGS = ["Night", "Function", "Change", "Self cost", "Last before", "First after", "Verdict"];
+const HEADINGS = ["Night", "Function", "Change", "Self cost", "Last before", "First after", "Verdict", ""];
 
 /**
  * Regressions come first, and then the newest.
@@ -40,7 +40,7 @@ export function changesOf(sections, pick) {
 
 /** @param {Change} change */
 function counts({ plot, step }) {
-  return step.stands && isRegression(plot);
+  return step.stands && !step.accepted && isRegression(plot);
 }
 
 /**
@@ -50,7 +50,7 @@ function counts({ plot, step }) {
  */
 function rowOf(change, namesSection, pick) {
   const { section, plot, step } = change;
-  const name = button("link", () => pick(keyOf(section, plot)), plot.label);
+  const name = button("link", () => pick(plot.key), plot.label);
   name.title = plot.function;
   return element(
     "tr",
@@ -62,13 +62,22 @@ function rowOf(change, namesSection, pick) {
     element("td", "commit before", element("code", "", step.previous_commit)),
     element("td", "commit", element("code", "", step.commit)),
     element("td", counts(change) ? "outcome bad" : "outcome faint", outcomeOf(change)),
+    element("td", "links", linkTo(step.difference, "Difference"), linkTo(step.lines, "Lines")),
   );
+}
+
+/** @param {string | undefined} page @param {string} text */
+function linkTo(page, text) {
+  return page ? Object.assign(element("a", "", text), { href: page }) : "";
 }
 
 /** @param {Change} change */
 function outcomeOf({ plot, step }) {
   if (step.new < step.old) {
     return "improvement";
+  }
+  if (step.accepted) {
+    return `accepted: ${step.accepted}`;
   }
   return step.stands ? plot.excuse || "regression" : "undone since";
 }

@@ -4,7 +4,7 @@ import { data } from "page/data.js";
 
 /**
  * @typedef {object} Trend
- * @property {{summary: string, verdict: string, tripped: boolean, reasons: string[], notes: string[]}} verdict
+ * @property {{summary: string, verdict: string, reasons: string[], notes: string[], commands: string[]}} verdict
  * @property {string[]} warnings
  * @property {Section[]} sections
  */
@@ -35,6 +35,7 @@ import { data } from "page/data.js";
 
 /**
  * @typedef {object} Plot
+ * @property {string} key names it in the URL
  * @property {string} function
  * @property {string} label the shortest that differs from the others
  * @property {string} image empty for the total
@@ -59,18 +60,12 @@ import { data } from "page/data.js";
  * @property {number} old
  * @property {number} new
  * @property {boolean} stands whether it is part of the rise that still stands
+ * @property {string | null} accepted the reason
+ * @property {string} [difference] the page of its differential flame graph, in a site
+ * @property {string} [lines] likewise, of its lines side by side
  */
 
 export const trend = /** @type {Trend} */ (data);
-
-/**
- * Names a plot in the URL, such that a link still holds on tomorrow's page.
- * @param {Section} section
- * @param {Plot} plot
- */
-export function keyOf(section, plot) {
-  return `${plot.function} in ${plot.image || "all"}, ${section.title}`;
-}
 
 /** @param {Plot} plot */
 export function isRegression(plot) {

@@ -13,7 +13,15 @@ export function verdictOf({ verdict, warnings, sections }) {
   const notes = element("details", "faint", summary, list("notes", verdict.notes));
   notes.open = verdict.notes.length === 1;
   notes.hidden = verdict.notes.length === 0;
-  const box = element("div", "verdict", element("h2", "", verdict.summary), list("reasons", verdict.reasons), notes);
+  const commands = element(
+    "details",
+    "",
+    element("summary", "", "What to run next"),
+    list("commands", verdict.commands),
+  );
+  commands.hidden = verdict.commands.length === 0;
+  const box = element("div", "verdict", element("h2", "", verdict.summary), list("reasons", verdict.reasons));
+  box.append(commands, notes);
   box.classList.toggle("regressed", verdict.verdict === "regression");
   box.classList.toggle("unjudged", verdict.verdict === "undecided");
   return [box, ...warnings.map((warning) => element("p", "warning", warning))];
