@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/archive/backend/folder"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -101,6 +102,22 @@ func TestAnotherBuildsNamesReplaceNone(t *testing.T) {
 	}
 	first := p.add(named("right"))
 	testenv.Equal(t, "the second add", p.add(named("wrong")), AddResult{Entry: first.Entry})
+}
+
+func TestOnlyAnOlderProfileOfAnotherHostHasTheWrongMachinesNames(t *testing.T) {
+	path := testenv.Testdata("demo", "demo")
+	file, err := image.Open(path)
+	testenv.Check(t, err)
+	defer file.Close()
+	here, err := os.Hostname()
+	testenv.Check(t, err)
+	isWrong := func(buildID, host string, format int) bool {
+		return isFromWrongMachine(&profile.Image{Path: path, BuildID: buildID}, []profile.Log{{Host: host}}, format)
+	}
+	testenv.Equal(t, "this machine's file", isWrong(file.BuildID, "not-"+here, 2), true)
+	testenv.Equal(t, "a supplied file", isWrong("abcd", "not-"+here, 2), false)
+	testenv.Equal(t, "this host's log", isWrong(file.BuildID, here, 2), false)
+	testenv.Equal(t, "a profile made with --sysroot /", isWrong(file.BuildID, "not-"+here, 3), false)
 }
 
 func TestATimelineIsNotTradedForStacks(t *testing.T) {

@@ -38,7 +38,7 @@ func (l Labels) key() string { return fmt.Sprintf("%q", map[string]string(l)) }
 type Entry struct {
 	ID   string    `json:"id"`
 	Date time.Time `json:"date"`
-	// DatedByArrival reports that Date is only the file time of a log in an inbox.
+	// DatedByArrival reports that Date is only the file time of an undated log, or when it was read.
 	DatedByArrival bool `json:"dated_by_arrival,omitempty"`
 	// Added puts entries of one date in order.
 	Added  time.Time `json:"added"`

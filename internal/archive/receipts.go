@@ -22,8 +22,9 @@ type Receipt struct {
 	Size           int64
 	Modified       int64 // in nanoseconds since 1970
 	ID             string
-	// Log is a hash of the labels and the decompressed bytes, in 32 digits. Filter is
-	// one of the options that chose samples, and Options one of the others, in 8 each.
+	// Log is two hashes of the labels and the decompressed bytes, in 16 digits each: of
+	// their start, which a cut copy shares, and of all. Filter is a hash of the
+	// options that chose samples, and Options one of the others, in 8 digits each.
 	// A receipt of format 2 has none of the three.
 	Log, Filter, Options string
 }
@@ -38,6 +39,9 @@ func (r Receipt) name() string {
 	}
 	return strings.Join([]string{name, r.Log, r.Filter, r.Options}, "_")
 }
+
+// Head returns the first half of Log.
+func (r Receipt) Head() string { return r.Log[:len(r.Log)/2] }
 
 func (r Receipt) fileTime() time.Time { return time.Unix(0, r.Modified).Truncate(time.Second) }
 

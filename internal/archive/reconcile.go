@@ -114,7 +114,7 @@ func combine(ctx context.Context, stored, fresh profdir.Dir) (bestCopy, error) {
 	if err != nil {
 		return bestCopy{}, err
 	}
-	toStored, toFresh, err := findUpgrades(stored.Profile, fresh.Profile)
+	toStored, toFresh, err := findUpgrades(stored, fresh.Profile)
 	if err != nil {
 		return bestCopy{}, err
 	}

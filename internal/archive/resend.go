@@ -69,6 +69,28 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 	return done, nil
 }
 
+// CutCopies returns those of the receipts whose entry is a cut copy of the night's
+// log, or of whose log the night is one. Their logs must start with the same bytes.
+func (a *Archive) CutCopies(ctx context.Context, n Night, receipts []Receipt) ([]Receipt, error) {
+	found, err := a.earlierEntries(ctx, receipts, "")
+	if err != nil {
+		return nil, err
+	}
+	isCut, isCopy := !n.entry().Complete, make(map[string]bool)
+	for _, old := range found {
+		if old.Complete && !isCut {
+			continue
+		}
+		stored, err := a.Profile(ctx, old.Entry)
+		if isOutage(err) {
+			return nil, err
+		}
+		isCopy[old.ID] = err == nil &&
+			(isCut && hasSamplesOf(stored.Profile, n.Profile) || !old.Complete && hasSamplesOf(n.Profile, stored.Profile))
+	}
+	return filter(receipts, func(r Receipt) bool { return isCopy[r.ID] }), nil
+}
+
 // compareResent says whether a night makes an earlier entry needless, and then
 // gives it that entry's names, or whether the entry makes the night needless.
 func (a *Archive) compareResent(ctx context.Context, n *Night, old earlier) (isNewBetter, isOldBetter bool, err error) {
@@ -76,6 +98,9 @@ func (a *Archive) compareResent(ctx context.Context, n *Night, old earlier) (isN
 	if err != nil { // it is pruned or damaged, so only the number of its samples is known
 		isNewBetter = old.hasSameFilter && n.entry().Samples >= old.Samples
 		return isNewBetter, false, onlyOutage(err)
+	}
+	if old.Complete && !n.entry().Complete && hasSamplesOf(stored.Profile, n.Profile) {
+		return false, true, nil // even if the cut came after the last sample
 	}
 	isRedone := old.hasSameFilter && keptSamples(n.Profile) >= keptSamples(stored.Profile)
 	if !isRedone && !hasSamplesOf(n.Profile, stored.Profile) {
@@ -119,8 +144,8 @@ func (a *Archive) earlierEntries(ctx context.Context, receipts []Receipt, filter
 
 // firstDate returns the date that a log got when it first arrived.
 func firstDate(found []earlier, receipts []Receipt) time.Time {
-	if len(found) > 0 {
-		return found[0].Date
+	if len(found) > 0 { // the earliest, so that two jobs which each stored the log agree
+		return slices.MinFunc(found, func(a, b earlier) int { return a.Date.Compare(b.Date) }).Date
 	}
 	return slices.MinFunc(receipts, func(a, b Receipt) int { return cmp.Compare(a.Modified, b.Modified) }).fileTime()
 }
@@ -153,7 +178,7 @@ func hasSamplesOf(p, other *profile.Profile) bool {
 
 // withNamesOf returns dir with the names and lines that are better in other.
 func withNamesOf(ctx context.Context, dir, other profdir.Dir) (profdir.Dir, error) {
-	_, upgrades, err := findUpgrades(other.Profile, dir.Profile)
+	_, upgrades, err := findUpgrades(other, dir.Profile)
 	if err != nil {
 		return profdir.Dir{}, err
 	}

@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/image"
@@ -46,15 +47,16 @@ func (s imageCopy) linesByAddress() map[address][]profile.Line {
 }
 
 // findUpgrades compares the images that both copies have.
-func findUpgrades(stored, fresh *profile.Profile) (toStored, toFresh []upgrade, err error) {
+func findUpgrades(storedDir profdir.Dir, fresh *profile.Profile) (toStored, toFresh []upgrade, err error) {
+	stored := storedDir.Profile
 	storedLocations, freshLocations := stored.LocationsByImage(), fresh.LocationsByImage()
 	for s, f := range counterparts(stored.Images, fresh.Images) {
 		older, newer := imageCopy{s, storedLocations[s]}, imageCopy{f, freshLocations[f]}
 		forward, back := upgrade{to: s, from: newer}, upgrade{to: f, from: older}
 		if s.Status.Found() && f.Status.Found() && s.BuildID != f.BuildID {
-			// Both cannot be right. The file at a path is often a later build, so
-			// the stored names are replaced only by those that the log's build ID verifies.
-			forward.names = f.Status == profile.Verified && s.Status != profile.Verified
+			// Both cannot be right. The file at a path is often a later build, so the stored
+			// names stay, unless the log's build ID verifies the others or they are the wrong machine's.
+			forward.names = s.Status != profile.Verified && (f.Status == profile.Verified || isFromWrongMachine(s, stored.Logs, storedDir.Format()))
 			back.names, forward.isOtherBuild, back.isOtherBuild = !forward.names, true, true
 		} else {
 			lead, err := compareNames(newer, older)
@@ -73,6 +75,21 @@ func findUpgrades(stored, fresh *profile.Profile) (toStored, toFresh []upgrade, 
 		}
 	}
 	return toStored, toFresh, nil
+}
+
+// isFromWrongMachine reports names that another host's log got from this machine's
+// file at the same path. Profiles up to format 2 were given those without a build ID.
+func isFromWrongMachine(img *profile.Image, logs []profile.Log, format int) bool {
+	host, _ := os.Hostname() // without one, no log is this host's
+	if format > 2 || slices.ContainsFunc(logs, func(l profile.Log) bool { return l.Host == "" || l.Host == host }) {
+		return false
+	}
+	file, err := image.Open(img.Path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return file.BuildID == img.BuildID
 }
 
 // counterparts pairs images by path. Where a path has several builds, their IDs must agree too.

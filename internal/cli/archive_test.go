@@ -64,6 +64,18 @@ func TestAddSaysWhatItDidAndWhereTheDateIsFrom(t *testing.T) {
 	testenv.Equal(t, "a selection from the log is the same entry", s.addEntry("--date 2026-03-01 --time 50%.. perf.data"), half)
 }
 
+func TestPruneTakesNoUndatedLogForARepeat(t *testing.T) {
+	s := emptyScene(t)
+	s.write("undated.data", string(synth.NewPerf().Sample(7, 1).Bytes()))
+	for hour := range 2 {
+		arrival := time.Date(2025, 2, 3, hour, 0, 0, 0, time.UTC)
+		testenv.Check(t, os.Chtimes("undated.data", arrival, arrival))
+		s.addEntry("undated.data")
+	}
+	s.succeed("archive prune -a a --keep-daily 1")
+	testenv.Equal(t, "entries", len(s.column("archive list -a a", "id")), 2)
+}
+
 func TestEntriesAreSelectedExtractedAndRemoved(t *testing.T) {
 	s := demoScene(t)
 	for _, day := range []string{"3", "1", "2"} {

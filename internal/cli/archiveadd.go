@@ -94,6 +94,7 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) er
 	night.Options = o.gmon(night.Options)
 	if night.Date.IsZero() {
 		night.Date, source = dateFrom(loaded.FileTime, night.Profile.Logs)
+		night.DatedByArrival = source != fromLog
 	}
 	if input.IsReference(path) && source != fromLog && o.night.Date.IsZero() {
 		return usagef("the log of %s has no date; give the new entry one with --date", path)
