@@ -88,7 +88,7 @@ func (a *Archive) CutCopies(ctx context.Context, n Night, receipts []Receipt) ([
 		isCopy[old.ID] = err == nil &&
 			(isCut && hasSamplesOf(stored.Profile, n.Profile) || !old.Complete && hasSamplesOf(n.Profile, stored.Profile))
 	}
-	return filter(receipts, func(r Receipt) bool { return isCopy[r.ID] }), nil
+	return slices.DeleteFunc(slices.Clone(receipts), func(r Receipt) bool { return !isCopy[r.ID] }), nil
 }
 
 // compareResent says whether a night makes an earlier entry needless, and then

@@ -62,6 +62,8 @@ type Result struct {
 	HasGivenDate bool
 	OtherCommit  string
 	Err          error
+
+	head string // of its receipt
 }
 
 // An UnfinishedError says that a log seems to be still on its way.
@@ -135,7 +137,46 @@ func (r *Run) Into(ctx context.Context, a *archive.Archive) ([]Result, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return results, context.Cause(ctx)
+	if ctx.Err() != nil || !slices.ContainsFunc(results, func(r Result) bool { return r.IsNew }) {
+		return results, context.Cause(ctx)
+	}
+	return results, r.joinTwins(ctx, results)
+}
+
+// joinTwins ingests once more each new log of which another job may have stored a copy
+// meanwhile. Each job lists the receipts after writing its own, so one of them sees both.
+func (r *Run) joinTwins(ctx context.Context, results []Result) error {
+	a, err := r.archive.Reopen(ctx, archive.Adding)
+	if err != nil {
+		return err
+	}
+	all, statuses, err := a.Receipts(ctx, nil)
+	a.Close()
+	if err != nil {
+		return err
+	}
+	again := *r
+	again.Again, again.receipts = true, newReceipts(all, statuses)
+	isOtherJobs := func(e archive.Receipt) bool {
+		return statuses[e.ID] == archive.Stored && r.receipts.status(e.ID) != archive.Stored
+	}
+	for i, first := range results {
+		if !first.IsNew || !slices.ContainsFunc(again.receipts.withHead(first.head), isOtherJobs) {
+			continue
+		}
+		second := Result{Log: first.Log}
+		second.Err = again.ingest(ctx, r.states[i], &second)
+		if archive.IsUnusable(second.Err) {
+			return second.Err
+		}
+		if second.Err != nil || second.ID != first.ID {
+			results[i] = second
+		}
+		if second.Err != nil || len(second.Superseded) > 0 {
+			r.Done(second)
+		}
+	}
+	return context.Cause(ctx)
 }
 
 // labelsOf leaves out those of label files, so that a log keeps its place when they change.
@@ -179,9 +220,14 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 		return err
 	}
 	isPack := r.IsPack != nil && r.IsPack(l.Path)
-	receipt.Content, receipt.Log = content, hashOf(32, fmt.Sprintf("%q %s%s", l.applyTo(r.labelsOf(l)).String(), l.date(), r.plainHash(ctx, l, content, isPack)))
-	defer r.receipts.lock(receipt.Log)() // or two copies of a log would both be new
-	same := slices.Concat(r.receipts.of(receipt.Log), slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))
+	head, all := r.plainHashes(ctx, l, content, isPack)
+	given := fmt.Sprintf("%q %s", l.applyTo(r.labelsOf(l)).String(), l.date())
+	receipt.Content, receipt.Log = content, hashOf(16, given+head)+hashOf(16, given+all)
+	result.head = receipt.Head()
+	defer r.receipts.lock(result.head)() // or two copies of a log would both be new
+	same := slices.Concat(
+		slices.DeleteFunc(r.receipts.withHead(result.head), func(e archive.Receipt) bool { return e.Log != receipt.Log }),
+		slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))
 	// A new pack of a stored log may bring the names that the entry lacks.
 	isThisFile := func(e archive.Receipt) bool { return e.Content == content }
 	isStored := func(e archive.Receipt) bool { return r.receipts.status(e.ID) == archive.Stored }
@@ -268,6 +314,12 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 	}
 	defer a.Close()
 	if night != nil {
+		similar := slices.DeleteFunc(r.receipts.withHead(receipt.Head()), func(e archive.Receipt) bool { return e.Log == receipt.Log })
+		cut, err := a.CutCopies(ctx, *night, similar)
+		if err != nil {
+			return err
+		}
+		earlier = append(earlier, cut...)
 		result.AddResult, err = a.AddResent(ctx, *night, earlier, receipt.Filter)
 		if err != nil {
 			return err

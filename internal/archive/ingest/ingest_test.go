@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -283,6 +284,44 @@ func TestALogOnItsWayIsNeverAFinishedNight(t *testing.T) {
 		s.want(name, "added", 1)
 		testenv.Equal(t, "entries", s.entries(), []string{fmt.Sprint("host=a ", len(text), " true")})
 	}
+}
+
+func TestACutCopyIsNoSecondEntryWhicheverArrivesFirst(t *testing.T) {
+	start := "log" + strings.Repeat("x", headSize)
+	whole, cut := start+"xy.", start+"x"
+	for name, texts := range map[string][]string{"whole first": {whole, cut}, "cut first": {cut, whole}} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.Abandon = 0
+			for i, text := range texts {
+				s.send(fmt.Sprintf("a/%d.data", i), text, int64(i))
+				s.run()
+			}
+			s.want("a/1.data", "known", 0)
+			s.Again = true
+			s.run()
+			testenv.Equal(t, "entries", s.entries(), []string{fmt.Sprint("host=a ", len(whole), " true")})
+
+			s.send("a/other.data", start+"z", 2)
+			testenv.Equal(t, "another run that starts alike", s.run()["a/other.data"], "added")
+		})
+	}
+}
+
+func TestTwoJobsThatTakeCopiesOfALogAtOnceLeaveOneEntry(t *testing.T) {
+	s := newSite(t)
+	other := &site{T: t, Options: s.Options, archive: s.archive}
+	other.Inbox = t.TempDir()
+	s.send("a/one.data", "log.", 2)
+	other.send("a/two.data", "log.", 1)
+	meanwhile := sync.OnceFunc(func() { other.run() })
+	s.Convert = func(ctx context.Context, l Log) (archive.Night, error) {
+		meanwhile()
+		return s.convert(ctx, l)
+	}
+	s.want("a/one.data", "known", 3)
+	testenv.Equal(t, "entries", s.entries(), []string{"host=a 4 true"})
+	s.want("a/one.data", "known", 0)
 }
 
 func TestALogThatIsOpenForWritingWaits(t *testing.T) {

@@ -9,15 +9,15 @@ import (
 
 // receipts indexes an archive's receipts, and those that a run adds. It is safe for concurrent use.
 type receipts struct {
-	mu             sync.Mutex
-	byPlace, byLog map[string][]archive.Receipt
-	statuses       map[string]archive.Status // by ID
-	locks          map[string]*sync.Mutex    // by Log
+	mu              sync.Mutex
+	byPlace, byHead map[string][]archive.Receipt
+	statuses        map[string]archive.Status // by ID
+	locks           map[string]*sync.Mutex    // by Head
 }
 
 func newReceipts(all []archive.Receipt, statuses map[string]archive.Status) *receipts {
 	x := &receipts{
-		byPlace: make(map[string][]archive.Receipt), byLog: make(map[string][]archive.Receipt),
+		byPlace: make(map[string][]archive.Receipt), byHead: make(map[string][]archive.Receipt),
 		statuses: statuses, locks: make(map[string]*sync.Mutex),
 	}
 	for _, r := range all {
@@ -30,7 +30,7 @@ func newReceipts(all []archive.Receipt, statuses map[string]archive.Status) *rec
 func (x *receipts) add(r archive.Receipt, status archive.Status, superseded []string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.byPlace[r.Place], x.byLog[r.Log] = append(x.byPlace[r.Place], r), append(x.byLog[r.Log], r)
+	x.byPlace[r.Place], x.byHead[r.Head()] = append(x.byPlace[r.Place], r), append(x.byHead[r.Head()], r)
 	x.statuses[r.ID] = status
 	for _, id := range superseded {
 		delete(x.statuses, id)
@@ -43,10 +43,10 @@ func (x *receipts) at(place string) []archive.Receipt {
 	return slices.Clone(x.byPlace[place])
 }
 
-func (x *receipts) of(log string) []archive.Receipt {
+func (x *receipts) withHead(head string) []archive.Receipt {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return slices.Clone(x.byLog[log])
+	return slices.Clone(x.byHead[head])
 }
 
 func (x *receipts) status(id string) archive.Status {
@@ -55,13 +55,13 @@ func (x *receipts) status(id string) archive.Status {
 	return x.statuses[id]
 }
 
-// lock waits until no other job of this run works on a log with the same bytes.
-func (x *receipts) lock(log string) (unlock func()) {
+// lock waits until no other job of this run works on a log that starts with the same bytes.
+func (x *receipts) lock(head string) (unlock func()) {
 	x.mu.Lock()
-	if x.locks[log] == nil {
-		x.locks[log] = new(sync.Mutex)
+	if x.locks[head] == nil {
+		x.locks[head] = new(sync.Mutex)
 	}
-	l := x.locks[log]
+	l := x.locks[head]
 	x.mu.Unlock()
 	l.Lock()
 	return l.Unlock

@@ -1,9 +1,11 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"hash"
 	"io"
 	"os"
 	"path/filepath"
@@ -93,30 +95,51 @@ func fingerprint(l Log, s state, earlier []archive.Receipt) (content string, sta
 	return sum(), starts, err
 }
 
-// plainHash returns the hash of a compressed or packed log's plain bytes. For any other
-// log, and for one that is damaged, it returns content.
-func (r *Run) plainHash(ctx context.Context, l Log, content string, isPack bool) string {
-	h := sha256.New()
-	if isPack && r.CopyPackedLog(ctx, h, l.Path, r.Limits) == nil {
-		return fmt.Sprintf("%.16x", h.Sum(nil))
+// headSize is how many bytes a cut copy of a log must have to be taken for one.
+const headSize = 4096
+
+// plainHashes returns those of a log's first plain bytes and of all of them. The second
+// is content for a log that is neither compressed nor packed, and for one that is damaged.
+func (r *Run) plainHashes(ctx context.Context, l Log, content string, isPack bool) (head, all string) {
+	h := headHash{Hash: sha256.New()}
+	if r.unpack(ctx, &h, l, isPack) {
+		content = fmt.Sprintf("%.16x", h.Sum(nil))
+	}
+	return hashOf(32, cmp.Or(string(h.head), content)), content
+}
+
+// unpack writes a compressed or packed log's plain bytes, and reports whether it
+// wrote them all. Of any other log it writes the start.
+func (r *Run) unpack(ctx context.Context, w io.Writer, l Log, isPack bool) bool {
+	if isPack {
+		return r.CopyPackedLog(ctx, w, l.Path, r.Limits) == nil
 	}
 	file, err := os.Open(l.Path)
 	if err != nil {
-		return content
+		return false
 	}
 	defer file.Close()
-	head := make([]byte, decompress.MagicSize)
+	head := make([]byte, headSize)
 	n, _ := file.ReadAt(head, 0) // a folder or a short file is not compressed
 	method := decompress.Of(head[:n])
-	if method == nil || isPack {
-		return content
+	if method == nil {
+		_, _ = w.Write(head[:n]) // a hash takes all
+		return false
 	}
 	plain, err := method.Open(file, r.Limits)
 	if err == nil {
-		_, err = io.Copy(h, plain)
+		_, err = io.Copy(w, plain)
 	}
-	if err != nil {
-		return content
-	}
-	return fmt.Sprintf("%.16x", h.Sum(nil))
+	return err == nil
+}
+
+// A headHash is a hash that keeps its first headSize bytes.
+type headHash struct {
+	hash.Hash
+	head []byte
+}
+
+func (h *headHash) Write(p []byte) (int, error) {
+	h.head = append(h.head, p[:min(len(p), headSize-len(h.head))]...)
+	return h.Hash.Write(p)
 }
