@@ -297,7 +297,7 @@ func (quote quoter) cause(r *compare.Rise) string {
 		under += " (through " + strings.Join(through, " and ") + ")"
 	}
 	change := Change(c.Old, c.New)
-	if isAdjusted(r) {
+	if isAdjusted(r) && c.Old > 0 {
 		change += equallyFast
 	}
 	return fmt.Sprintf(" %.0f%% of the rise is under %s, which with its callees went from %s to %s (%s).", c.Share, under,
