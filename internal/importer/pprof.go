@@ -56,6 +56,23 @@ type pprofReader struct {
 	*pprof.Profile
 	locations map[*pprof.Location]profile.LocationID // nil is the location of an empty stack
 	images    map[image.Identity]*profile.Image      // those that were searched for
+	goFiles   map[declaration]string
+}
+
+type declaration struct {
+	name string
+	line uint32
+}
+
+// goFilesOf returns one file for each Go function, which is listed once for each file that it has lines in.
+func goFilesOf(functions []*pprof.Function) map[declaration]string {
+	files := make(map[declaration]string)
+	for _, f := range functions {
+		if key := (declaration{nameOf(f), lineNumber(f.StartLine)}); strings.HasSuffix(f.Filename, ".go") && key.line != 0 {
+			files[key] = max(files[key], f.Filename)
+		}
+	}
+	return files
 }
 
 func readPprof(b *builder, in io.Reader) error {
@@ -76,7 +93,7 @@ func readPprof(b *builder, in io.Reader) error {
 	if p.TimeNanos > 0 {
 		b.log.Recorded = time.Unix(0, p.TimeNanos).UTC()
 	}
-	r := pprofReader{b, p, make(map[*pprof.Location]profile.LocationID, len(p.Location)), make(map[image.Identity]*profile.Image)}
+	r := pprofReader{b, p, make(map[*pprof.Location]profile.LocationID, len(p.Location)), make(map[image.Identity]*profile.Image), goFilesOf(p.Function)}
 	return r.addSamples(r.addEvents())
 }
 
@@ -189,6 +206,7 @@ func (r *pprofReader) add(l *pprof.Location) (profile.LocationID, error) {
 	}
 	own := &lines[len(lines)-1]
 	origin := own.Origin
+	origin.File = cmp.Or(r.goFiles[declaration{name, origin.StartLine}], origin.File)
 	own.Inlined, own.Origin = "", profile.Origin{}
 	if len(lines) == 1 && own.Number == 0 {
 		lines = nil

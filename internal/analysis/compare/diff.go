@@ -66,7 +66,7 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 	if len(d.Events) == 0 {
 		return nil, noCommonEvent(sides)
 	}
-	if len(d.Verdict.Limits) == 0 {
+	if !slices.ContainsFunc(d.Events, func(e *EventDiff) bool { return !e.isAllIgnored() }) {
 		return nil, AllIgnored{d.Events[0].Name}
 	}
 	return d, nil
@@ -103,6 +103,10 @@ func (d *Diff) add(e *EventDiff, showsStacks bool) error {
 	d.Events = append(d.Events, e)
 	if e.isAllIgnored() {
 		d.Warnings = append(d.Warnings, AllIgnored{e.Name})
+		return nil
+	}
+	if e.isUncountedPair {
+		d.Warnings, d.Verdict.Unjudged = append(d.Warnings, UncountedPair{e.Name}), append(d.Verdict.Unjudged, UncountedPair{e.Name})
 		return nil
 	}
 	d.Verdict.Add(e.rises...)

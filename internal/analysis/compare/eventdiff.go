@@ -39,7 +39,8 @@ type EventDiff struct {
 	rises      []*Rise
 	limit      DetectionLimit
 	// doubtful is the largest rise that would be a regression on a quiet machine, or nil.
-	doubtful *DoubtfulRise
+	doubtful        *DoubtfulRise
+	isUncountedPair bool
 }
 
 func (d *Diff) compare(event *match.Event, runs [2][]match.Run, ignored []bool, o Options) *EventDiff {
@@ -78,7 +79,25 @@ func (d *Diff) compare(event *match.Event, runs [2][]match.Run, ignored []bool, 
 	e.judgeFunctions(gate)
 	e.findDetectionLimit(gate, hasFactor)
 	e.addIgnored()
+	if slices.ContainsFunc(event.Runs, func(run match.Run) bool { return run.Uncounted }) {
+		e.forgetCounts()
+	}
 	return e
+}
+
+// forgetCounts takes back what rests on nominal samples alone: their
+// number and, in one pair of runs, which shows no noise, every finding.
+func (e *EventDiff) forgetCounts() {
+	e.isUncountedPair = e.Runs == [2]int{1, 1}
+	forget := func(c *Change) {
+		if c.OldSamples, c.NewSamples = 0, 0; e.isUncountedPair {
+			c.Significant, c.Rise = false, nil
+		}
+	}
+	forget(&e.Total)
+	for i := range e.Functions {
+		forget(&e.Functions[i])
+	}
 }
 
 func (e *EventDiff) isAllIgnored() bool {

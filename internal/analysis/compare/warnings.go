@@ -82,3 +82,10 @@ func mixedCPUs(models []string) []error {
 	}
 	return []error{fmt.Errorf("the runs are from different processors, on which unchanged code may cost more or less: %s", strings.Join(models, ", "))}
 }
+
+// An UncountedPair warns of an event whose noise nothing shows.
+type UncountedPair struct{ Event string }
+
+func (w UncountedPair) Error() string {
+	return w.Event + " has no counts of samples, so one pair of runs does not show its noise; give repeats of each side, or archive it night after night"
+}
