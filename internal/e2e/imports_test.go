@@ -41,6 +41,7 @@ func TestTimesWithoutCountsAreJudgedByRepeats(t *testing.T) {
 		d.sh(fmt.Sprintf("touch -d 2024-03-0%d inbox/host/%d.txt", run+1, run))
 	}
 	d.sh("mkgmon archive ingest -a nights inbox")
-	testenv.Contains(t, d.sh("mkgmon diff --fail-over 10 --format json nights@2024-03-01 nights@2024-03-06"), `"undecided"`, "no counts of samples")
+	verdict, messages := d.exits(0, "mkgmon diff --fail-over 10 --format json nights@2024-03-01 nights@2024-03-06")
+	testenv.Contains(t, verdict+messages, `"verdict":"undecided"`, "no counts of samples")
 	d.fails(3, "mkgmon diff -q --fail-over 10 nights@..2024-03-03 nights@2024-03-04..", "f9")
 }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
@@ -216,6 +217,12 @@ func rank(r *Rise) float64 {
 // Regressions returns the rises that count.
 func (v *Verdict) Regressions() []*Rise {
 	return slices.DeleteFunc(slices.Clone(v.Rises), func(r *Rise) bool { return r.Outcome != Regression })
+}
+
+// HasUncountedPair reports whether an event is unjudged for want of counts.
+func (v *Verdict) HasUncountedPair() bool {
+	_, has := errors.AsType[UncountedPair](errors.Join(v.Unjudged...))
+	return has
 }
 
 // Tripped reports whether a gate was set, and a rise counts.
