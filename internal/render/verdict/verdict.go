@@ -84,7 +84,7 @@ func (quote quoter) summarize(v compare.Verdict, prose quoter) Summary {
 			others++
 		}
 	}
-	if w.Verdict == compare.AnswerUndecided && len(v.Limits) > 0 && len(v.Unjudged) > 0 {
+	if w.Verdict == compare.AnswerUndecided && (len(v.Limits) > 0 || v.HasUncountedPair()) && len(v.Unjudged) > 0 {
 		for _, why := range v.Unjudged {
 			w.Reasons = append(w.Reasons, "Not judged: "+prose(why.Error())+".")
 		}
@@ -148,6 +148,8 @@ func headline(v compare.Verdict) string {
 		beyond += ", apart from the ignored functions"
 	}
 	switch answer := v.Answer(); {
+	case len(v.Limits) == 0 && v.HasUncountedPair():
+		return "Undecided: without counts of samples, one pair of runs cannot be judged."
 	case len(v.Limits) == 0:
 		return "Undecided: there are too few nights to judge."
 	case answer == compare.AnswerUndecided && !v.HasUndecidedRise():
