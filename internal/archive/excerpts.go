@@ -20,7 +20,7 @@ const (
 
 // shareExcerpts returns the night with the excerpts that the archive has of its
 // builds, and new ones for the rest. Each night samples other functions, so its
-// own would never be equal to those that are stored.
+// own would never be equal to those that are stored. Only a build's first night stores its spare ones.
 func (a *Archive) shareExcerpts(ctx context.Context, n Night) (profdir.Dir, error) {
 	if len(n.Profile.Excerpts) == 0 {
 		return n.Dir, nil
@@ -31,8 +31,9 @@ func (a *Archive) shareExcerpts(ctx context.Context, n Night) (profdir.Dir, erro
 	}
 	var excerpts []profile.Excerpt
 	var spool blob.Spool
+	needed := profile.Profile{Excerpts: slices.DeleteFunc(slices.Clone(n.Profile.Excerpts), func(e profile.Excerpt) bool { return e.IsSpare })}
 	for group, files := range stored {
-		wanted, err := n.Profile.RecordsOf(group)
+		wanted, err := needed.RecordsOf(group)
 		if err != nil {
 			return n.Dir, err
 		}

@@ -34,7 +34,7 @@ func keepFlags() []param {
 }
 
 func (v *values) keepOptions() annotate.KeepOptions {
-	o := annotate.KeepOptions{Sources: v.sources("source")}
+	o := annotate.KeepOptions{Sources: v.sources("source"), WithCallees: v.String("archive") != ""}
 	for _, list := range v.StringSlice("keep") {
 		for word := range strings.FieldsFuncSeq(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(",;+ \t\r", r) }) {
 			o.Kinds = append(o.Kinds, profile.ExcerptKind(word))

@@ -28,6 +28,8 @@ type Excerpt struct {
 	// Name is BUILD-DIGEST.KIND, so excerpts of one name are equal.
 	Name string
 	Data blob.Blob
+	// IsSpare reports that it is there only for later nights of its build. That is not stored.
+	IsSpare bool
 }
 
 // Kind returns what e is of.
@@ -75,7 +77,7 @@ func NewExcerpt(group ExcerptGroup, records Records) Excerpt {
 		w.Text(records[key])
 		previous = key
 	}
-	return Excerpt{fmt.Sprintf("%s-%.12x.%s", group.Build, sha256.Sum256(w), group.Kind), blob.Bytes(w)}
+	return Excerpt{Name: fmt.Sprintf("%s-%.12x.%s", group.Build, sha256.Sum256(w), group.Kind), Data: blob.Bytes(w)}
 }
 
 const (

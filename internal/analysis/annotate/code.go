@@ -60,10 +60,12 @@ func (f *function) disassemble(open func(*profile.Image) (Code, error), files *s
 				return code, err
 			})
 		}
-		if record, ok := kept[codeKey(symbol)]; ok {
-			if b.Code, err = decodeKeptCode(record); err != nil {
-				return nil, nil, err
-			}
+		own, err := keptCodeOf(kept, symbol)
+		if err != nil {
+			return nil, nil, err
+		}
+		if own != nil {
+			b.Code = own
 		} else if b.Code, err = binary(); err != nil {
 			continue
 		}

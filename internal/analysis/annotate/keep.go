@@ -20,6 +20,9 @@ type KeepOptions struct {
 	Kinds    []profile.ExcerptKind
 	Sources  Sources
 	OpenCode func(*profile.Image) (Code, error)
+	// WithCallees adds the code, and not the source, of what the functions call directly.
+	// Most functions that a later night samples for the first time are among those.
+	WithCallees bool
 }
 
 // Kept is a profile that can be annotated with nothing else.
@@ -30,7 +33,7 @@ type Kept struct {
 	Warnings []error
 }
 
-// Keep adds to p what the listings of the functions in its stacks would read, and nothing else.
+// Keep adds to p what the listings of the functions in its stacks would read.
 func Keep(ctx context.Context, p *profile.Profile, o KeepOptions) (*Kept, error) {
 	k := keeper{KeepOptions: o, profile: p, files: newSourceFiles(o.Sources)}
 	excerpts, locations := slices.Clone(p.Excerpts), p.LocationsByImage()
@@ -47,7 +50,7 @@ func Keep(ctx context.Context, p *profile.Profile, o KeepOptions) (*Kept, error)
 			excerpts = append(excerpts, further...)
 		}
 	}
-	kept := &Kept{p.WithExcerpts(excerpts), k.files.read, k.warnings}
+	kept := &Kept{p.WithExcerpts(excerpts, k.spare), k.files.read, k.warnings}
 	for _, warning := range k.files.warnings() {
 		changed, isChanged := errors.AsType[*ChangedSourceWarning](warning)
 		switch {
@@ -67,6 +70,7 @@ type keeper struct {
 	KeepOptions
 	profile  *profile.Profile
 	files    *sourceFiles
+	spare    []profile.Excerpt
 	warnings []error
 	// lacksOwnSource reports a missing file of a program. Those of the system are rarely at hand.
 	lacksOwnSource bool
@@ -83,7 +87,7 @@ func (k *keeper) recordsOf(img *profile.Image, locations []profile.Location) map
 	}
 	hasBinary := img.Status.Found() && !img.NamesOnly && img.Kind != image.JIT && img.Kind != image.BPF
 	if slices.Contains(k.Kinds, profile.Code) && hasBinary && len(symbols) > 0 {
-		slices.SortFunc(symbols, func(a, b *profile.Function) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
+		slices.SortFunc(symbols, byAddress)
 		var err error
 		records[profile.Code], err = k.code(img, slices.Compact(symbols), wanted)
 		if err != nil && img.Kind == image.Binary && !k.wasKept(img) { // a kernel mostly has its names from kallsyms alone
@@ -96,6 +100,8 @@ func (k *keeper) recordsOf(img *profile.Image, locations []profile.Location) map
 	return records
 }
 
+func byAddress(a, b *profile.Function) int { return cmp.Compare(a.Vaddr, b.Vaddr) }
+
 func (k *keeper) wasKept(img *profile.Image) bool {
 	records, _ := keptRecords(k.profile, img, profile.Code) // Extend reports the error
 	return len(records) > 0
@@ -107,18 +113,52 @@ func (k *keeper) code(img *profile.Image, symbols []*profile.Function, wanted ma
 	if err != nil {
 		return nil, err
 	}
-	copies, err := copyCode(binary, symbols)
-	records := make(profile.Records)
-	for i, c := range copies {
-		if c == nil {
-			continue
-		}
-		records[codeKey(symbols[i])] = c.encode()
+	copies, unread := copyCode(binary, symbols)
+	var targets []uint64
+	for _, c := range copies {
 		for _, run := range c.runs {
-			want(wanted, symbols[i], run.lines, false)
+			want(wanted, c.symbol, run.lines, false)
+		}
+		targets = append(targets, c.targets...)
+	}
+	if k.WithCallees {
+		err = k.addCallees(binary, symbols, targets)
+	}
+	return recordsOf(copies), cmp.Or(unread, err)
+}
+
+// addCallees adds a spare excerpt of the functions at the targets, other than the symbols.
+func (k *keeper) addCallees(binary Code, symbols []*profile.Function, targets []uint64) error {
+	img := symbols[0].Image
+	table, tableErr := img.Table()
+	group, err := img.ExcerptGroup(profile.Code)
+	if err := cmp.Or(tableErr, err); err != nil || k.wasKept(img) {
+		return err
+	}
+	callees := make(map[uint64]*profile.Function)
+	for _, target := range targets {
+		if i, ok := table.Find(target); ok {
+			f := table.Funcs[i]
+			callees[f.Vaddr] = &profile.Function{Image: img, Vaddr: f.Vaddr, Size: f.Size}
 		}
 	}
-	return records, err
+	for _, symbol := range symbols {
+		delete(callees, symbol.Vaddr)
+	}
+	if copies, _ := copyCode(binary, slices.SortedFunc(maps.Values(callees), byAddress)); len(copies) > 0 { // no listing needs those that fail
+		spare := profile.NewExcerpt(group, recordsOf(copies))
+		spare.IsSpare = true
+		k.spare = append(k.spare, spare)
+	}
+	return nil
+}
+
+func recordsOf(copies []*keptCode) profile.Records {
+	records := make(profile.Records)
+	for _, c := range copies {
+		c.addTo(records)
+	}
+	return records
 }
 
 // A sourceSpan is the part of a file that one function has, inlined or not.

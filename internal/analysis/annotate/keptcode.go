@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strconv"
 
 	"github.com/mkgmon/mkgmon/intern"
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate/disasm"
@@ -17,10 +16,13 @@ import (
 // keptCode is the Code of one function, as a profile keeps it: the answers that
 // the binary gave. Instructions are decoded anew, so a later decoder improves them.
 type keptCode struct {
-	data  []byte
-	sets  elflayout.InstructionSets
-	runs  []lineRun // by address
-	slots []keptSlot
+	symbol *profile.Function
+	data   []byte
+	sets   elflayout.InstructionSets
+	runs   []lineRun // by address
+	slots  []keptSlot
+	// targets are the addresses outside it to which it branches. They are not stored.
+	targets []uint64
 }
 
 // A lineRun is the instructions from an address on that have one position.
@@ -33,9 +35,6 @@ type keptSlot struct {
 	vaddr, target uint64
 	symbol        string
 }
-
-// codeKey is that of a function's record.
-func codeKey(symbol *profile.Function) string { return strconv.FormatUint(symbol.Vaddr, 16) }
 
 func (c *keptCode) Bytes(_, size uint64) ([]byte, error) {
 	return c.data[:min(size, uint64(len(c.data)))], nil
@@ -60,26 +59,28 @@ func (c *keptCode) Slot(vaddr uint64) (symbol string, target uint64, ok bool) {
 	return "", 0, false
 }
 
-// copyCode returns what a listing of each symbol would ask of the binary. It is nil for one that cannot be read.
+// copyCode returns what a listing of each symbol would ask of the binary. It leaves out those that cannot be read.
 func copyCode(binary Code, symbols []*profile.Function) (copies []*keptCode, firstErr error) {
-	copies, sets := make([]*keptCode, len(symbols)), binary.InstructionSets()
+	sets := binary.InstructionSets()
 	var vaddrs []uint64
 	var owners []*keptCode
-	for i, symbol := range symbols {
+	for _, symbol := range symbols {
 		data, err := binary.Bytes(symbol.Vaddr, symbol.Size)
 		if err != nil {
 			firstErr = cmp.Or(firstErr, err)
 			continue
 		}
-		c := &keptCode{data: data, sets: sets.Within(symbol.Vaddr, symbol.Size)}
+		c := &keptCode{symbol: symbol, data: data, sets: sets.Within(symbol.Vaddr, symbol.Size)}
 		decoded, _ := disasm.Decode(symbol.Image.Target, c.sets, data, symbol.Vaddr) // a later version may know the machine
 		for _, d := range decoded {
 			vaddrs, owners = append(vaddrs, d.Address), append(owners, c)
 			if name, target, ok := binary.Slot(slotOf(d)); ok && d.Branch != disasm.NoBranch {
 				c.slots = append(c.slots, keptSlot{slotOf(d), target, name})
+			} else if d.Branch == disasm.Direct && d.Target-symbol.Vaddr >= symbol.Size {
+				c.targets = append(c.targets, d.Target)
 			}
 		}
-		copies[i] = c
+		copies = append(copies, c)
 	}
 	for i, lines := range binary.Lines(vaddrs) { // at once, which reads each unit once
 		if c := owners[i]; len(c.runs) == 0 || !slices.Equal(c.runs[len(c.runs)-1].lines, lines) {
@@ -89,8 +90,16 @@ func copyCode(binary Code, symbols []*profile.Function) (copies []*keptCode, fir
 	return copies, firstErr
 }
 
-// encode is described in docs/profile-directory.md.
-func (c *keptCode) encode() string {
+// keptKeys are those of a function's two records. Like records stand together, and so compress well.
+func keptKeys(symbol *profile.Function) (code, notes string) {
+	return fmt.Sprintf("code %x", symbol.Vaddr), fmt.Sprintf("notes %x", symbol.Vaddr)
+}
+
+// addTo stores the bytes as they are, and the rest as notes, with addresses as distances. A
+// run has how many outer lines it shares with the one before, and then each other line as the
+// number of its function and file, and its distance from their last line.
+func (c *keptCode) addTo(records profile.Records) {
+	symbol := c.symbol
 	var w wire.Writer
 	var texts intern.Table
 	text := func(s string) {
@@ -100,10 +109,9 @@ func (c *keptCode) encode() string {
 			w.Text(s)
 		}
 	}
-	w.Text(string(c.data))
 	w.Len(len(c.sets))
 	for _, change := range c.sets {
-		w.Uint(change.Vaddr)
+		w.Int(int64(change.Vaddr - symbol.Vaddr))
 		w.Uint(uint64(change.Set))
 	}
 	w.Len(len(c.slots))
@@ -112,24 +120,49 @@ func (c *keptCode) encode() string {
 		w.Uint(s.target)
 		text(s.symbol)
 	}
-	var previous uint64
+	var numbers []uint32
+	ids, previous := make(map[profile.Line]int), lineRun{vaddr: symbol.Vaddr}
 	for _, run := range c.runs {
-		w.Uint(run.vaddr - previous)
-		w.Len(len(run.lines))
-		for _, l := range run.lines {
-			text(l.Inlined)
-			text(l.File)
-			text(l.Origin.File)
-			w.Uint(uint64(l.Number))
-			w.Uint(uint64(l.Origin.StartLine))
+		own, shared := len(run.lines), 0
+		for own > 0 && shared < min(len(previous.lines), maxInlineDepth) && run.lines[own-1] == previous.lines[len(previous.lines)-1-shared] {
+			own, shared = own-1, shared+1
 		}
-		previous = run.vaddr
+		w.Uint(run.vaddr - previous.vaddr)
+		w.Len(shared)
+		w.Len(own)
+		for _, l := range run.lines[:own] {
+			place := profile.Line{Inlined: l.Inlined, File: l.File, Origin: l.Origin}
+			id, isKnown := ids[place]
+			if isKnown {
+				w.Len(len(numbers) - id)
+			} else {
+				id = len(numbers)
+				ids[place], numbers = id, append(numbers, l.Origin.StartLine)
+				w.Len(0)
+				text(l.Inlined)
+				text(l.File)
+				text(l.Origin.File)
+				w.Uint(uint64(l.Origin.StartLine))
+			}
+			w.Int(int64(l.Number) - int64(numbers[id]))
+			numbers[id] = l.Number
+		}
+		previous = run
 	}
-	return string(w)
+	code, notes := keptKeys(symbol)
+	records[code], records[notes] = string(c.data), string(w)
 }
 
-func decodeKeptCode(record string) (*keptCode, error) {
-	r := wire.NewReader([]byte(record))
+// maxInlineDepth bounds what a few bytes of a damaged record can allocate.
+const maxInlineDepth = 256
+
+// keptCodeOf returns nil if the records lack the function.
+func keptCodeOf(records profile.Records, symbol *profile.Function) (*keptCode, error) {
+	code, notes := keptKeys(symbol)
+	if records[code] == "" {
+		return nil, nil
+	}
+	c, r := &keptCode{symbol: symbol, data: []byte(records[code])}, wire.NewReader([]byte(records[notes]))
 	var texts []string
 	text := func() string {
 		i := r.Index(len(texts) + 1)
@@ -138,25 +171,31 @@ func decodeKeptCode(record string) (*keptCode, error) {
 		}
 		return texts[i]
 	}
-	c := &keptCode{data: r.Bytes(r.Len())}
 	for range r.Len() {
-		c.sets = append(c.sets, elflayout.SetChange{Vaddr: r.Uint(), Set: elflayout.InstructionSet(r.Index(int(elflayout.LiteralPool) + 1))})
+		c.sets = append(c.sets, elflayout.SetChange{Vaddr: symbol.Vaddr + uint64(r.Int()), Set: elflayout.InstructionSet(r.Index(int(elflayout.LiteralPool) + 1))})
 	}
 	for range r.Len() {
 		c.slots = append(c.slots, keptSlot{r.Uint(), r.Uint(), text()})
 	}
-	for vaddr := uint64(0); r.Left() > 0; {
-		vaddr += r.Uint()
-		run := lineRun{vaddr: vaddr}
+	var latest []profile.Line // of each function and file
+	for previous := (lineRun{vaddr: symbol.Vaddr}); r.Left() > 0; {
+		run := lineRun{vaddr: previous.vaddr + r.Uint()}
+		shared := r.Index(min(len(previous.lines), maxInlineDepth) + 1)
 		for range r.Len() {
-			l := profile.Line{Inlined: text(), File: text(), Origin: profile.Origin{File: text()}}
-			l.Number, l.Origin.StartLine = uint32(r.Uint()), uint32(r.Uint())
-			run.lines = append(run.lines, l)
+			id := len(latest) - r.Index(len(latest)+1)
+			if id == len(latest) {
+				l := profile.Line{Inlined: text(), File: text(), Origin: profile.Origin{File: text(), StartLine: uint32(r.Uint())}}
+				l.Number = l.Origin.StartLine
+				latest = append(latest, l)
+			}
+			latest[id].Number += uint32(r.Int())
+			run.lines = append(run.lines, latest[id])
 		}
-		c.runs = append(c.runs, run)
+		run.lines = append(run.lines, previous.lines[len(previous.lines)-shared:]...)
+		c.runs, previous = append(c.runs, run), run
 	}
-	if len(c.data) == 0 || r.Err() != nil {
-		return nil, fmt.Errorf("kept code: %w", wire.ErrMalformed)
+	if err := r.Err(); err != nil {
+		return nil, fmt.Errorf("kept code of %s: %w", symbol.Name, err)
 	}
 	return c, nil
 }
