@@ -96,7 +96,7 @@ func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 	for i, f := range files {
 		byName[f.Name] = f.unpack(fetched[i])
 	}
-	dir, err := profdir.Load(func(name string) blob.Blob {
+	dir, err := profdir.LoadSources(func(name string) blob.Blob {
 		if data, ok := byName[name]; ok {
 			return data
 		}

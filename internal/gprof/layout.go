@@ -26,10 +26,16 @@ type Layout struct {
 // The versions of the profile's format that changed gprof's files. A profile of
 // an earlier one gets the files that it was first written with.
 const (
-	firstWithLines = 2
+	firstWithLines    = 2
+	firstWithTrimming = 3
 	// FirstWithProgram also has arcs that bridge other images.
 	FirstWithProgram = 3
 )
+
+// IsTrimmed reports whether an image's companion has its trimmed table, in a version of the profile's format.
+func IsTrimmed(img *profile.Image, format int) bool {
+	return img.Trimmed != nil && format >= firstWithTrimming
+}
 
 // NewLayout returns the layout that p has in a version of the profile's format.
 func NewLayout(p *profile.Profile, format int) (*Layout, error) {
@@ -40,7 +46,11 @@ func NewLayout(p *profile.Profile, format int) (*Layout, error) {
 	locations := p.LocationsByImage()
 	cells := layout.cells[len(locations[nil]):]
 	for _, img := range p.Images {
-		table, err := img.Table()
+		load := img.Table
+		if IsTrimmed(img, format) {
+			load = img.Trimmed.Load
+		}
+		table, err := load()
 		if err != nil {
 			return nil, err
 		}

@@ -91,7 +91,10 @@ func (img *Image) bind(locations []Location, locate symtab.Locator) ([]*Function
 		l.Func = byIndex[index]
 	}
 	img.Origins = originsOf(list)
-	rankNamesakes(table, byIndex, list)
+	named := rankNamesakes(table, byIndex, list)
+	if img.Trimmed = nil; img.isTrimmed(table) {
+		img.Trimmed = trim(table, named) // with the namesakes, so that the ranks stay
+	}
 	return list, nil
 }
 
@@ -123,7 +126,8 @@ func bindUnmapped(locations []Location) []*Function {
 }
 
 // rankNamesakes takes the functions that are used, by their index in the table and as a list.
-func rankNamesakes(table *symtab.Table, byIndex, used []*Function) {
+// It returns the index of every function that has the name of one.
+func rankNamesakes(table *symtab.Table, byIndex, used []*Function) (named []int) {
 	counts := make(map[string]int, len(used))
 	var mayBeUsed [1 << 16]bool // few of a table's names are, and hashing them all is slow
 	for _, f := range used {
@@ -134,7 +138,7 @@ func rankNamesakes(table *symtab.Table, byIndex, used []*Function) {
 			continue
 		}
 		if count, ok := counts[symbol.Name]; ok {
-			counts[symbol.Name] = count + 1
+			counts[symbol.Name], named = count+1, append(named, i)
 			if f := byIndex[i]; f != nil {
 				f.Namesake = count + 1
 			}
@@ -145,6 +149,7 @@ func rankNamesakes(table *symtab.Table, byIndex, used []*Function) {
 			f.Namesake = 0
 		}
 	}
+	return named
 }
 
 // quickHash is a hash of a name's length and three of its bytes.

@@ -194,8 +194,8 @@ func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
 	return indexes, nil
 }
 
-// joinCopies returns the best of several copies of one build. Each field takes a
-// maximum, which is what makes merging independent of order.
+// joinCopies returns the best of several copies of one build. Each field takes a maximum,
+// and trimmed tables their union, which is what makes merging independent of order.
 func joinCopies(copies []*Image) (*Image, error) {
 	sum := *copies[0]
 	sum.Origins = make(map[uint64]Origin)
@@ -207,13 +207,23 @@ func joinCopies(copies []*Image) (*Image, error) {
 		return &sum, nil
 	}
 	var best *symtab.Table
+	var parts []*symtab.Table
 	for _, img := range copies {
 		table, err := img.Table()
 		if err != nil {
 			return nil, err
 		}
+		if img.isTrimmed(table) && !slices.ContainsFunc(parts, table.Equal) {
+			parts = append(parts, table)
+		}
 		if best == nil || outranks(table, best) {
 			best, sum.Symbols = table, img.Symbols
+		}
+	}
+	slices.SortFunc(parts, func(a, b *symtab.Table) int { return cmp.Compare(a.Digest(), b.Digest()) })
+	for _, part := range parts {
+		if filled := fillGaps(best, part); filled != best {
+			best, sum.Symbols = filled, filled.Load
 		}
 	}
 	return &sum, nil

@@ -125,6 +125,8 @@ type Image struct {
 	FuncCount int
 	IsGo      bool
 	CodeEnd   uint64 // the end of its last function
+	// Trimmed, if set, is all of it that a profile directory keeps: little more than the functions that a location is in.
+	Trimmed *symtab.Table
 }
 
 // A LocationID is an index in Profile.Locations.

@@ -79,6 +79,15 @@ func Build(t *symtab.Table) []byte {
 	return w.finish(exact)
 }
 
+// TableOnly returns a companion without ELF symbols, which takes half the space.
+// [Parse] reads it, and gprof does not.
+func TableOnly(t *symtab.Table) []byte {
+	w := elfWriter{Target: t.Target, order: wire.OrderOf(t.Target.ByteOrder())}
+	w.strtab = w.headerSize()
+	w.out = t.AppendNames(make([]byte, w.strtab))
+	return w.finish(t.AppendAddresses(nil))
+}
+
 // nameForGprof returns a name that gprof will show, and that is safe to print.
 func nameForGprof(name string) string {
 	switch name {

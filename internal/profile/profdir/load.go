@@ -53,9 +53,20 @@ func damaged(what string, cause error) error {
 	return fmt.Errorf("%s is damaged (%w); convert its logs again, or restore a copy", what, cause)
 }
 
-// Load reads a profile from the files that Dir.Sources returned, wherever they
-// are kept. It checks all but the excerpts, which are checked when they are read.
-func Load(open func(name string) blob.Blob) (Dir, error) {
+// Load reads a profile from the files of its directory, wherever they are kept.
+// It checks all but the excerpts, which are checked when they are read.
+func Load(open func(name string) blob.Blob) (Dir, error) { return load(open, checkedCompanion) }
+
+// LoadSources reads a profile from the files that Dir.Sources returned. The caller must
+// check the companions, since the manifest has the checksums of trimmed ones.
+func LoadSources(open func(name string) blob.Blob) (Dir, error) {
+	return load(open, func(file File, _ string) blob.Blob { return file.Data })
+}
+
+// A check returns the bytes of a file that should have a checksum.
+type check func(file File, checksum string) blob.Blob
+
+func load(open func(name string) blob.Blob, checkCompanion check) (Dir, error) {
 	m, text, err := readManifest(open(ManifestName))
 	if err != nil {
 		return Dir{}, err
@@ -64,13 +75,13 @@ func Load(open func(name string) blob.Blob) (Dir, error) {
 		return Dir{}, damaged(ManifestName, err)
 	}
 	s := &stored{format: m.Format, options: m.Gmon.options(), files: []File{{ManifestName, blob.Bytes(text)}}}
-	if err := s.load(m, open); err != nil {
+	if err := s.load(m, open, checkCompanion); err != nil {
 		return Dir{}, damaged("the profile", err)
 	}
 	return Dir{s.profile, s.options, s}, nil
 }
 
-func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
+func (s *stored) load(m Manifest, open func(name string) blob.Blob, checkCompanion check) error {
 	files := codec.Files{Version: m.Format, Events: make([]codec.EventFiles, len(m.Events))}
 	s.companions = make([]blob.Blob, len(m.Images))
 	kept := m.keptFiles()
@@ -83,7 +94,7 @@ func (s *stored) load(m Manifest, open func(name string) blob.Blob) error {
 		switch {
 		case !m.hasChecksums():
 		case path.Dir(file.Name) == symbolsDir:
-			file.Data = checkedCompanion(file, m.Checksums[file.Name])
+			file.Data = checkCompanion(file, m.Checksums[file.Name])
 		default:
 			file.Data = checked(file, m.Checksums[file.Name])
 		}

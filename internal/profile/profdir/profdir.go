@@ -5,6 +5,7 @@ package profdir
 
 import (
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
@@ -54,37 +55,64 @@ func (d Dir) Format() int {
 	return FormatVersion
 }
 
-// Sources returns every file but the gmon files, which follow from these. Unless
-// d was loaded, each call encodes the profile.
-func (d Dir) Sources() ([]File, error) { return d.sources(d.companions()) }
+// Sources returns what an archive keeps of d: every file but the gmon files, which follow from these.
+// In place of a trimmed companion it has all that is known of the table, since a whole
+// one is the same for every profile of a build. Unless d was loaded, each call encodes the profile.
+func (d Dir) Sources() ([]File, error) {
+	files, err := d.sources(d.companions())
+	if err != nil {
+		return nil, err
+	}
+	files, names := slices.Clone(files), newNames(d.Profile)
+	for _, img := range d.Profile.Images {
+		if !gprof.IsTrimmed(img, d.Format()) {
+			continue
+		}
+		table, err := img.Table()
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(files, func(f File) bool { return f.Name == names.symbols(img) }); i >= 0 {
+			files[i].Data = blob.Bytes(companion.TableOnly(table))
+		}
+	}
+	return files, nil
+}
 
-// companionMemory holds the companions of a kernel and a few large programs.
+// companionMemory holds the companions of a few large programs.
 const companionMemory = 16 << 20
 
-// companions returns each image's, without source lines. One is built when it is first read.
+// companions returns each image's, without source lines. A whole one is built when it is first read.
 func (d Dir) companions() []blob.Blob {
-	if d.isAsStored() {
-		return d.stored.companions
-	}
-	var files []blob.Blob
-	spool := &blob.Spool{Memory: companionMemory}
-	for _, img := range d.Profile.Images {
-		build := sync.OnceValues(func() (blob.Blob, error) {
-			table, err := img.Table()
-			if err != nil {
-				return nil, err
-			}
-			return spool.Put(companion.Build(table))
-		})
-		files = append(files, func() (io.ReadCloser, error) {
-			file, err := build()
-			if err != nil {
-				return nil, err
-			}
-			return file()
-		})
+	files, spool := make([]blob.Blob, len(d.Profile.Images)), &blob.Spool{Memory: companionMemory}
+	for i, img := range d.Profile.Images {
+		switch {
+		case gprof.IsTrimmed(img, d.Format()):
+			files[i] = blob.Bytes(companion.Build(img.Trimmed))
+		case d.isAsStored():
+			files[i] = d.stored.companions[i]
+		default:
+			files[i] = lazyCompanion(img, spool)
+		}
 	}
 	return files
+}
+
+func lazyCompanion(img *profile.Image, spool *blob.Spool) blob.Blob {
+	build := sync.OnceValues(func() (blob.Blob, error) {
+		table, err := img.Table()
+		if err != nil {
+			return nil, err
+		}
+		return spool.Put(companion.Build(table))
+	})
+	return func() (io.ReadCloser, error) {
+		file, err := build()
+		if err != nil {
+			return nil, err
+		}
+		return file()
+	}
 }
 
 func (d Dir) sources(companions []blob.Blob) ([]File, error) {
