@@ -2,26 +2,19 @@ package collect
 
 import (
 	"cmp"
-	"context"
 	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/intern"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol"
-	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
 
 // build returns the profile of what the pass has counted, with every image named.
 func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profile, []symbol.Note, error) {
-	named, err := p.nameImages(p.ctx)
-	if err != nil {
-		return nil, nil, err
-	}
 	log.Counters = p.describeCounters()
 	draft := &profile.Draft{Logs: []profile.Log{log}, Events: p.events(), Timeline: p.draftTimeline()}
 	frames := p.stacks.locations.frames
@@ -30,29 +23,44 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 		draft.Comms = append(draft.Comms, p.table.Names().String(intern.ID(id)))
 	}
 	draft.Locations = make([]profile.Location, len(frames))
+	images := make([]sampledImage, len(p.frameMapper.byImage))
 	for i, f := range frames {
 		l, z := &draft.Locations[i], &p.frameMapper.zones[f>>offsetBits]
 		l.Reason = z.reason
 		if z.reason == "" {
-			img := &named[z.image]
-			l.Image, l.Anchor, l.Offset = img.Image, z.anchor, z.high|f&offsetMask
-			img.locations = append(img.locations, l)
+			l.Anchor, l.Offset = z.anchor, z.high|f&offsetMask
+			images[z.image].id, images[z.image].locations = z.image, append(images[z.image].locations, l)
 		}
 	}
-
-	named = slices.DeleteFunc(named, func(img namedImage) bool { return len(img.locations) == 0 })
+	images = slices.DeleteFunc(images, func(img sampledImage) bool { return len(img.locations) == 0 })
 	// Starting with the busiest keeps every core at work until the end.
-	slices.SortStableFunc(named, func(a, b namedImage) int { return len(b.locations) - len(a.locations) })
-	for _, img := range named {
-		draft.Images = append(draft.Images, img.Image)
+	slices.SortStableFunc(images, func(a, b sampledImage) int { return len(b.locations) - len(a.locations) })
+
+	// An image's lines wait only for its own names: libc's take longest, and the kernel's names next.
+	addLines := sync.OnceValue(func() error { return p.addLines(images) })
+	p.preloading.Go(func() { _ = addLines() })
+	draft.Describe = func() error {
+		err := addLines()
+		for i := range images {
+			images[i].drafted.Origins = images[i].Image.Origins
+		}
+		return err
 	}
-	draft.Describe = func() error { return p.addLines(named) }
+	if err := parallel.For(p.ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error { return p.name(&images[i]) }); err != nil {
+		return nil, nil, err
+	}
+	for i := range images {
+		draft.Images = append(draft.Images, &images[i].drafted)
+	}
 	built, err := builder.Build(p.ctx, draft)
-	var notes []symbol.Note
-	for _, img := range named {
-		notes = append(notes, img.Note)
+	if err != nil {
+		return nil, nil, err
 	}
-	return built, notes, err
+	notes := make([]symbol.Note, len(images))
+	for i := range images {
+		notes[i] = images[i].Note
+	}
+	return built, notes, nil
 }
 
 // events returns one for each counter. That of a counter without samples is left out of the profile.
@@ -97,48 +105,44 @@ func (o *Options) eventName(recorded string) string {
 	return cmp.Or(o.RenameEvents[recorded], recorded)
 }
 
-type namedImage struct {
-	*symbol.Named
+// A sampledImage is one that an address fell in.
+type sampledImage struct {
+	id        image.ID
 	locations []*profile.Location
+	*symbol.Named
+	drafted profile.Image // a copy for the Builder, which reads it while lines are added
 }
 
-// nameImages names the images that an address fell in, and lists them by ID.
-func (p *pass) nameImages(ctx context.Context) ([]namedImage, error) {
-	named := make([]namedImage, len(p.frameMapper.byImage))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for id, state := range p.frameMapper.byImage {
-		if !state.seen || ctx.Err() != nil {
-			continue
-		}
-		request := p.request(image.ID(id))
-		group.Go(func() (err error) {
-			named[id].Named, err = p.nameImage(ctx, request, state)
+// name gives an image and its locations their names, once.
+func (p *pass) name(img *sampledImage) error {
+	return p.naming.Do(img.id, func() (err error) {
+		request, state := p.request(img.id), p.frameMapper.byImage[img.id]
+		img.Named, err = p.resolver.Name(p.ctx, request, state.timeline != nil)
+		if err != nil {
 			return err
-		})
-	}
-	return named, cmp.Or(group.Wait(), context.Cause(ctx))
+		}
+		img.drafted = *img.Image
+		img.drafted.Inferred = state.inferred
+		if request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0 {
+			img.Note.Warnings = append(img.Note.Warnings, symbol.ErrKernelHidden)
+		}
+		for _, l := range img.locations {
+			l.Image = &img.drafted
+		}
+		return nil
+	})
 }
 
-func (p *pass) nameImage(ctx context.Context, request locate.Request, state imageState) (*symbol.Named, error) {
-	named, err := p.resolver.Name(ctx, request, state.timeline != nil)
-	if err != nil {
-		return nil, err
-	}
-	named.Image.Inferred = state.inferred
-	if request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0 {
-		named.Note.Warnings = append(named.Note.Warnings, symbol.ErrKernelHidden)
-	}
-	return named, nil
-}
-
-func (p *pass) addLines(named []namedImage) error {
+func (p *pass) addLines(images []sampledImage) error {
 	if p.skipsLines() {
 		return nil
 	}
-	return parallel.For(p.ctx, runtime.GOMAXPROCS(0), len(named), func(i int) error {
-		p.resolver.AddLines(named[i].Named, named[i].locations)
-		return nil
+	return parallel.For(p.ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error {
+		err := p.name(&images[i])
+		if err == nil {
+			p.resolver.AddLines(images[i].Named, images[i].locations)
+		}
+		return err
 	})
 }
 

@@ -7,7 +7,9 @@ import (
 	"io"
 	"sync"
 
+	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 	"github.com/mkgmon/mkgmon/internal/symbol/unwind"
@@ -43,6 +45,8 @@ type pass struct {
 	cpuMissing bool
 	sawKernel  bool
 	preloading sync.WaitGroup
+	requesting sync.Mutex
+	naming     parallel.Once[image.ID]
 }
 
 // checkEvery is how many events pass between two looks at the context.

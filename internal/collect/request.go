@@ -55,8 +55,11 @@ func (v *fileHints) observe(e *process.Event, table *process.Table) {
 	}
 }
 
-// request returns all that the log has said so far about an image.
+// request returns all that the log has said so far about an image. Several goroutines
+// may call it at once, while the pass waits for them or has ended.
 func (p *pass) request(id image.ID) locate.Request {
+	p.requesting.Lock()
+	defer p.requesting.Unlock()
 	identity, recording := p.table.Images().Identity(id), p.reader.Recording()
 	request := locate.Request{
 		Identity: identity, TableIDs: recording.BuildIDs[identity.Path],

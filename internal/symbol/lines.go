@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/radix"
@@ -121,7 +122,10 @@ func (r *Resolver) readDWARF(named *Named, table *symtab.Table, vaddrs []uint64)
 		return nil, err
 	}
 	defer release()
-	debug, err := debuginfo.Read(f, named.Image.System)
+	debug, err := debuginfo.ReadFor(f, named.Image.System, slices.DeleteFunc(slices.Clone(vaddrs), func(vaddr uint64) bool {
+		i, inFunc := table.Find(vaddr)
+		return inFunc && strings.HasSuffix(table.Funcs[i].Name, "@plt") // no unit holds what the linker made
+	}))
 	if err != nil {
 		return nil, err
 	}

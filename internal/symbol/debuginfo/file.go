@@ -20,7 +20,7 @@ import (
 
 // A File is the debug data of one ELF file. It is not safe for concurrent use.
 type File struct {
-	// Units are in the order of their offsets.
+	// Units are those that were asked for, in the order of their offsets.
 	Units []*Unit
 	// Supplement has what this file shares with others, or is nil.
 	Supplement *File
@@ -28,6 +28,9 @@ type File struct {
 	order wire.Order
 	sections
 	abbrevTables map[uint64]*abbrevTable // by offset
+	indexed      []*Unit                 // every unit in info
+	// wholeInfo is nil unless info is only the start of its section.
+	wholeInfo func() ([]byte, error)
 }
 
 // sections leaves out those that describe variables, which are the largest.
@@ -44,13 +47,30 @@ func (s *sections) byName() map[string]*[]byte {
 
 // Read reads the debug data of f, which may be closed afterwards. The addresses
 // in a kernel module are those that elflayout gives it on system.
-func Read(f *image.File, system string) (*File, error) {
+func Read(f *image.File, system string) (*File, error) { return readUnits(f, system, selection{}) }
+
+// ReadFor is Read for the units that may hold link-time addresses, which are in order. It
+// inflates no more of them than it must, so f has to stay open.
+func ReadFor(f *image.File, system string, vaddrs []uint64) (*File, error) {
+	aranges, err := elflayout.Data(f, elflayout.DebugSection(f.ELF, "aranges"))
+	if err != nil || f.ELF.Type == elf.ET_REL {
+		return Read(f, system)
+	}
+	lowest, _ := elflayout.Code(f.ELF, system)
+	return readUnits(f, system, selectUnits(aranges, wire.OrderOf(f.ELF.ByteOrder), lowest, vaddrs))
+}
+
+func readUnits(f *image.File, system string, wanted selection) (*File, error) {
 	var loaded sections
+	var wholeInfo func() ([]byte, error)
 	var group errgroup.Group
 	for name, data := range loaded.byName() {
 		group.Go(func() (err error) {
-			section := elflayout.DebugSection(f.ELF, name)
-			*data, err = elflayout.Data(f, section)
+			if section := elflayout.DebugSection(f.ELF, name); data == &loaded.info {
+				*data, wholeInfo, err = elflayout.DataUpTo(f, section, wanted.end)
+			} else {
+				*data, err = elflayout.Data(f, section)
+			}
 			return err
 		})
 	}
@@ -62,22 +82,36 @@ func Read(f *image.File, system string) (*File, error) {
 			return nil, err
 		}
 	}
-	return newFile(loaded, wire.OrderOf(f.ELF.ByteOrder))
+	file, err := newFile(loaded, wire.OrderOf(f.ELF.ByteOrder))
+	if err == nil {
+		file.Units = slices.DeleteFunc(slices.Clone(file.Units), func(u *Unit) bool { return !wanted.has(u) })
+		file.wholeInfo = wholeInfo
+	}
+	if wanted.units != nil && (err != nil || len(file.Units) < len(wanted.units)) { // the index may be what is wrong
+		return Read(f, system)
+	}
+	return file, err
 }
 
 func newFile(s sections, order wire.Order) (*File, error) {
 	f := &File{order: order, sections: s, abbrevTables: make(map[uint64]*abbrevTable)}
-	for offset := uint64(0); offset < uint64(len(s.info)); {
+	err := f.indexUnits(0)
+	f.Units = f.indexed
+	return f, err
+}
+
+func (f *File) indexUnits(offset uint64) error {
+	for offset < uint64(len(f.info)) {
 		u, err := f.unitAt(offset)
 		if err != nil {
-			return nil, fmt.Errorf("the unit at %#x: %w", offset, err)
+			return fmt.Errorf("the unit at %#x: %w", offset, err)
 		}
 		if u.first < u.end { // linkers pad with empty ones
-			f.Units = append(f.Units, u)
+			f.indexed = append(f.indexed, u)
 		}
 		offset = u.end
 	}
-	return f, nil
+	return nil
 }
 
 var errCutShort = errors.New("it is cut short")
@@ -91,11 +125,18 @@ func (f *File) from(section []byte, offset uint64) wire.Cursor {
 
 // entryAt takes an offset in the whole of .debug_info.
 func (f *File) entryAt(offset uint64) (Entry, bool) {
-	i := sort.Search(len(f.Units), func(i int) bool { return f.Units[i].end > offset })
-	if i == len(f.Units) {
+	if known := uint64(len(f.info)); offset >= known && f.wholeInfo != nil {
+		if info, err := f.wholeInfo(); err == nil {
+			f.info = info
+			_ = f.indexUnits(known) // the caller learns that its entry cannot be read
+		}
+		f.wholeInfo = nil
+	}
+	i := sort.Search(len(f.indexed), func(i int) bool { return f.indexed[i].end > offset })
+	if i == len(f.indexed) {
 		return Entry{}, false
 	}
-	return f.Units[i].EntryAt(offset)
+	return f.indexed[i].EntryAt(offset)
 }
 
 // absolute has the types of relocation that store an address or an offset, in 4
