@@ -33,7 +33,7 @@ func (s scene) isEmptyUsage(what string, args ...string) {
 }
 
 func TestAnEmptyValueIsWrongUsageUnlessItHasAMeaning(t *testing.T) {
-	hasMeaning := func(c call, p param) bool { return p.name == "commit" && c.Name == "add" }
+	hasMeaning := func(c call, p param) bool { return p.name == "commit" && (c.Name == "add" || c.Name == "ingest") }
 	forEveryCommand(t, func(s scene, c call) {
 		args := slices.Clip(strings.Fields(c.line()))
 		s.changesNothing("an empty value", func() {
