@@ -39,9 +39,10 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 	if err != nil {
 		return AddResult{}, err
 	}
-	var superseded []Entry
+	var same, superseded, better []Entry
 	for _, old := range found {
 		if old.ID == own || old.ID == alternate {
+			same = append(same, old.Entry)
 			continue
 		}
 		isNewBetter, isOldBetter, err := a.compareResent(ctx, &n, old)
@@ -49,14 +50,19 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 		case err != nil:
 			return AddResult{}, err
 		case isOldBetter:
-			return AddResult{Entry: old.Entry}, nil
-		case !isNewBetter:
-			continue
+			better = append(better, old.Entry)
+		case isNewBetter:
+			n.Commit = cmp.Or(n.Commit, old.Commit)
+			superseded = append(superseded, old.Entry)
 		}
-		n.Commit = cmp.Or(n.Commit, old.Commit)
-		superseded = append(superseded, old.Entry)
 	}
-	done, err := a.Add(ctx, n)
+	var done AddResult
+	if len(better) == 0 {
+		done, err = a.Add(ctx, n)
+	} else { // the night may have an entry all the same, if two jobs worked at once
+		superseded = append(superseded, same...)
+		done, err = a.inherit(ctx, better[0], superseded)
+	}
 	if err != nil {
 		return done, err
 	}
@@ -65,6 +71,31 @@ func (a *Archive) AddResent(ctx context.Context, n Night, receipts []Receipt, fi
 			return done, err
 		}
 		done.Superseded = append(done.Superseded, old.ID)
+	}
+	return done, nil
+}
+
+// inherit gives an entry the names of those that it is to replace.
+func (a *Archive) inherit(ctx context.Context, heir Entry, from []Entry) (AddResult, error) {
+	done := AddResult{Entry: heir}
+	for _, e := range from {
+		other, err := a.Profile(ctx, e)
+		if isOutage(err) {
+			return done, err
+		}
+		if err != nil { // it is pruned or damaged
+			continue
+		}
+		dir, err := a.Profile(ctx, done.Entry)
+		if err == nil {
+			dir, err = withNamesOf(ctx, dir, other)
+		}
+		if err == nil {
+			done, err = a.Improve(ctx, done.Entry, dir)
+		}
+		if err != nil {
+			return done, err
+		}
 	}
 	return done, nil
 }

@@ -224,7 +224,7 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 	given := fmt.Sprintf("%q %s", l.applyTo(r.labelsOf(l)).String(), l.date())
 	receipt.Content, receipt.Log = content, hashOf(16, given+head)+hashOf(16, given+all)
 	result.head = receipt.Head()
-	defer r.receipts.lock(result.head)() // or two copies of a log would both be new
+	defer r.receipts.lock(append([]archive.Receipt{receipt}, starts...))() // or two copies of a log would both be new
 	same := slices.Concat(
 		slices.DeleteFunc(r.receipts.withHead(result.head), func(e archive.Receipt) bool { return e.Log != receipt.Log }),
 		slices.DeleteFunc(here, func(e archive.Receipt) bool { return e.Content != content }))

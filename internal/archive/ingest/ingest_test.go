@@ -324,6 +324,44 @@ func TestTwoJobsThatTakeCopiesOfALogAtOnceLeaveOneEntry(t *testing.T) {
 	s.want("a/one.data", "known", 0)
 }
 
+func TestACutCopyGoesThoughAnotherJobStoresTheWholeLogMeanwhile(t *testing.T) {
+	s := newSite(t)
+	other := &site{T: t, Options: s.Options, archive: s.archive}
+	s.Abandon, other.Inbox = 0, t.TempDir()
+	start := "log" + strings.Repeat("x", headSize)
+	s.send("a/cut.data", start, 1)
+	other.send("a/whole.data", start+".", 2)
+	meanwhile := sync.OnceFunc(func() { other.run() })
+	s.Convert = func(ctx context.Context, l Log) (archive.Night, error) {
+		meanwhile()
+		return s.convert(ctx, l)
+	}
+	s.want("a/cut.data", "known", 3)
+	testenv.Equal(t, "entries", s.entries(), []string{fmt.Sprint("host=a ", len(start)+1, " true")})
+}
+
+func TestAShortCutCopyThatIsConvertedAgainDoesNotOutliveTheWholeLog(t *testing.T) {
+	s := newSite(t)
+	s.Abandon = 0
+	s.send("a/copy.data", "log", 1)
+	s.send("a/perf.data", "log", 1)
+	s.run()
+	s.send("a/perf.data", "log.", 2)
+	oneIsDone := make(chan struct{}, 2)
+	s.Again, s.Done = true, func(Result) { oneIsDone <- struct{}{} }
+	s.Convert = func(ctx context.Context, l Log) (archive.Night, error) {
+		if l.name == "a/copy.data" {
+			select {
+			case <-oneIsDone:
+			case <-time.After(300 * time.Millisecond): // the whole log is waiting for this one
+			}
+		}
+		return s.convert(ctx, l)
+	}
+	s.run()
+	testenv.Equal(t, "entries", s.entries(), []string{"host=a 4 true"})
+}
+
 func TestALogThatIsOpenForWritingWaits(t *testing.T) {
 	s := newSite(t)
 	file, err := os.OpenFile(s.write("a/perf.data", "log."), os.O_WRONLY, 0)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -55,14 +56,23 @@ func (x *receipts) status(id string) archive.Status {
 	return x.statuses[id]
 }
 
-// lock waits until no other job of this run works on a log that starts with the same bytes.
-func (x *receipts) lock(head string) (unlock func()) {
+// lock waits until no other job of this run works on a log that starts like one of these.
+func (x *receipts) lock(logs []archive.Receipt) (unlock func()) {
+	wanted := make(map[string]*sync.Mutex)
 	x.mu.Lock()
-	if x.locks[head] == nil {
-		x.locks[head] = new(sync.Mutex)
+	for _, r := range logs {
+		if x.locks[r.Head()] == nil {
+			x.locks[r.Head()] = new(sync.Mutex)
+		}
+		wanted[r.Head()] = x.locks[r.Head()]
 	}
-	l := x.locks[head]
 	x.mu.Unlock()
-	l.Lock()
-	return l.Unlock
+	for _, head := range slices.Sorted(maps.Keys(wanted)) { // in one order, so that no two jobs wait for each other
+		wanted[head].Lock()
+	}
+	return func() {
+		for _, l := range wanted {
+			l.Unlock()
+		}
+	}
 }
