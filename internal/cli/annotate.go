@@ -20,6 +20,7 @@ func annotateCommand() *command {
 		sourceFlag(),
 		pathListFlag("old", readsInput, "show the costs in the older `PROFILE` beside these, line against line; repeatable"),
 		pathListFlag("old-source", readsPath, "look for its source files under `DIR`; repeatable"),
+		boolFlag("normalize", "scale these costs to its total, as diff does"),
 		listFlag("image", "mean the function in the image `NAME`: a path, a base name or a pattern"),
 		listFlag("event", "show only the event `NAME`; repeatable"),
 		boolFlag("inline", "count the copies of the function that are inlined in others too"),
@@ -41,6 +42,7 @@ type annotateOptions struct {
 	path       string
 	old        []string
 	oldSources annotate.Sources
+	normalize  bool
 	asm        bool
 	input      collect.Options
 	events     []string
@@ -55,12 +57,12 @@ func (v *values) annotateOptions() annotateOptions {
 		path: operands[0], asm: v.Bool("asm"), input: v.inputOptions(), events: v.names("event"), selection: v.sampleSelection(), output: v.output(formatHTML),
 	}
 	o.Function, o.View, o.Images = operands[1], v.viewOptions(), v.names("image")
-	o.metrics = v.metricOptions()
+	o.metrics, o.normalize = v.metricOptions(), v.Bool("normalize")
 	o.Sources, o.oldSources, o.old = v.sources("source"), v.sources("old-source"), v.StringSlice("old")
 	o.input.NoTimeline, o.CodeIsOptional = o.selection.IsAll(), !o.asm
 	switch {
-	case len(o.old) == 0 && v.IsSet("old-source"):
-		v.failf("--old-source is for the profile that --old names; add that, or leave it out")
+	case len(o.old) == 0 && (v.IsSet("old-source") || o.normalize):
+		v.failf("--old-source and --normalize are for comparing with the profile that --old names; add that, or leave them out")
 	case len(o.old) > 0 && o.metrics.isWanted:
 		v.failf("--old shows one event at a time; leave out --metrics and --metric")
 	}
@@ -73,10 +75,11 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 		return runAnnotateOld(ctx, env, o)
 	}
 	defer env.keepTarball(&o.input.Locate)()
-	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
+	loaded, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err
 	}
+	p := loaded.Profile
 	if o.Metrics, err = o.metrics.set(env.console, p, events, o.output.format == formatHTML); err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 		}
 		defer resolver.Close()
 	}
-	result, err := annotate.Make(p, events, o.optionsFor(ctx, env, resolver, p, o.path))
+	result, err := annotate.Make(p, events, o.optionsFor(ctx, env, resolver, p, latestDate(loaded)))
 	if err != nil {
 		return err
 	}
@@ -110,22 +113,13 @@ func (o annotateOptions) warnsOf(warning error) bool {
 	return !o.asm || !is[*annotate.NoLinesWarning](warning) && !is[*annotate.PairedByDistanceWarning](warning)
 }
 
-// optionsFor completes the options for the profile that path names.
-func (o annotateOptions) optionsFor(ctx context.Context, env *environment, resolver *symbol.Resolver, p *profile.Profile, path string) annotate.Options {
-	o.Sources.BuiltBefore = builtBefore(path, p.Logs)
+// optionsFor completes the options for one profile, whose date is as in builtBefore.
+func (o annotateOptions) optionsFor(ctx context.Context, env *environment, resolver *symbol.Resolver, p *profile.Profile, date time.Time) annotate.Options {
+	o.Sources.BuiltBefore = builtBefore(p, date)
 	if o.wantsCode() {
 		o.OpenCode = func(img *profile.Image) (annotate.Code, error) { return openCode(ctx, env, resolver, p, img) }
 	}
 	return o.Options
-}
-
-// builtBefore returns the time of the latest recording or, for want of that, of the profile.
-func builtBefore(path string, logs []profile.Log) time.Time {
-	if len(logs) > 1 {
-		logs = []profile.Log{slices.MaxFunc(logs, func(a, b profile.Log) int { return a.Recorded.Compare(b.Recorded) })}
-	}
-	date, _ := dateOf(path, logs)
-	return date
 }
 
 func openCode(ctx context.Context, env *environment, resolver *symbol.Resolver, p *profile.Profile, img *profile.Image) (annotate.Code, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
@@ -19,6 +20,7 @@ func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) er
 	var sides [2]compare.Side
 	var options [2]annotateOptions
 	var resolvers [2]*symbol.Resolver
+	dates := make(map[string]time.Time) // by the name of a run
 	matching := compare.Options{Events: o.events, View: view.Options{Inline: true, NoDemangle: o.View.NoDemangle}}
 	for i, operands := range [2][]string{o.old, {o.path}} {
 		options[i], sides[i].Name = o, strings.Join(operands, ", ")
@@ -29,6 +31,9 @@ func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) er
 				return err
 			}
 			sides[i].Runs = append(sides[i].Runs, runs...)
+			for _, run := range runs {
+				dates[run.Name] = run.Date
+			}
 		}
 		if !o.wantsCode() {
 			continue
@@ -42,12 +47,12 @@ func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) er
 	if len(o.oldSources.Dirs) > 0 {
 		options[0].Sources = o.oldSources
 	}
-	d, err := compare.Sides(sides, matching, false)
+	d, err := compare.Sides(sides, matching, o.normalize)
 	if err != nil {
 		return err
 	}
 	comparisons, warnings, err := d.Lines(func(side int, run string, p *profile.Profile) annotate.Options {
-		return options[side].optionsFor(ctx, env, resolvers[side], p, run)
+		return options[side].optionsFor(ctx, env, resolvers[side], p, dates[run])
 	})
 	if err != nil {
 		return err

@@ -146,14 +146,17 @@ func findRows(t *trend.Trend, typed string, isEligible func(trendRow) bool) ([]t
 }
 
 func describeRises(t *trend.Trend) string {
-	text := "risen: " + listSome(namesOf(trendRows(t, trendRow.hasRisen)), "nothing")
-	if accepted := namesOf(trendRows(t, trendRow.isAccepted)); len(accepted) > 0 {
+	risen, accepted := namesOf(trendRows(t, trendRow.hasRisen)), namesOf(trendRows(t, trendRow.isAccepted))
+	text := "risen: " + listSome(risen, "nothing")
+	if len(accepted) > 0 {
 		text += "; accepted: " + listSome(accepted, "")
 	}
 	if !slices.ContainsFunc(t.Sections, (*trend.Section).CanJudge) {
 		text += fmt.Sprintf(", since it takes %d nights to judge a series", trend.MinNights)
 	}
-	others := namesOf(trendRows(t, func(r trendRow) bool { return r.Image != "" && !r.hasRisen() && !r.isAccepted() }))
+	others := namesOf(trendRows(t, func(r trendRow) bool {
+		return r.Image != "" && !slices.Contains(risen, r.Name) && !slices.Contains(accepted, r.Name)
+	}))
 	return text + "; other functions: " + listSome(others, "none")
 }
 

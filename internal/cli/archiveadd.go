@@ -87,7 +87,7 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) er
 			return err
 		}
 	}
-	night.Profile, err = env.keep(ctx, path, night.Profile, o.keep, o.input.Locate)
+	night.Profile, err = env.keep(ctx, latestDate(loaded), night.Profile, o.keep, o.input.Locate)
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 	if err != nil {
 		return archive.Night{}, err
 	}
-	loaded.Profile, err = aside.keep(ctx, l.Path, loaded.Profile, o.keep, options.Locate)
+	loaded.Profile, err = aside.keep(ctx, loaded.FileTime, loaded.Profile, o.keep, options.Locate)
 	if err != nil {
 		return archive.Night{}, err
 	}

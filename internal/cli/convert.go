@@ -85,7 +85,7 @@ func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 			return err
 		}
 	}
-	result.Profile, err = env.keep(ctx, o.logs[0], result.Profile, o.keep, o.collect.Locate)
+	result.Profile, err = env.keep(ctx, latestDate(result), result.Profile, o.keep, o.collect.Locate)
 	if err != nil {
 		return err
 	}

@@ -96,11 +96,11 @@ func (v *values) exportOptions() exportOptions {
 }
 
 func runExport(ctx context.Context, env *environment, o exportOptions) error {
-	dir, events, err := loadSelected(ctx, env, o.path, o.input, o.events, o.selection)
+	loaded, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.selection)
 	if err != nil {
 		return err
 	}
-	p := dir.Profile
+	p := loaded.Profile
 	if o.view.Inline {
 		warnIfNoLines(env.console, p)
 	}
@@ -135,7 +135,7 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 		held = []*profile.Event{{Name: "none"}}
 	}
 	if o.format == formatGprof {
-		return exportGprof(ctx, env, o.file, p, held[0], o.gmon(dir.Options))
+		return exportGprof(ctx, env, o.file, p, held[0], o.gmon(loaded.Options))
 	}
 	v := view.New(p, o.frames())
 	if o.format == formatFolded || o.format == formatPprof {

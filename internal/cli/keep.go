@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/input"
@@ -52,8 +54,34 @@ func (v *values) keepOptions() annotate.KeepOptions {
 	return o
 }
 
-// keep returns the profile of the input at path, with the code and source that o asks for.
-func (env *environment) keep(ctx context.Context, path string, p *profile.Profile, o annotate.KeepOptions, places locate.Options) (*profile.Profile, error) {
+// latestDate returns the date of the last entry that was read, or else the time of the file.
+func latestDate(loaded *input.Result) time.Time {
+	date := loaded.FileTime
+	for _, e := range loaded.Entries {
+		if e.Date.After(date) {
+			date = e.Date
+		}
+	}
+	return date
+}
+
+// builtBefore returns the time of the latest recording. If no log tells that, it goes by
+// the date of the entry or file, which may be only a day.
+func builtBefore(p *profile.Profile, date time.Time) (latest time.Time) {
+	const day = 24 * time.Hour
+	for _, l := range p.Logs {
+		if l.Recorded.After(latest) {
+			latest = l.Recorded
+		}
+	}
+	if !date.IsZero() && date.Equal(date.Truncate(day)) {
+		date = date.Add(day)
+	}
+	return cmp.Or(latest, date)
+}
+
+// keep returns p with the code and source that o asks for. Its date is as in builtBefore.
+func (env *environment) keep(ctx context.Context, date time.Time, p *profile.Profile, o annotate.KeepOptions, places locate.Options) (*profile.Profile, error) {
 	if len(o.Kinds) == 0 {
 		return p, nil
 	}
@@ -62,7 +90,7 @@ func (env *environment) keep(ctx context.Context, path string, p *profile.Profil
 		return nil, err
 	}
 	defer resolver.Close()
-	o.Sources.BuiltBefore = builtBefore(path, p.Logs)
+	o.Sources.BuiltBefore = builtBefore(p, date)
 	o.OpenCode = func(img *profile.Image) (annotate.Code, error) { return resolver.Code(ctx, p, img) }
 	kept, err := annotate.Keep(ctx, p, o)
 	if err != nil {

@@ -97,28 +97,23 @@ func (env *environment) readAndWarn(ctx context.Context, source input.Source, o 
 
 // loadEvents returns the selected samples of a profile and their wanted events,
 // for a command that shows them.
-func loadEvents(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (*profile.Profile, []*profile.Event, error) {
-	dir, events, err := loadSelected(ctx, env, path, options, wanted, selection)
-	return dir.Profile, events, err
-}
-
-// loadSelected is loadEvents that also returns the profile's gmon options.
-func loadSelected(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (profdir.Dir, []*profile.Event, error) {
+func loadEvents(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (*input.Result, []*profile.Event, error) {
 	defer runtime.KeepAlive(ballastFor(path))
-	dir, err := env.load(ctx, path, options)
+	loaded, err := env.readAndWarn(ctx, input.Source{Name: path}, options)
 	if err != nil {
-		return dir, nil, err
+		return nil, nil, err
 	}
-	if len(dir.Profile.Events) == 0 {
+	if len(loaded.Profile.Events) == 0 {
 		env.warnf("%s has no samples", path)
 	}
-	warnOfMissedThreads(env.console, path, dir.Profile, selection)
-	p, events, err := input.SelectEvents(ctx, path, dir.Profile, selection, wanted)
+	warnOfMissedThreads(env.console, path, loaded.Profile, selection)
+	p, events, err := input.SelectEvents(ctx, path, loaded.Profile, selection, wanted)
 	if is[*profile.NothingSelectedError](err) && !selection.NeedsTimeline() {
 		env.warn(err) // scripts count on an empty result for a process that did not run
 		err = nil
 	}
-	return profdir.Dir{Profile: p, Options: dir.Options}, events, err
+	loaded.Profile = p
+	return loaded, events, err
 }
 
 func warnOfMissedThreads(con *console, name string, p *profile.Profile, s profile.Selection) {

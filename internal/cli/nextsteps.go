@@ -58,6 +58,14 @@ func hasName(rises []*compare.Rise, name string) bool {
 
 func hasLines(r *compare.Rise) bool { return !r.IsTotal() && r.Name != symtab.Unknown }
 
+// scalingFlags make a command that explains a verdict scale the costs as that did.
+func scalingFlags(v compare.Verdict) []string {
+	if v.Gate.IsNormalized {
+		return []string{"--normalize"}
+	}
+	return nil
+}
+
 // commandsAfterTrend returns the commands that explain each regression, and those that accept it.
 func commandsAfterTrend(v compare.Verdict, location string, judgingFlags []string) []string {
 	var explain, accept []string
@@ -67,9 +75,9 @@ func commandsAfterTrend(v compare.Verdict, location string, judgingFlags []strin
 		switch {
 		case r.Entries[0] == "": // prune has left no stacks
 		case hasLines(r):
-			explain = append(explain, commandLine("annotate", []string{"--old", before}, after, r.Name))
+			explain = append(explain, commandLine("annotate", append(scalingFlags(v), "--old", before), after, r.Name))
 		default:
-			explain = append(explain, commandLine("diff", nil, before, after))
+			explain = append(explain, commandLine("diff", scalingFlags(v), before, after))
 		}
 		accept = append(accept, commandLine("archive accept", flags, r.Name))
 	}
@@ -84,6 +92,7 @@ func commandsAfterDiff(v compare.Verdict, sides [2][]string, flags []string) (co
 	if slices.ContainsFunc(slices.Concat(sides[0], sides[1]), isReadOnce) {
 		return nil
 	}
+	flags = slices.Concat(flags, scalingFlags(v))
 	for _, old := range sides[0] {
 		flags = slices.Concat(flags, []string{"--old", old})
 	}

@@ -106,10 +106,11 @@ func runReport(ctx context.Context, env *environment, o reportOptions) error {
 	// Only debug information shows that two symbols are copies of one function.
 	o.input.NoLines = o.By.IsTask() || o.By == report.ByImage
 	o.input.NoTimeline = !o.By.NeedsTimeline() && o.Selection.IsAll()
-	p, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.Selection)
+	loaded, events, err := loadEvents(ctx, env, o.path, o.input, o.events, o.Selection)
 	if err != nil {
 		return err
 	}
+	p := loaded.Profile
 	if !o.input.NoLines && (o.By == report.ByLine || o.View.Inline) {
 		warnIfNoLines(env.console, p)
 	}

@@ -64,7 +64,7 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 		return err
 	}
 	if !old.IsStored { // converting has just used those files
-		if old.Profile, err = env.keep(ctx, path, old.Profile, o.keep, o.input.Locate); err != nil {
+		if old.Profile, err = env.keep(ctx, old.FileTime, old.Profile, o.keep, o.input.Locate); err != nil {
 			return err
 		}
 		if err := env.writeProfile(ctx, t, old.Dir); err != nil {
@@ -78,7 +78,7 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 		return err
 	}
 	defer resolver.Close()
-	dir, notes, err := withNames(ctx, env, resolver, old.Dir, o)
+	dir, notes, err := withNames(ctx, env, resolver, old, o)
 	if err != nil {
 		return err
 	}
@@ -89,11 +89,11 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 	return nil
 }
 
-func withNames(ctx context.Context, env *environment, resolver *symbol.Resolver, old profdir.Dir, o symbolizeOptions) (profdir.Dir, []symbol.Note, error) {
+func withNames(ctx context.Context, env *environment, resolver *symbol.Resolver, old *input.Result, o symbolizeOptions) (profdir.Dir, []symbol.Note, error) {
 	named, notes, err := resolver.Symbolize(ctx, old.Profile, o.input.StackBudget)
 	env.guardFilesOf(notes)
 	if err == nil {
-		named, err = env.keep(ctx, o.path, named, o.keep, o.input.Locate)
+		named, err = env.keep(ctx, latestDate(old), named, o.keep, o.input.Locate)
 	}
 	return profdir.Dir{Profile: named, Options: old.Options}, notes, err
 }
@@ -124,7 +124,7 @@ func symbolizeEntry(ctx context.Context, env *environment, resolver *symbol.Reso
 	if err != nil {
 		return err
 	}
-	dir, notes, err := withNames(ctx, env, resolver, old.Dir, o)
+	dir, notes, err := withNames(ctx, env, resolver, old, o)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ type Result struct {
 
 	files *sourceFiles
 	build string // its ID, if it has one
+	start uint32 // the function's first line
 }
 
 // A Listing is a function's cost in one event.
@@ -139,7 +140,7 @@ func makeIn(v *view.View, events []*profile.Event, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: v.Profile.Logs, Metrics: o.Metrics, files: files}
+	result := &Result{Function: f.name(), Image: f.frame().Image, Logs: v.Profile.Logs, Metrics: o.Metrics, files: files, start: f.frame().StartLine}
 	if img := f.symbols()[0].Image; img != nil {
 		result.build = img.BuildID
 	}

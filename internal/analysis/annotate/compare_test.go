@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -85,6 +86,16 @@ func TestOldCostsAreNotLaidOverTodaysSource(t *testing.T) {
 	testenv.Equal(t, "rows", rows[1:3], []string{"2:100 2:100 scan();", "3:100 3:500 verify(); >"})
 	testenv.Equal(t, "old text", c.Lines[1].Old.Source, "")
 	testenv.Contains(t, fmt.Sprint(c.Warnings), "paired by their distance")
+}
+
+func TestOneFileIsNotTheSourceOfAFunctionThatHasMoved(t *testing.T) {
+	dir := t.TempDir()
+	old := handler(t, dir, 1, false, "parse(); 100", "check(); 100")
+	now := handler(t, dir, 2, false, "parse(); 100", "check(); 500")
+	file := testenv.WriteFile(t, dir, "a.c", []byte("int a;\nDEFINE(h) {\nparse();\ncheck();\n}\n"))
+	testenv.Check(t, os.Chtimes(file, time.Unix(1, 0), time.Unix(1, 0))) // so neither its text nor its time shows the edit
+	_, rows := mustCompare(t, []*profile.Profile{old}, now)
+	testenv.Equal(t, "rows", rows[1:3], []string{"2:100 3:100 parse();", "3:100 4:500 check(); >"})
 }
 
 func TestOldRunsOfSeveralBuildsAreAveraged(t *testing.T) {

@@ -193,7 +193,7 @@ func (k *keeper) source(img *profile.Image, wanted map[sourceSpan]spanLines) pro
 	}) {
 		text, lines := k.files.lines(span.file), wanted[span]
 		if text.count == 0 {
-			k.lacksOwnSource = k.lacksOwnSource || !isSystem(img) && !strings.HasPrefix(span.file, "/usr/")
+			k.lacksOwnSource = k.lacksOwnSource || !isSystem(img) && !strings.HasPrefix(span.file, "/usr/") && !strings.HasPrefix(span.file, "/rustc/")
 			continue
 		}
 		coded := slices.Sorted(maps.Keys(lines))

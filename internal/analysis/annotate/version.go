@@ -36,10 +36,10 @@ func (r *Result) isOwnSource(recorded string, later *Result) bool {
 	switch {
 	case file == nil || file.path == "" || r.build != "" && r.build == later.build:
 		return true
-	case file.modified.IsZero():
-		return !slices.Contains(later.Files, file.path)
+	case slices.Contains(later.Files, file.path) && (file.modified.IsZero() || r.start != later.start):
+		return false
 	}
-	return !r.files.BuiltBefore.IsZero() && !file.modified.After(r.files.BuiltBefore)
+	return file.modified.IsZero() || !file.modified.After(r.files.BuiltBefore)
 }
 
 // newVersion pairs by text only in the files that fit. An old version shows no other text.
