@@ -36,12 +36,15 @@ type publishOptions struct {
 	judging
 	dir, location string
 	judgingFlags  []string // as they were given, but for those that choose a series
+	recipe        []string
 }
 
 func (v *values) publishOptions() publishOptions {
 	v.required("output")
 	o := publishOptions{judging: v.judging(), dir: v.path("output"), location: v.path("archive")}
 	o.judgingFlags = v.repeat(slices.DeleteFunc(publishingFlags(), func(p param) bool { return p.name == "label" }))
+	// A page is no different for another selection of the same entries.
+	o.recipe = v.repeat(slices.DeleteFunc(publishingFlags(), func(p param) bool { return p.heading == selectionFlags()[0].heading }))
 	o.isStrict = false // the site says what is amiss
 	if o.dir == "-" {
 		v.reject("output", "-", "a site is a folder, and cannot go to standard output")
@@ -65,7 +68,7 @@ func runPublish(ctx context.Context, env *environment, a *archive.Archive, o pub
 		Title: filepath.Base(o.location), Location: o.location, Now: time.Now(),
 		Archive: a, Series: h.series, Accepted: h.accepted, Options: h.options,
 		Filter: show.Filter{Limit: defaultRows, LimitAdvice: "mkgmon archive trend --limit 0 shows all"},
-		Recipe: append([]string{version()}, o.judgingFlags...), Commands: o.commandsAfter, Advised: allAdvised,
+		Recipe: append([]string{version()}, o.recipe...), Commands: o.commandsAfter, Advised: allAdvised,
 	}
 	for _, d := range h.damaged {
 		s.Warnings = append(s.Warnings, leftOut(d))

@@ -41,10 +41,12 @@ func TestPagesWorkInFirefox(t *testing.T) {
 	firefox.Click(".plot .name", "emit")
 	testenv.Equal(t, "the picked plot", firefox.Texts(".plot.picked .name"), []string{"emit"})
 
-	d.checkPagesAreTrue(func(file string) browser.Page {
+	open := func(file string) browser.Page {
 		firefox.Open(d.path(file))
 		return firefox
-	})
+	}
+	d.checkPagesAreTrue(open)
+	d.checkSiteLeadsToTheSlowLine(open)
 }
 
 func TestPagesSpellNumbersAsTheCommandLineDoes(t *testing.T) {

@@ -30,6 +30,7 @@ func (b *bench) archiveCases() []benchCase {
 		{"The archive", func() error { return b.furtherNight(b.smallLog(), b.nextSmallLog()) }},
 		{"An archive of 1,000 nights", b.manyNights},
 		{bucketTitle, b.bucket},
+		{"A site of 20 series and 365 nights", b.site},
 	}
 }
 
@@ -118,7 +119,7 @@ func fillArchive(ctx context.Context, path string, whole *profile.Profile, night
 		if err != nil {
 			return err
 		}
-		_, err = a.Add(ctx, archive.Night{Dir: profdir.Dir{Profile: part}, Date: time.Date(2020, 1, 1+i, 0, 0, 0, 0, time.UTC)})
+		_, err = a.Add(ctx, archive.Night{Dir: profdir.Dir{Profile: part}, Date: nightOf(i)})
 		return err
 	})
 }

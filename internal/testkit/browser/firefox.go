@@ -33,6 +33,7 @@ user_pref("dom.ipc.processPrelaunch.enabled", false);
 // A Page is what a Tab and a Firefox both do, so that one test can serve both.
 type Page interface {
 	Click(selector string, text ...string)
+	Follow(selector string, text ...string)
 	Type(selector, text string)
 	Texts(selector string) []string
 }
@@ -141,6 +142,12 @@ func (f Firefox) Click(selector string, text ...string) {
 		f.call("WebDriver:ElementClick", map[string]string{"id": id})
 	}
 	f.settle()
+}
+
+// Follow is Tab.Follow. WebDriver's click waits for the page that it opens.
+func (f Firefox) Follow(selector string, text ...string) {
+	f.t.Helper()
+	f.Click(selector, text...)
 }
 
 // Type is Tab.Type.

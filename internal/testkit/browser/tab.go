@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ var Settle = chromedp.Evaluate[chromedp.Void](`(async () => {
 })()`, chromedp.EvalAwaitPromise)
 
 // A Tab is a page in Chromium. Anything in its console, a dialog, or a request
-// fails the test. Elements are named by CSS selectors.
+// for anything but a page beside it fails the test. Elements are named by CSS selectors.
 type Tab struct {
 	t   testing.TB
 	ctx context.Context
@@ -44,12 +45,14 @@ func Open(t testing.TB, path string) Tab {
 	t.Cleanup(closeTab)
 	testenv.Check(t, chromedp.Do(ctx))
 	tab := Tab{t, ctx}
+	file, _, _ := strings.Cut(path, "#")
+	folder := filepath.Dir(file) + "/"
 	refuse(tab, runtime.ExceptionThrown, nil)
 	refuse(tab, runtime.ConsoleAPICalled, nil)
 	refuse(tab, log.EntryAdded, nil)
 	refuse(tab, page.JavascriptDialogOpening, nil)
 	refuse(tab, network.RequestWillBeSent, func(e network.EventRequestWillBeSent) bool {
-		return strings.HasPrefix("file://"+path, e.Request.URL) || strings.HasPrefix(e.Request.URL, "data:")
+		return e.Type == network.ResourceTypeDocument && strings.HasPrefix(e.Request.URL, "file://"+folder) || strings.HasPrefix(e.Request.URL, "data:")
 	})
 	tab.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate("file://"+path))
 	return tab
@@ -171,6 +174,21 @@ func (tab Tab) reach(selector string, text []string) Rect {
 func (tab Tab) Click(selector string, text ...string) {
 	tab.t.Helper()
 	tab.do(chromedp.MouseClickXY(tab.reach(selector, text).Middle()))
+}
+
+// Follow is Click for a link to another page.
+func (tab Tab) Follow(selector string, text ...string) {
+	tab.t.Helper()
+	x, y := tab.reach(selector, text).Middle()
+	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	defer cancel()
+	loads := chromedp.Events(ctx, page.LoadEventFired)
+	testenv.Check(tab.t, chromedp.Do(ctx, chromedp.MouseClickXY(x, y)))
+	for _, err := range loads {
+		testenv.Check(tab.t, err)
+		break
+	}
+	tab.do()
 }
 
 // Tap is Click with a finger.
