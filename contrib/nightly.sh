@@ -1,6 +1,7 @@
 #!/bin/sh
 # Records a workload, archives its profile under the commit COMMIT if that is set, and
 # writes a page of plots: PAGE, or else ARCHIVE.html, which for a bucket is in the current folder.
+# If SITE is set, it also publishes all series of the archive in that folder.
 # The archive keeps the machine code and the source of the sampled functions.
 # It prunes and judges only its own series, whose one label is host=HOST_LABEL.
 # The status is 3 only if that has a lasting regression of more than FAIL_OVER percent.
@@ -24,5 +25,8 @@ perf record -N -e cpu-clock -F 999 -g -o "$work/perf.data" -- "$@" || {
 }
 mkgmon archive add -a "$archive" --date now --label "$series" --commit "${COMMIT:-}" --keep code,source "$work/perf.data"
 mkgmon archive prune -a "$archive" --label "$series" --exact-labels --keep-daily 60 --keep-weekly 52 --keep-monthly 120
+if [ -n "${SITE:-}" ]; then
+	mkgmon archive publish -a "$archive" --since 60d --fail-over "${FAIL_OVER:-10}" -o "$SITE"
+fi
 mkgmon archive trend -a "$archive" --label "$series" --exact-labels --since 60d \
 	--fail-over "${FAIL_OVER:-10}" --format html -o "$page"

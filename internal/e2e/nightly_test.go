@@ -21,7 +21,8 @@ func TestTheNightlyScriptTouchesOnlyItsOwnSeries(t *testing.T) {
 			mkgmon archive add -a nights --date 2026-03-02T$hour:00Z run
 			mkgmon archive add -a nights --date 2026-03-02T$hour:00Z --label host=ci --label service=database run
 		done`, "gcc")
-	d.sh(d.nightly() + "./app")
+	d.sh("SITE=site " + d.nightly() + "./app")
+	testenv.Contains(t, d.read("site/index.html"), ">host=ci<")
 	testenv.Equal(t, "entries", len(d.tree("nights/entries")), 5)
 	testenv.Equal(t, "the other service is on the page", strings.Contains(d.read("nights.html"), "service=database"), false)
 }
