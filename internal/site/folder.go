@@ -92,7 +92,7 @@ func (f *folder) sweep() (removed int, err error) {
 			continue
 		}
 		if stored, _ := f.digestOf(file.Name()); stored != "" { // what cannot be read is not known to be a page
-			if err := os.Remove(filepath.Join(f.path, file.Name())); err != nil {
+			if err := stage.Remove(filepath.Join(f.path, file.Name())); err != nil {
 				return removed, err
 			}
 			removed++

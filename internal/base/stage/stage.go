@@ -177,6 +177,14 @@ func (o *output) writeFile(write func(io.Writer) error, sources []string) error 
 	return Sync(file)
 }
 
+// Remove deletes a file that the caller has proved to be mkgmon's. Another run may have done so first.
+func Remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // parallelSyncs is many, since a file system commits those that wait together at once.
 const parallelSyncs = 32
 
