@@ -27,7 +27,7 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 	c := layout.newArcCounter(e)
 	c.addBranches(e.Branches)
 	if len(c.arcs) == 0 {
-		if sawChain, err := c.addStacks(e, layout.bridges); err != nil || !sawChain {
+		if sawChain, err := c.addStacks(e, layout.format >= FirstWithProgram); err != nil || !sawChain {
 			return nil, err
 		}
 	}

@@ -41,9 +41,11 @@ type callContext struct {
 
 // asyncEntry matches the entries of interrupts, traps and signal handlers,
 // which seem to be called by whatever was running.
-var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|page_fault|` + // x86 Linux
-	`el[01][th]?_(64_)?(irq|sync)|__(irq|dabt)_(svc|usr)|` + // ARM Linux
-	`calltrap|Xtimerint|Xapic_isr\d|` + // FreeBSD
+var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|(async_)?page_fault|` + // x86 Linux
+	`handle_exception|` + // i386 and RISC-V Linux
+	`el[01][th]?_(32_|64_)?(irq|sync)|__(irq|dabt|pabt)_(svc|usr)|` + // ARM Linux
+	`\w+_common_virt|__replay_soft_interrupts|(ext|io)_int_handler|pgm_check_handler|` + // PowerPC and s390 Linux
+	`calltrap|X(timerint|apic_isr\d|ipi_intr_bitmap_handler)(_pti|_u)?|` + // FreeBSD
 	`__restore(_rt)?|__default_(rt_)?sa_restorer|__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|runtime\.sigtramp(\.abi0)?)$`)
 
 func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {
@@ -131,6 +133,9 @@ func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile
 
 // rejoinEntries makes each asyncEntry one node again, but for the callers that
 // themselves run below some entry. No other can be part of a cycle with it.
+//
+// A cycle stays where f is interrupted by a handler that also calls f. Each is then
+// part of the other's total, which no graph without a cycle can show.
 func (g *callGraph) rejoinEntries(functions []function) {
 	callees := make([][]int32, len(g.nodes))
 	for _, a := range g.arcs {

@@ -26,7 +26,7 @@ type Histogram struct {
 
 // Histograms returns one for each image that has samples of e.
 func (layout *Layout) Histograms(e *profile.Event, o Options) ([]Histogram, error) {
-	s := scaleOf(e, o)
+	s := layout.scaleOf(e, o)
 	arcs, err := layout.arcsByImage(e, s)
 	if err != nil {
 		return nil, err
@@ -123,7 +123,7 @@ func busiestSpan(bins []gmon.Bin) (low, high uint64) {
 // all its counts of e, but at other addresses than the layout's. A file that is
 // gone, or has other counts, proves nothing: gprof -s may have written it.
 func (layout *Layout) Misplaced(e *profile.Event, o Options, pathOf func(*profile.Image) string) *profile.Image {
-	s := scaleOf(e, o)
+	s := layout.scaleOf(e, o)
 	for img, costs := range costsByImage(layout.profile, e) {
 		stored, err := gmon.ReadFile(pathOf(img), targetOf(img.Target))
 		if err != nil {

@@ -20,7 +20,7 @@ type Layout struct {
 	extents map[*profile.Image]companion.Span // from an image's first function to its last
 	// functions has the locations of each image's functions. It is nil if there are to be no lines.
 	functions map[*profile.Image][][]profile.LocationID
-	bridges   bool // as in arcWalk
+	format    int
 }
 
 // The versions of the profile's format that changed gprof's files. A profile of
@@ -28,7 +28,7 @@ type Layout struct {
 const (
 	firstWithLines    = 2
 	firstWithTrimming = 3
-	// FirstWithProgram also has arcs that bridge other images.
+	// FirstWithProgram also has arcs that bridge other images, and fitted scales.
 	FirstWithProgram = 3
 )
 
@@ -41,7 +41,7 @@ func IsTrimmed(img *profile.Image, format int) bool {
 func NewLayout(p *profile.Profile, format int) (*Layout, error) {
 	layout := &Layout{
 		profile: p, cells: make([]uint64, len(p.Locations)), spans: make([]companion.Span, len(p.Functions)),
-		extents: make(map[*profile.Image]companion.Span), bridges: format >= FirstWithProgram,
+		extents: make(map[*profile.Image]companion.Span), format: format,
 	}
 	locations := p.LocationsByImage()
 	cells := layout.cells[len(locations[nil]):]

@@ -39,7 +39,7 @@ func NewProgram(p *profile.Profile, e *profile.Event, o Options) (*Program, erro
 	}
 	tooManyArcs := g.hasTooManyArcs()
 	g.keepShownArcs()
-	s, target := scaleOf(e, o), mainTarget(p, e)
+	s, target := scaleOf(e, o).fitted(e.Kept()), mainTarget(p, e)
 	space := newAddressSpace(g, e, s)
 	space.addNodes(functions)
 

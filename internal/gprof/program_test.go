@@ -146,6 +146,26 @@ func TestEntriesOfTheWholeProgram(t *testing.T) {
 	}
 }
 
+func TestAnInterruptInAFaultMakesNoCycle(t *testing.T) {
+	for _, name := range []string{
+		"asm_sysvec_apic_timer_interrupt", "handle_exception", "el1h_64_irq", "__irq_svc", "decrementer_common_virt",
+		"ext_int_handler", "Xtimerint_pti", "Xipi_intr_bitmap_handler",
+	} {
+		enter := "[kernel]!" + name
+		p := profiletest.New().Stack(1, "main", enter, "[kernel]!fault").Stack(2, "main", enter, "[kernel]!fault", enter, "[kernel]!tick").Build(t)
+		testenv.Equal(t, name, graphOf(t, p, gprof.Options{}),
+			graph{"main": entry(0, 3), name: entry(0, 3), "fault": entry(1, 3), name + "#2": entry(0, 2), "tick": entry(2, 2)})
+	}
+}
+
+func TestSharesHoldPastWhatACounterHolds(t *testing.T) {
+	p := profiletest.New().Stack(7e12, "main", "a", "c").Stack(2e12, "main", "b", "c").Stack(1e12, "main", "b").Build(t)
+	for _, bsd := range []bool{false, true} {
+		testenv.Equal(t, "millions of samples", graphOf(t, p, gprof.Options{BSD: bsd}),
+			graph{"main": entry(0, 1e7), "a": entry(0, 7e6), "b": entry(1e6, 3e6), "c": entry(9e6, 9e6)})
+	}
+}
+
 func TestASumHasOneEntryForAFunctionOfSeveralBuildsOrOfNamesAlone(t *testing.T) {
 	sum, err := profile.Merge(t.Context(), profile.DefaultStackBudget,
 		profiletest.New().Stack(1, "main", "f").Build(t), profiletest.New().Stack(2, "g").Stack(4, "main", "f").Build(t))

@@ -8,8 +8,12 @@ import (
 	"github.com/mkgmon/mkgmon/process"
 )
 
-// maxTotalCount keeps weighted files small: each 65535 in a bin costs a record.
-const maxTotalCount = 1 << 26
+const (
+	// minTotalCount keeps a rounding error out of gprof's percentages.
+	minTotalCount = 10_000
+	// maxTotalCount keeps weighted files small: each 65535 in a bin costs a record.
+	maxTotalCount = 1 << 26
+)
 
 // A scale turns an event's costs into gmon counts.
 type scale struct {
@@ -17,6 +21,15 @@ type scale struct {
 	quantum   uint64
 	rate      uint32
 	dimension string
+	// unweighted makes the quantum a number of samples.
+	unweighted bool
+}
+
+func (layout *Layout) scaleOf(e *profile.Event, o Options) scale {
+	if layout.format < FirstWithProgram {
+		return scaleOf(e, o)
+	}
+	return scaleOf(e, o).fitted(e.Kept())
 }
 
 func scaleOf(e *profile.Event, o Options) scale {
@@ -40,17 +53,31 @@ func scaleOf(e *profile.Event, o Options) scale {
 	return weightedScale(total, nounOf(e.Name))
 }
 
+// fitted returns a finer scale for a very short time, and a coarser one for more
+// samples than gprof's counters hold, as when folded stacks count bytes or nanoseconds.
+func (s scale) fitted(total profile.Cost) scale {
+	if s.dimension == "samples" && total.Samples > math.MaxUint32 {
+		s = weightedScale(total.Samples, s.dimension)
+		s.unweighted = true
+	}
+	for s.dimension == "seconds" && s.quantum > 1 && s.count(total) < minTotalCount {
+		s.quantum, s.rate = s.quantum/10, s.rate*10
+	}
+	return s
+}
+
 // weightedScale picks the finest quantum that gprof's two decimals show exactly.
 func weightedScale(total uint64, noun string) scale {
-	scales := []scale{
-		{1, 1, noun}, {1e4, 100, "M" + noun}, {1e6, 1, "M" + noun}, {1e7, 100, "G" + noun}, {1e9, 1, "G" + noun},
-	}
-	for _, s := range scales {
+	for _, s := range []scale{
+		{quantum: 1, rate: 1, dimension: noun},
+		{quantum: 1e4, rate: 100, dimension: "M" + noun}, {quantum: 1e6, rate: 1, dimension: "M" + noun},
+		{quantum: 1e7, rate: 100, dimension: "G" + noun}, {quantum: 1e9, rate: 1, dimension: "G" + noun},
+	} {
 		if total/s.quantum <= maxTotalCount {
 			return s
 		}
 	}
-	return scale{1e12, 1, "T" + noun}
+	return scale{quantum: 1e12, rate: 1, dimension: "T" + noun}
 }
 
 // nounOf returns a word for what an event counts that fits gprof's column heads.
@@ -68,7 +95,11 @@ func (s scale) count(c profile.Cost) uint64 {
 	if s.quantum == 0 {
 		return c.Samples
 	}
-	return c.Weight/s.quantum + (c.Weight%s.quantum+s.quantum/2)/s.quantum
+	n := c.Weight
+	if s.unweighted {
+		n = c.Samples
+	}
+	return n/s.quantum + (n%s.quantum+s.quantum/2)/s.quantum
 }
 
 // countsAre names what one count is.

@@ -30,6 +30,25 @@ func TestACountIsASampleOnlyWhereAllWeighTheSame(t *testing.T) {
 	}
 }
 
+func TestAScaleFitsItsTotalExceptInOlderFormats(t *testing.T) {
+	for name, c := range map[string]struct {
+		event     profile.Event
+		total     profile.Cost
+		want, old string // the total's count, the counts in a unit, and the unit
+	}{
+		"a short delay":      {profile.Event{Unit: process.Nanoseconds}, profile.Cost{Samples: 3, Weight: 240_000}, "24000 100000000 seconds", "2 10000 seconds"},
+		"the shortest":       {profile.Event{Unit: process.Nanoseconds}, profile.Cost{Samples: 1, Weight: 7}, "7 1000000000 seconds", "0 10000 seconds"},
+		"all that gprof has": {profile.Event{Period: 5}, profile.Cost{Samples: 1<<32 - 1, Weight: 5<<32 - 5}, "4294967295 1 samples", "4294967295 1 samples"},
+		"more":               {profile.Event{Period: 5}, profile.Cost{Samples: 1e13, Weight: 5e13}, "10000000 1 Msamples", "10000000000000 1 samples"},
+	} {
+		c.event.Self = []profile.SelfCost{{Cost: c.total}}
+		for format, want := range map[int]string{FirstWithProgram: c.want, FirstWithProgram - 1: c.old} {
+			s := (&Layout{format: format}).scaleOf(&c.event, Options{})
+			testenv.Equal(t, fmt.Sprint(name, " in format ", format), fmt.Sprint(s.count(c.total), s.rate, " ", s.dimension), want)
+		}
+	}
+}
+
 func TestRoundingLosesNoWeightOverManyAddresses(t *testing.T) {
 	var costs []profile.SelfCost
 	for id := range profile.LocationID(5) {
