@@ -9,6 +9,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
@@ -47,6 +48,10 @@ func summarize(con *console, path string, dir profdir.Dir, warnings []error, not
 	con.infof("Wrote %s. To read it:", path)
 	con.infof("  gprof %s %s", in(symbols), in(gmon))
 	con.infof("  mkgmon report %s", in("."))
+	if filepath.Base(gmon) != gprof.GmonName {
+		con.infof("It was stored with a gmon file for each image only. To give gprof the whole program:")
+		con.infof("  mkgmon export --format gprof -o DIR %s", in("."))
+	}
 	if n := countPrograms(dir.Profile); n > 1 {
 		con.infof("It has %d programs. To give gprof one of them:", n)
 		con.infof("  mkgmon report --by comm %s", in("."))
@@ -67,7 +72,7 @@ func filesForGprof(m profdir.Manifest) (symbols, gmon string) {
 	return img.Symbols, img.Gmon
 }
 
-// countPrograms counts the names of processes. Only a timeline tells those from the names of threads.
+// countPrograms counts the names of sampled processes. Only a timeline tells those from the names of threads.
 func countPrograms(p *profile.Profile) int {
 	names := make(map[string]bool)
 	if p.Timeline != nil {
@@ -75,8 +80,10 @@ func countPrograms(p *profile.Profile) int {
 			names[t.Process] = true
 		}
 	} else {
-		for _, comm := range p.Comms {
-			names[comm] = true
+		for _, e := range p.Events {
+			if e.EachStack(func(s profile.Stack) { names[p.Comms[s.Comm]] = true }) != nil {
+				return 0 // the profile is written, and this is only for a hint
+			}
 		}
 	}
 	delete(names, "perf-exec") // perf's name for its child, until that starts the program

@@ -51,6 +51,10 @@ func TestExportGivesGprofOneProgram(t *testing.T) {
 	d.write("perf.data", synth.NewPerf().Exec(7, "a").Map(7, 0x1000, 0x1000, "/bin/a").Sample(7, 0x1010).
 		Exec(8, "b").Map(8, 0x1000, 0x1000, "/bin/b").Sample(8, 0x1010).Sample(8, 0x1020).Bytes())
 	testenv.Contains(t, d.convert("--unit samples perf.data"), "2 programs", "mkgmon export --format gprof --comm NAME")
+	testenv.Contains(t, d.sh("mkgmon convert --no-timeline -o both perf.data 2>&1"), "2 programs")
+	if summary := d.sh("mkgmon convert --no-timeline --comm b -o one perf.data 2>&1"); strings.Contains(summary, "programs") {
+		t.Errorf("one program was kept, and the summary is:\n%s", summary)
+	}
 
 	d.sh("mkgmon export --format gprof -o . out; cmp gmon.out out/cpu-clock/gmon.out; cmp program.sym out/cpu-clock/program.sym")
 	d.sh("mkgmon export --format gprof --comm b -o . out")
@@ -65,4 +69,12 @@ func TestAMergeOfOneOlderProfileHasTheWholeProgram(t *testing.T) {
 	d := newDesk(t)
 	d.sh("mkgmon merge -o out $DEMO/../format-2/profile")
 	testenv.Contains(t, d.sh("gprof -b -p out/*/program.sym out/*/gmon.out", "gprof"), "insertion_sort")
+}
+
+func TestAnOlderEntrySaysHowToGetTheWholeProgram(t *testing.T) {
+	d := newDesk(t)
+	summary := d.sh("cp -r $DEMO/../format-2/archive old; mkgmon archive extract -a old --date 2026-01-02 -o out 2>&1")
+	testenv.Contains(t, summary, "mkgmon export --format gprof -o DIR out")
+	d.sh("mkgmon export --format gprof -o DIR out")
+	testenv.Contains(t, d.sh("gprof -b -p DIR/program.sym DIR/gmon.out", "gprof"), "insertion_sort")
 }
