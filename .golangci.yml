@@ -39,7 +39,7 @@ linters:
           deny:
             - { pkg: github.com/mkgmon/mkgmon, desc: "the model imports no storage, no gprof code and nothing that reads logs" }
         only storage knows gprof's files:
-          files: ["**/internal/{collect,symbol,analysis}/**", "**/internal/profile/codec/**", "!$test"]
+          files: ["**/internal/{collect,importer,symbol,analysis}/**", "**/internal/profile/codec/**", "!$test"]
           deny:
             - { pkg: github.com/mkgmon/mkgmon/internal/gprof, desc: "a table of functions is plain data, in symtab" }
         the sort of stacks knows only numbers:
@@ -49,7 +49,7 @@ linters:
           deny:
             - { pkg: github.com/mkgmon/mkgmon, desc: stacksort imports only base }
         what follows convert works on the profile:
-          files: ["**/internal/{analysis,render,gprof,archive,profile}/**", "!$test"]
+          files: ["**/internal/{analysis,render,gprof,archive,site,profile}/**", "!$test"]
           deny:
             - { pkg: github.com/mkgmon/mkgmon/internal/collect, desc: samples travel in one direction }
             - { pkg: github.com/mkgmon/mkgmon$, desc: that imports collect }

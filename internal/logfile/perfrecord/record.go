@@ -19,7 +19,6 @@ const (
 	TypeComm              Type = 3
 	TypeExit              Type = 4
 	TypeThrottle          Type = 5
-	TypeUnthrottle        Type = 6
 	TypeFork              Type = 7
 	TypeRead              Type = 8
 	TypeSample            Type = 9
