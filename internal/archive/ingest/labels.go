@@ -152,9 +152,15 @@ func (x labelFiles) label(l *Log) (err error) {
 		folder = path.Join(folder, part)
 	}
 	dir, name := path.Dir(l.name), path.Base(l.name)
-	l.own, err = x.read(dir, name)
-	if l.own == nil && err == nil { // it may have been compressed since
-		l.own, err = x.read(dir, compression.ReplaceAllString(name, ""))
+	plain := compression.ReplaceAllString(name, "") // it may have been compressed since
+	names := []string{name, plain}
+	if IsLogName(plain) { // people write perf.labels for perf.data
+		names = append(names, strings.TrimSuffix(plain, path.Ext(plain)))
+	}
+	for _, name := range names {
+		if l.own, err = x.read(dir, name); l.own != nil || err != nil {
+			break
+		}
 	}
 	return err
 }

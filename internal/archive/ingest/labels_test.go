@@ -87,6 +87,14 @@ func TestTheNearerLabelFileWinsAndABadOneFailsOnlyItsLogs(t *testing.T) {
 	})
 }
 
+func TestALogsLabelFileMayLeaveOutItsSuffix(t *testing.T) {
+	s := newSite(t)
+	s.write("web1/a.labels", "commit=own")
+	s.send("web1/a.data.gz", "log.", 0)
+	s.want("web1/a.data.gz", "added", 1)
+	testenv.Equal(t, "entries", s.labelled(), []string{"1970-01-01 host=web1 own"})
+}
+
 func TestALogStaysOneEntryWhenItsLabelsComeLate(t *testing.T) {
 	s := newSite(t)
 	s.send("web1/a.data", "log.", 0)
