@@ -239,18 +239,25 @@ func (u *Unwinder) liveWithoutUnwindData(pc, link, saved uint64) (uint64, uint64
 }
 
 // appendRISCV takes a chain in which Linux puts the link register in place of the first
-// return address. Once the function has made a call, that points into the function itself.
+// record's return address. Once the function has made a call, that register points into the
+// function itself. While it has no record, the first one is a caller's, whose return address is lost.
 func (u *Unwinder) appendRISCV(chain []uint64) {
 	u.pcs = append(u.pcs, chain...)
-	if len(chain) < 2 || !u.inOneFunction(chain[0], chain[1]-1) {
+	if len(chain) < 2 {
 		return
 	}
+	var linkIsReturn, lacksRecord bool
 	if r := u.rowOf(chain[0]); r.describesCall() {
-		if _, inRegister := r.returnRegister(); inRegister {
-			return // it is recursive
-		}
+		_, linkIsReturn = r.returnRegister()
+		fpAt, _ := r.savedAt(riscv64.fp) // GCC's leaves have it where the return address belongs
+		lacksRecord = r.cfa.register != uint64(riscv64.fp) || fpAt != riscv64.record.fp
 	}
-	u.pcs[1] = unknownCaller
+	switch {
+	case !linkIsReturn && u.inOneFunction(chain[0], chain[1]-1):
+		u.pcs[1] = unknownCaller
+	case lacksRecord && len(chain) > 2:
+		u.pcs = slices.Insert(u.pcs, 2, unknownCaller)
+	}
 }
 
 // inOneFunction reports whether two addresses are known to lie in the same function.

@@ -108,6 +108,19 @@ func TestAStaleRISCVLinkRegisterIsAnUnknownCaller(t *testing.T) {
 	}
 }
 
+func TestARISCVChainMarksTheCallerThatItSkips(t *testing.T) {
+	w := newWorkbench(t, "riscv64")
+	at := w.assemble(image.Binary, 0x10000, "riscv64", `
+		frameless: .cfi_startproc; nop; .cfi_endproc
+		gccLeaf: .cfi_startproc; .cfi_def_cfa s0, 0; .cfi_offset s0, -8; nop; .cfi_endproc
+		framed: .cfi_startproc; .cfi_def_cfa s0, 0; .cfi_offset ra, -8; .cfi_offset s0, -16; nop; .cfi_endproc
+		caller: nop; above: nop; end: nop`)
+	for function, want := range map[string]string{"frameless": " caller ? above", "gccLeaf": " caller ? above", "framed": " caller above"} {
+		chain, _ := w.UserChain([]uint64{at[function], at["above"], at["end"]}, w.space, &process.Snapshot{}, 0)
+		testenv.Equal(t, "stack", strings.Join(w.names(chain, 1), " "), function+want)
+	}
+}
+
 func TestAnARMChainShowsOnlyWhatCanBeTrue(t *testing.T) {
 	lib := link(t, "armv7a", "ld.lld", `.syntax unified
 		.arm; armLeaf: .fnstart; bx lr; .fnend
