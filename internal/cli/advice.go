@@ -138,7 +138,7 @@ func logAdvice(err error) string {
 	case is[*profile.ModelWarning](err):
 		return "to say which are one event, convert each log with --rename-event"
 	case isNotALog && notALog.IsTar:
-		return "a tarball is read from a file or from standard input"
+		return "a tarball in a pipe must be the only input, so save it to a file first"
 	case errors.Is(err, input.ErrNothingInTarball):
 		return "if perf archive made it, pass it to --search"
 	}

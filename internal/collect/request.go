@@ -71,6 +71,8 @@ func (p *pass) request(id image.ID) locate.Request {
 	}
 	if p.path != "-" {
 		request.Log = p.path
+	} else {
+		request.Log = p.Name // that of a FIFO, if any
 	}
 	if ids := recording.BuildIDs[image.KernelIdentity("").Path]; request.KernelID == "" && len(ids) == 1 {
 		request.KernelID = ids[0]

@@ -75,6 +75,18 @@ func TestAPackOfAnHwpmcLog(t *testing.T) {
 	testenv.Contains(t, d.read("there/manifest.json"), `"unverified"`)
 }
 
+func TestAnotherToolsProfileTravelsAsALogDoes(t *testing.T) {
+	d := newDesk(t)
+	d.sh("mkdir run; cd run; gcc -O1 -g -pg $SRC/work.c -o app; gcc -O2 $SRC/work.c -o other; ./app; tar -czf ../by-hand.tgz .", "gcc")
+	want := d.sh("mkgmon report --format tsv --program run/app run/gmon.out")
+	testenv.Equal(t, "from tar", d.sh("mkgmon report --format tsv by-hand.tgz"), strings.ReplaceAll(want, d.path("run"), ""))
+	d.sh("mkgmon pack --program run/app -o piped.tar.zst - <run/gmon.out; mkgmon pack -o again.tar.zst by-hand.tgz")
+	d.sh("mv run/gmon.out .")
+	d.travels("--program run/app", "gmon.out", "run")
+	testenv.Equal(t, "packed from a pipe", d.sh("mkgmon report --format tsv piped.tar.zst"), want)
+	testenv.Equal(t, "packed from tar", d.sh("mkgmon report --format tsv again.tar.zst"), d.sh("mkgmon report --format tsv by-hand.tgz"))
+}
+
 func TestEveryCommandTakesAPack(t *testing.T) {
 	d := newDesk(t)
 	d.sh(`mkdir tmp; cp $DEMO/{demo,perf.data} .; mkgmon convert --search demo -o p perf.data
@@ -86,6 +98,7 @@ func TestEveryCommandTakesAPack(t *testing.T) {
 	}
 	testenv.Equal(t, "records", d.sh("mkgmon dump log.tar.zst"), d.sh("mkgmon dump perf.data"))
 	testenv.Contains(t, d.sh("mkgmon annotate --asm - insertion_sort <log.tar.zst"), "cmp")
+	testenv.Contains(t, d.sh("mkfifo fifo; cat log.tar.zst >fifo & mkgmon annotate --asm fifo insertion_sort"), "cmp")
 	testenv.Equal(t, "temporary folders", d.sh("ls -A tmp"), "")
 	d.fails(1, "mkgmon convert -f -o out --comm absent p.tar.zst", "absent")
 }

@@ -66,21 +66,21 @@ func eventOf(file *gmon.Profile) (e profile.DraftEvent, period uint64) {
 
 // addProgram adds the one image, which is nameless unless the program fits the file.
 func (r *gmonReader) addProgram() error {
-	path, status, doubt := r.Resolver.GivenProgram(), profile.Missing, ErrNoProgram
-	if path != "" {
-		p, err := openProgram(path)
+	given, status, doubt := r.Resolver.GivenProgram(), profile.Missing, ErrNoProgram
+	if given.File != "" {
+		p, err := openProgram(given.File)
 		if err != nil {
 			return err
 		}
 		defer p.Close()
 		if r.bias, doubt = p.fit(r.file); doubt == nil {
-			if r.image, err = r.search(image.Identity{Path: path}); err != nil {
+			if r.image, err = r.search(image.Identity{Path: given.Path}); err != nil {
 				return err
 			}
 			r.table, err = r.image.Table()
 			return err
 		}
-		status, doubt = profile.Mismatch, fmt.Errorf("no names, since %s is not the program that wrote it: %w", path, doubt)
+		status, doubt = profile.Mismatch, fmt.Errorf("no names, since %s is not the program that wrote it: %w", given.Path, doubt)
 	}
 	r.warn(doubt)
 	r.table, r.bias = symtab.Nameless(), 0

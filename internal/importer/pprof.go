@@ -222,7 +222,7 @@ func lineNumber(n int64) uint32 { return uint32(min(max(n, 0), math.MaxUint32)) 
 func (r *pprofReader) addAddress(in image.Identity, l *pprof.Location) (_ profile.LocationID, err error) {
 	m := l.Mapping
 	if len(r.Mapping) == 0 || m == r.Mapping[0] { // which is the program's
-		in.Path = cmp.Or(r.Resolver.GivenProgram(), in.Path)
+		in.Path = cmp.Or(r.Resolver.GivenProgram().Path, in.Path)
 	}
 	if in.Path == unnamedImage {
 		return r.addLocation(profile.Location{Reason: profile.NoMapping}), nil

@@ -5,12 +5,15 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/decompress"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 )
 
@@ -42,6 +45,38 @@ func openProgram(path string) (*program, error) {
 	p := &program{File: f, code: slices.DeleteFunc(slices.Clone(f.ELF.Sections), func(s *elf.Section) bool { return s.Flags&elf.SHF_EXECINSTR == 0 })}
 	p.readSymbols(&symbols)
 	return p, nil
+}
+
+// ProgramAmong returns the one file that can have written a gmon.out. It is "" if none
+// or several can, or if path is no such profile. Reading that says why.
+func ProgramAmong(path string, files []string) string {
+	content, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	plain, err := decompress.Plain(content, limit.Set{})
+	if err != nil {
+		return ""
+	}
+	data, _ := readWhole(plain)
+	profile, err := gmon.Decode(data)
+	if err != nil {
+		return ""
+	}
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		p, err := openProgram(file)
+		if err != nil {
+			return true
+		}
+		defer p.Close()
+		_, err = p.fit(profile)
+		return err != nil || p.etext == 0 && len(profile.Arcs) == 0 // which any code would fit
+	})
+	if len(files) != 1 {
+		return ""
+	}
+	return files[0]
 }
 
 func (p *program) readSymbols(symbols *elflayout.Symbols) {

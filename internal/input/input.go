@@ -86,6 +86,11 @@ func loaderOf(s Source) loader {
 
 // Load returns the sum of the sources.
 func Load(ctx context.Context, sources []Source, o Options) (*Result, error) {
+	if len(sources) == 1 && sources[0].Entry == nil { // several are opened at once, as their writer may need
+		reading, stop := context.WithCancel(ctx)
+		defer stop()
+		sources = Named(fifoAsStdin(reading, sources[0].Name, &o))
+	}
 	var logs []string
 	var parts []func() (*Result, error)
 	all := &Result{IsStored: true}

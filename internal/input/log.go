@@ -41,7 +41,7 @@ func explainFiltered(ctx context.Context, path string, o collect.Options) error 
 	s := o.Filter.Selection
 	info, err := os.Stat(path)
 	if path == "-" || err != nil || !info.Mode().IsRegular() && !info.IsDir() {
-		return fmt.Errorf("%s: %w %s", path, ErrNoMatchInStream, s)
+		return fmt.Errorf("%s: %w %s", cmp.Or(o.Name, path), ErrNoMatchInStream, s)
 	}
 	o.Filter, o.OnProgress = collect.Filter{Events: o.Filter.Events}, nil
 	o.NoLines, o.NoStacks, o.NoTimeline = true, false, false

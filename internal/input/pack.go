@@ -22,7 +22,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/base/tarball"
 	"github.com/mkgmon/mkgmon/internal/collect"
-	"github.com/mkgmon/mkgmon/internal/importer"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
@@ -81,13 +80,13 @@ func (p *Pack) gather(ctx context.Context, name string, o Options) error {
 	}
 	p.closers = append(p.closers, resolver.Close)
 	add := p.addProfile
-	if loaderOf(Source{Name: p.Path}) == nil && !IsReference(p.Path) && !importer.Is(p.Path) {
+	if loaderOf(Source{Name: p.Path}) == nil && !IsReference(p.Path) {
 		add = p.addLog
 	}
 	if err := add(ctx, resolver, o); err != nil {
 		return err
 	}
-	p.index.Format, p.index.Images = packFormat, answers.Sorted()
+	p.index.Format, p.index.Program, p.index.Images = packFormat, resolver.GivenProgram().Path, answers.Sorted()
 	if p.IsStored { // It has the names of these already, and kallsyms would give away the kernel's place.
 		p.index.Images = slices.DeleteFunc(p.index.Images, func(a locate.Answer) bool { return a.Image == "" })
 	}
@@ -131,7 +130,7 @@ func (p *Pack) addLog(ctx context.Context, resolver *symbol.Resolver, o Options)
 	return p.addInput(logfile.Files(p.Path))
 }
 
-// addProfile stores any input that is no log as a profile directory, and looks for the binaries that annotate reads.
+// addProfile looks for the binaries that annotate reads. An archive's entries become a profile directory.
 func (p *Pack) addProfile(ctx context.Context, resolver *symbol.Resolver, o Options) error {
 	r, err := Load(ctx, Named(p.Path), o)
 	if err != nil {

@@ -31,6 +31,7 @@ type packIndex struct {
 	Format int `json:"format"`
 	// Input and the images' files are names of members.
 	Input       string          `json:"input"`
+	Program     string          `json:"program,omitempty"` // the path of an image
 	PMCVersion  int             `json:"pmc_version,omitempty"`
 	PMCWordSize int             `json:"pmc_word_size,omitempty"`
 	Images      []locate.Answer `json:"images"`
@@ -52,6 +53,9 @@ func (u *Unpacked) readIndex(dir string) error {
 	o, answers := &u.Options, make(map[locate.ImageName][]locate.Answer)
 	for _, a := range index.Images {
 		answers[a.Name] = append(answers[a.Name], a)
+		if a.Name.Path == index.Program {
+			o.Locate.Tarball.Program = locate.Program{Path: index.Program, File: a.Image}
+		}
 	}
 	u.Path, o.Locate.Tarball.Answers = index.Input, answers
 	o.PMCVersion, o.PMCWordSize = cmp.Or(o.PMCVersion, index.PMCVersion), cmp.Or(o.PMCWordSize, index.PMCWordSize)

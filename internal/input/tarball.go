@@ -35,12 +35,21 @@ var ErrNothingInTarball = errors.New("the tarball holds no log and no profile")
 
 // Unpack unpacks the input if it is a tarball, and else returns it as it is.
 func Unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
-	u := Unpacked{name, o, func() {}}
-	is, err := isTarball(ctx, name, &u.Options)
+	name = fifoAsStdin(ctx, name, &o)
+	is, err := isTarball(ctx, name, &o)
 	if is {
-		u, err = unpack(ctx, name, u.Options)
+		return unpack(ctx, name, o)
 	}
-	return u, err
+	return Unpacked{name, o, func() {}}, err
+}
+
+// fifoAsStdin returns "-" for a FIFO, which it puts in o, since only there can what is sniffed be put back.
+func fifoAsStdin(ctx context.Context, name string, o *Options) string {
+	if info, err := os.Stat(name); name == "-" || err != nil || info.Mode().Type() != fs.ModeNamedPipe {
+		return name
+	}
+	o.Name, o.Stdin = name, logfile.Stream(ctx, name, nil)
+	return "-"
 }
 
 // isTarball puts what it reads of standard input back into o.
@@ -68,7 +77,8 @@ func isTarball(ctx context.Context, name string, o *Options) (bool, error) {
 // maxSniffed is more than the first block of any compressor.
 const maxSniffed = 4 << 20
 
-func unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
+func unpack(ctx context.Context, path string, o Options) (Unpacked, error) {
+	name := cmp.Or(o.Name, path)
 	dir, remove, err := stage.Scratch()
 	if err != nil {
 		return Unpacked{}, err
@@ -77,7 +87,7 @@ func unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
 	u.Options.Name, u.Options.Locate.Tarball = name, locate.Tarball{Name: name, Dir: dir}
 	ctx, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	err = tarball.Extract(ctx, logfile.Stream(ctx, name, o.Stdin), o.Limits, dir)
+	err = tarball.Extract(ctx, logfile.Stream(ctx, path, o.Stdin), o.Limits, dir)
 	if err == nil {
 		err = u.findContent(dir)
 	}
@@ -90,7 +100,7 @@ func unpack(ctx context.Context, name string, o Options) (Unpacked, error) {
 
 // findContent looks for the one log, profile or unpacked pack under dir.
 func (u *Unpacked) findContent(dir string) error {
-	var found, imports []string
+	var found, imports, others []string
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -100,6 +110,8 @@ func (u *Unpacked) findContent(dir string) error {
 				found = append(found, path)
 			} else if importer.Is(path) {
 				imports = append(imports, path)
+			} else {
+				others = append(others, path)
 			}
 		case exists(path, locate.PackIndex), profdir.Is(path), exists(path, "data.0") && logfile.Is(filepath.Join(path, "data")):
 			found = append(found, path)
@@ -107,7 +119,8 @@ func (u *Unpacked) findContent(dir string) error {
 		}
 		return nil
 	})
-	if len(found) == 0 { // beside a log they were made from it, or lie in a copied tree
+	isImport := len(found) == 0 // beside a log they were made from it, or lie in a copied tree
+	if isImport {
 		found = imports
 	}
 	switch {
@@ -120,6 +133,9 @@ func (u *Unpacked) findContent(dir string) error {
 			len(found), strings.TrimPrefix(found[0], dir+"/"), strings.TrimPrefix(found[1], dir+"/"))
 	case exists(found[0], locate.PackIndex):
 		return u.readIndex(found[0])
+	case isImport:
+		program := importer.ProgramAmong(found[0], others)
+		u.Options.Locate.Tarball.Program = locate.Program{Path: strings.TrimPrefix(program, dir), File: program}
 	}
 	u.Path = found[0]
 	if filepath.Base(u.Path) == "data" && exists(filepath.Dir(u.Path), "kcore_dir") { // from perf record --kcore
@@ -148,7 +164,7 @@ func loadTarball(ctx context.Context, s Source, o Options) (*Result, error) {
 	}
 	var r *Result
 	if IsProfile(u.Path) {
-		r, err = loadUnpackedProfile(s.Name, u.Path)
+		r, err = loadUnpackedProfile(u.Options.Name, u.Path)
 	} else {
 		r, err = loadLogs(ctx, []string{u.Path}, u.Options.Options)
 	}

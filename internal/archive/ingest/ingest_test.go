@@ -160,7 +160,7 @@ func TestJunkOfAnyNameFailsAndWhatBelongsWithLogsDoesNot(t *testing.T) {
 		s.write(name, "\x00\x00")
 		want[name] = ErrJunk.Error()
 	}
-	for _, name := range []string{"kallsyms", "perf-7.map", "jit-7.dump", "app.c", "zfs.ko.xz", "perf.data.tar.bz2", "perf.data.sha256", "etc/passwd"} {
+	for _, name := range []string{"kallsyms", "perf-7.map", "jit-7.dump", "app.c", "zfs.ko.xz", "perf.data.tar.bz2", "bin.txz", "perf.data.sha256", "etc/passwd"} {
 		s.write("a/"+name, "text")
 	}
 	s.write("a/app", "\x7fELF")

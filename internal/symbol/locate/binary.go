@@ -16,8 +16,8 @@ import (
 const debugRoot = "/usr/lib/debug"
 
 func (s *search) findBinary() {
-	if s.Path == s.options.Program {
-		s.try(s.Path, supplied)
+	if program := s.GivenProgram(); s.Path == program.Path && program.File != "" {
+		s.try(program.File, supplied)
 	}
 	doubtful := s.tableIDIsOfAnotherFile()
 	if doubtful && s.tryContainerFile() {

@@ -115,8 +115,10 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 	return l, nil
 }
 
-// GivenProgram returns the absolute path of Options.Program, or "".
-func (l *Locator) GivenProgram() string { return l.options.Program }
+// GivenProgram returns Options.Program, or else the tarball's.
+func (l *Locator) GivenProgram() Program {
+	return cmp.Or(Program{l.options.Program, l.options.Program}, l.options.Tarball.Program)
+}
 
 // Close frees what was mapped, and removes the files that were unpacked.
 func (l *Locator) Close() {

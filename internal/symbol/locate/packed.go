@@ -94,7 +94,12 @@ type Tarball struct {
 	Name, Dir string
 	// Answers are those of a pack. If nil, Dir is searched as any folder is.
 	Answers map[ImageName][]Answer
+	Program Program
 }
+
+// A Program is the binary of an input that does not name its own. Path is
+// what the profile calls it, and File is where it lies. Either may be "".
+type Program struct{ Path, File string }
 
 // packed returns the pack's answer, or else the zero one. The request for an image
 // of a profile has no mapping, but the build ID that the answer gave.
