@@ -48,6 +48,13 @@ func (c *armCode) instructionAt(vaddr uint64, thumb bool) (word uint32, size int
 	return binary.LittleEndian.Uint32(code), 4
 }
 
+// mayBeLiteral reports an aligned word that reads as a small number or an offset. Compilers
+// put those after a call that never returns.
+func (c *armCode) mayBeLiteral(vaddr uint64) bool {
+	word, _ := c.instructionAt(vaddr, false)
+	return vaddr%4 == 0 && (word>>24 == 0 || word>>24 == 0xff)
+}
+
 // signalReturns are the first instructions of a C library's signal trampolines,
 // which put the number of sigreturn or rt_sigreturn in r7.
 var signalReturns = []uint32{0xe3a07077, 0xe3a070ad, 0xf04f0777, 0xf04f07ad, 0x2777, 0x27ad}
@@ -81,6 +88,7 @@ const (
 	adjustSP                // by value
 	push                    // the registers in the mask value
 	pop                     // the same
+	loadLink                // from the stack pointer plus value
 	setFP                   // to the stack pointer plus value
 	setFPFromIP             // to IP plus value
 	restoreSP               // from the register value
@@ -92,15 +100,28 @@ const (
 	opaque                  // any other write to the stack pointer or the program counter
 )
 
-// maxScanned is more instructions than a prologue or an epilogue has.
-const maxScanned = 96
+// maxScanned is more instructions than a prologue, an epilogue or libgcc's unrolled division has.
+const maxScanned = 256
 
 // interruptedRow returns the row of an instruction that may be in a prologue or an
-// epilogue, or nil. It reads on from there, past conditional branches, and adds up
-// what happens to the stack pointer. A return then gives the size of the frame, and
-// so does a call, at which bodyAt's row holds. bodyAt may return nil.
+// epilogue, or in code that has no table, or nil. bodyAt may return nil.
 func (c *armCode) interruptedRow(start uint64, bodyAt func(vaddr uint64) *row) *row {
 	s := armScan{armFrame: armFrame{base: armSP}}
+	return s.checked(c.scan(&s, start, bodyAt))
+}
+
+// callerRow returns the row at a return address in code that has no table, as most of Debian's C library, or nil.
+func (c *armCode) callerRow(returnAddr uint64, bodyAt func(vaddr uint64) *row) *row {
+	if !c.canReturnTo(returnAddr, c.isThumb(returnAddr)) || bodyAt(returnAddr) != nil {
+		return nil
+	}
+	s := armScan{armFrame: armFrame{base: armSP}, afterCall: true}
+	return s.checked(c.scan(&s, returnAddr, bodyAt))
+}
+
+// scan reads on from start, past conditional branches, and adds up what happens to the stack
+// pointer. A return then gives the size of the frame, and so does a call for which bodyAt has a row.
+func (c *armCode) scan(s *armScan, start uint64, bodyAt func(vaddr uint64) *row) *row {
 	thumb, vaddr := c.isThumb(start), start
 	for n, skipped := 0, int64(0); n < maxScanned; n++ {
 		word, size := c.instructionAt(vaddr, thumb)
@@ -112,6 +133,8 @@ func (c *armCode) interruptedRow(start uint64, bodyAt func(vaddr uint64) *row) *
 			s.base, e = uint8(e.value), effect{}
 		}
 		switch s.apply(e); {
+		case s.afterCall && size == 2 && (e.kind == branch || e.kind == pop) && c.mayBeLiteral(vaddr):
+			return nil
 		case e.kind == leave, e.kind == pop && e.value>>armPC != 0, e.kind == indirectJump && len(s.popped) > 0:
 			return s.rowWith(s.offset, bodyAt(start))
 		case e.kind == setFPFromIP:
@@ -120,6 +143,8 @@ func (c *armCode) interruptedRow(start uint64, bodyAt func(vaddr uint64) *row) *
 			vaddr += uint64(e.value)
 		case e.kind == skip:
 			vaddr, skipped = vaddr+uint64(size), e.value
+		case e.kind == call && !s.pushesLink && bodyAt(start) == nil && bodyAt(vaddr) == nil:
+			vaddr, s.afterCall = vaddr+uint64(size), true
 		case e.kind <= setFP:
 			vaddr += uint64(size)
 		default:
@@ -135,6 +160,19 @@ type armScan struct {
 	pushesLink bool
 	setsFP     bool
 	fpOffset   int64
+	loadedLink []rule // which counts only at a return, since code also keeps data in that register
+	afterCall  bool
+}
+
+// checked returns nil for a row that would take the return address from a register that a call
+// overwrites. The scan has then run into the next function, past a call that never returns.
+func (s *armScan) checked(r *row) *row {
+	if r != nil && s.afterCall {
+		if _, isSaved := r.savedAt(r.returnColumn); !isSaved {
+			return nil
+		}
+	}
+	return r
 }
 
 func (s *armScan) apply(e effect) {
@@ -146,6 +184,13 @@ func (s *armScan) apply(e effect) {
 		s.pushesLink = s.pushesLink || e.value>>armLR&1 != 0
 	case pop:
 		s.pop(uint16(e.value))
+		if e.value>>armLR != 0 {
+			s.loadedLink = nil
+		}
+	case loadLink:
+		s.loadedLink = []rule{{how: savedAtCFA, register: armLR, operand: s.offset + e.value}}
+	case leave:
+		s.popped = slices.Concat(s.loadedLink, s.popped)
 	case setFP:
 		s.setsFP, s.fpOffset = true, s.offset+e.value
 	}
@@ -262,6 +307,8 @@ func decodeLongThumb(w uint32) effect {
 		return effect{push, 1 << (w >> 12 & 0xf)}
 	case w&0xffff0fff == 0xf85d0b04:
 		return effect{pop, 1 << (w >> 12 & 0xf)}
+	case w>>12 == 0xf8dde:
+		return effect{loadLink, int64(w & 0xfff)}
 	case w&0xf800c000 == 0xf000c000: // bl, blx
 		return effect{kind: call}
 	case w&0xf800d000 == 0xf0009000: // b.w
@@ -299,6 +346,8 @@ func decodeARM(w uint32) effect {
 		return effect{setFPFromIP, -immediate}
 	case w == 0xe1a0b00d: // mov fp, sp
 		return effect{kind: setFP}
+	case w>>12 == 0xe59de:
+		return effect{loadLink, int64(w & 0xfff)}
 	case w&0xffff0fff == 0xe52d0004:
 		return effect{push, 1 << target}
 	case w&0xffff0fff == 0xe49d0004:

@@ -65,14 +65,27 @@ func TestARMCodeWithoutTablesIsReadUpToItsReturn(t *testing.T) {
 			1: vpop {d8}; add sp, #1024; pop {r4, lr}
 			tail: b last
 			calling: bl entry; pop {r4, pc}
+			divide: bl entry; divided: ldr lr, [sp, #4]; add sp, #16; bx lr
+			fatal: bl entry
+			next: push {r4, lr}; pop {r4, pc}
 			last: bx lr`)
 		for label, want := range map[string]string{
-			"entry": "r13+0", "pushed": "r13+8 r4=c-8 r14=c-4", "body": "r13+1040 r4=c-8 r14=c-4", "tail": "r13+0", "calling": "none",
+			"entry": "r13+0", "pushed": "r13+8 r4=c-8 r14=c-4", "body": "r13+1040 r4=c-8 r14=c-4", "tail": "r13+0", "calling": "r13+8 r4=c-8 r15=c-4",
+			"divide": "r13+16 r14=c-12", "fatal": "none",
 		} {
 			w.Unwinder.space = w.space
 			testenv.Equal(t, set+" "+label, describe(w.rowOf(at[label])), want)
 		}
+		testenv.Equal(t, set+" as a caller", describe(w.rowOf(at["divided"]-1)), "r13+16 r14=c-12")
+		testenv.Equal(t, set+" as a caller that never returns", describe(w.rowOf(at["next"]-1)), "none")
 	}
+}
+
+func TestALiteralAfterACallIsNotTakenForABranch(t *testing.T) {
+	w := newWorkbench(t, "armv7l")
+	at := w.assemble(image.Binary, 0, "armv7a", ".syntax unified; .thumb; .balign 4; thrower: bl thrower; .inst.n 0xe001, 0; next: push {r4, lr}; pop {r4, pc}")
+	w.Unwinder.space = w.space
+	testenv.Equal(t, "row", describe(w.rowOf(at["thrower"])), "none")
 }
 
 // The restorer is as glibc writes it.

@@ -165,6 +165,8 @@ func (t *table) armRow(vaddr uint64) *row {
 		return t.armCode.interruptedRow(vaddr, t.exidx.rowAt)
 	case body == nil && t.entryPoint != 0 && vaddr-t.entryPoint < startSize:
 		return &row{cfa: arm.entry.cfa, returnColumn: armLR, rules: []rule{{how: undefined, register: armLR}}}
+	case body == nil:
+		return t.armCode.callerRow(vaddr+1, t.exidx.rowAt)
 	}
 	return body
 }
