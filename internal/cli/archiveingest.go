@@ -129,7 +129,7 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
 	defer aside.keepTarball(&options.Locate)()
 	loaded, err := aside.readAndWarn(ctx, input.Source{Name: l.Path}, options)
-	if err == nil && loaded.IsStored { // as in the pack of another tool's profile
+	if err == nil && loaded.IsStored { // as in the pack of a profile
 		loaded.Dir, err = selectStored(ctx, aside, l.Path, loaded.Dir, options)
 	}
 	if err != nil {
@@ -166,6 +166,9 @@ func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
 	}
 	for _, path := range run.Others {
 		env.verbosef("%s is not a log", path)
+		if log := input.FindMember(ctx, path, o.Limits, ingest.IsLogName); log != "" {
+			env.warnf("%s is only searched for binaries, though it holds %s; unpack it, or send what mkgmon pack makes of it", path, log)
+		}
 	}
 	var rows []ingestRow
 	err = env.writeResultOf(ctx, o.output, func() (result, error) {

@@ -132,6 +132,8 @@ func TestTarballsInFoldersAreSearched(t *testing.T) {
 	d.sh(`mkdir -p tmp inbox/web1; cp $DEMO/perf.data inbox/web1; tar -C $DEMO -czf inbox/web1/perf.data.tar.gz demo; touch -d 2026-03-01 inbox/web1/*
 		TMPDIR=$PWD/tmp mkgmon archive ingest -a fleet inbox`)
 	testenv.Contains(t, d.sh("mkgmon report fleet@latest"), "insertion_sort")
+	_, warning := d.exits(0, "tar -C $DEMO -czf inbox/web1/by-hand.tgz perf.data; mkgmon archive ingest -a fleet inbox")
+	testenv.Contains(t, warning, "by-hand.tgz is only searched for binaries, though it holds perf.data")
 	testenv.Contains(t, d.sh("TMPDIR=$PWD/tmp mkgmon report --search inbox $DEMO/perf.data"), "insertion_sort")
 	testenv.Equal(t, "temporary folders", d.sh("ls -A tmp"), "")
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"archive/tar"
 	"bytes"
 	"cmp"
 	"context"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/limit"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/base/tarball"
 	"github.com/mkgmon/mkgmon/internal/importer"
@@ -145,6 +147,26 @@ func (u *Unpacked) findContent(dir string) error {
 		u.Options.Locate.Kallsyms = cmp.Or(u.Options.Locate.Kallsyms, filepath.Join(beside, "kallsyms"))
 	}
 	return nil
+}
+
+// FindMember returns the first name in a tarball that is wanted, or "", as for any other
+// file. It stops at a build ID cache, which is all that perf archive packs, and slow to read.
+func FindMember(ctx context.Context, path string, limits limit.Set, isWanted func(name string) bool) (found string) {
+	file, err := locate.OpenRegular(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_ = tarball.Walk(ctx, file, limits, func(header *tar.Header, _ io.Reader) error { // a search reports any damage
+		if header.Typeflag == tar.TypeReg && isWanted(header.Name) {
+			found = header.Name
+		}
+		if found != "" || strings.Contains(header.Name, ".build-id/") {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }
 
 func exists(dir, name string) bool {
