@@ -105,21 +105,23 @@ func (a *Archive) withoutRepeats(ctx context.Context, day []*run, most int) (kep
 	if len(day) <= most {
 		return day, nil
 	}
-	var known []*run
-	for _, r := range day {
-		if r.DatedByArrival || r.programs == nil {
-			kept = append(kept, r)
-		} else {
-			known = append(known, r)
+	keepDoubtful := func(runs []*run) (others []*run) {
+		for _, r := range runs {
+			if r.DatedByArrival || r.programs == nil {
+				kept = append(kept, r)
+			} else {
+				others = append(others, r)
+			}
 		}
+		return others
 	}
-	for _, similar := range byWorkload(known) {
+	for _, similar := range byWorkload(keepDoubtful(day)) {
 		if len(similar) > most {
 			if err := a.inspect(ctx, similar); err != nil {
 				return nil, err
 			}
 		}
-		for _, repeats := range byWorkload(similar) {
+		for _, repeats := range byWorkload(keepDoubtful(similar)) {
 			kept = append(kept, repeats[:min(most, len(repeats))]...)
 		}
 	}

@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -99,6 +100,20 @@ func TestOnlyRunsOfTheSameThingAreRepeatsAndTheBestOfThemStays(t *testing.T) {
 			testenv.Equal(t, "kept", p.keptBy(Policy{Daily: 30}), c.kept)
 		})
 	}
+}
+
+func TestAnOlderFormatsEntryIsNoRepeatIfItsDateMayBeAFileTime(t *testing.T) {
+	p := inFolder(t)
+	dir := t.TempDir()
+	for name, text := range testenv.Tree(t, testenv.Testdata("format-1", "profile")) {
+		testenv.WriteFile(t, dir, name, regexp.MustCompile(`"recorded": ".*",`).ReplaceAll([]byte(text), nil))
+	}
+	undated, err := profdir.Open(dir)
+	testenv.Check(t, err)
+	for _, after := range []time.Duration{time.Second, 2 * time.Second, time.Hour, 2 * time.Hour} {
+		p.add(Night{Dir: undated, Date: date(1).Add(after), Commit: after.String()})
+	}
+	testenv.Equal(t, "kept", p.keptBy(Policy{Daily: 30}), []string{"1s", "2s", "2h0m0s"})
 }
 
 func TestASoundRepeatOutlivesADamagedOne(t *testing.T) {

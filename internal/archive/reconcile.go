@@ -44,6 +44,7 @@ func (a *Archive) reconcile(ctx context.Context, old Entry, version string, fres
 	if best.Profile == nil && next.Commit == old.Commit {
 		return done, a.lock.Sync(ctx, entryName(old.ID)) // its writer may have been killed before it did
 	}
+	next.DatedByArrival = done.DatedByArrival
 	done.Entry, err = a.replace(ctx, next, version, best, fresh)
 	return done, err
 }
@@ -57,6 +58,7 @@ func (a *Archive) better(ctx context.Context, old Entry, fresh profdir.Dir, alwa
 	}
 	combined, err := combine(ctx, stored, fresh)
 	done.Gained, done.Skipped = combined.gained, combined.skipped
+	done.DatedByArrival = old.mayBeDatedByArrival(stored) // which the newer format would hide
 	if err != nil || len(combined.gained) == 0 && !always {
 		return profdir.Dir{}, err
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
@@ -141,7 +143,7 @@ func (a *Archive) inspect(ctx context.Context, runs []*run) error {
 		}
 		r.paths, r.jitFunctions = programsOf(t, path.Clean), jitFunctionsOf(t)
 		if !r.isDamaged {
-			r.processes, err = a.processesOf(ctx, r.Entry)
+			err = a.inspectProfile(ctx, r)
 		}
 		if err != nil {
 			return err
@@ -165,18 +167,26 @@ func jitFunctionsOf(t totals.Totals) histogram {
 	return functions
 }
 
-func (a *Archive) processesOf(ctx context.Context, e Entry) (histogram, error) {
-	dir, err := a.Profile(ctx, e)
+func (a *Archive) inspectProfile(ctx context.Context, r *run) error {
+	dir, err := a.Profile(ctx, r.Entry)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	processes, comms := make(histogram), hashedComms(dir.Profile)
+	r.DatedByArrival, r.processes = r.mayBeDatedByArrival(dir), make(histogram)
+	comms := hashedComms(dir.Profile)
 	for _, event := range dir.Profile.Events {
-		if err := event.EachStack(func(s profile.Stack) { processes[comms[s.Comm]] += s.Samples }); err != nil {
-			return nil, entryError(e, err)
+		if err := event.EachStack(func(s profile.Stack) { r.processes[comms[s.Comm]] += s.Samples }); err != nil {
+			return entryError(r.Entry, err)
 		}
 	}
-	return processes, nil
+	return nil
+}
+
+// mayBeDatedByArrival also suspects an entry from before format 3, which does not say where its
+// date is from, if its logs have none. A date on the full minute is taken for one that a user gave.
+func (e Entry) mayBeDatedByArrival(dir profdir.Dir) bool {
+	isDated := slices.ContainsFunc(dir.Profile.Logs, func(l profile.Log) bool { return !l.Recorded.IsZero() })
+	return e.DatedByArrival || dir.Format() < 3 && !isDated && e.Date.Second() != 0
 }
 
 // onlyOutage drops an error that is about one entry.
