@@ -17,7 +17,7 @@ var (
 	urlStart = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]+:/|s3:)`)
 
 	// reservedNames are those in an archive's folder that its format has a use for.
-	reservedNames = regexp.MustCompile(`^(archive\.json|locks?|` +
+	reservedNames = regexp.MustCompile(`^(archive\.json|locks?|lock\.queue|` +
 		strings.Join([]string{entriesDir, historyDir, objectsDir, pendingDir, receiptsDir, removedDir, pinsDir, acceptedDir, undoneDir}, "|") + `)$`)
 	formatText = regexp.MustCompile(`"format"\s*:\s*\d`)
 )

@@ -97,7 +97,7 @@ func (f *Folder) Survey(ctx context.Context) (backend.Survey, error) {
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case name == "lost+found" && entry.IsDir():
-		case name == lockName && isEmptyFile(entry):
+		case (name == lockName || name == queueName) && isEmptyFile(entry):
 			survey.Begun = true
 		case name == tempDir && entry.IsDir():
 			survey.Foreign, err = f.foreignInTempDir()

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
@@ -78,6 +79,31 @@ func TestOnlySharedLocksGoTogether(t *testing.T) {
 			cancel()
 		}
 	}
+}
+
+func TestAStreamOfSharedLocksStarvesNoExclusiveOne(t *testing.T) {
+	f := &Folder{Dir: t.TempDir()}
+	held := take(t, f.Dir, backend.Shared)
+	ctx, cancel := context.WithTimeout(t.Context(), maxYield)
+	defer cancel()
+	var stream sync.WaitGroup
+	stream.Go(func() {
+		for ctx.Err() == nil { // each job ends only when the next has started, or has been held back
+			patience, stop := context.WithTimeout(ctx, 5*lockRetry)
+			next, err := f.Lock(patience, backend.Shared, func() {})
+			stop()
+			held.Unlock()
+			if err == nil {
+				held = next
+			}
+		}
+		held.Unlock()
+	})
+	l, err := f.Lock(ctx, backend.Exclusive, func() {})
+	cancel()
+	stream.Wait()
+	testenv.Check(t, err)
+	l.Unlock()
 }
 
 func TestAReaderNeedsNoLockFileAndMakesNone(t *testing.T) {
