@@ -13,6 +13,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -33,16 +34,18 @@ type Night struct {
 func (n Night) entry() Entry {
 	e := Entry{
 		Date: n.Date.UTC().Truncate(time.Second), DatedByArrival: n.DatedByArrival, Added: time.Now().UTC(),
-		Labels: Labels{}, Commit: n.Commit, Complete: true,
+		Labels: Labels{}, Commit: n.Commit, Complete: n.IsComplete(),
 	}
 	maps.Copy(e.Labels, n.Labels)
 	for _, event := range n.Profile.Events {
 		e.Samples += event.Total().Samples
 	}
-	for _, log := range n.Profile.Logs {
-		e.Complete = e.Complete && log.Complete
-	}
 	return e
+}
+
+// IsComplete reports that none of the night's logs ends early.
+func (n Night) IsComplete() bool {
+	return !slices.ContainsFunc(n.Profile.Logs, func(l profile.Log) bool { return !l.Complete })
 }
 
 // An AddResult is what Add did.

@@ -27,17 +27,23 @@ type Receipt struct {
 	// options that chose samples, and Options one of the others, in 8 digits each.
 	// A receipt of format 2 has none of the three.
 	Log, Filter, Options string
+	// IsCut reports a log that ends early.
+	IsCut bool
 }
 
 var receiptFile = regexp.MustCompile(`^` + receiptsDir +
-	`/([0-9a-f]{32})_(\d{1,18})_(-?\d{1,19})_([0-9a-f]{32})_([0-9a-f]{16})(?:_([0-9a-f]{32})_([0-9a-f]{8})_([0-9a-f]{8}))?$`)
+	`/([0-9a-f]{32})_(\d{1,18})_(-?\d{1,19})_([0-9a-f]{32})_([0-9a-f]{16})(?:_([0-9a-f]{32})_([0-9a-f]{8})_([0-9a-f]{8})(_cut)?)?$`)
 
 func (r Receipt) name() string {
 	name := fmt.Sprintf("%s/%s_%d_%d_%s_%s", receiptsDir, r.Place, r.Size, r.Modified, r.Content, r.ID)
 	if r.Log == "" {
 		return name
 	}
-	return strings.Join([]string{name, r.Log, r.Filter, r.Options}, "_")
+	name = strings.Join([]string{name, r.Log, r.Filter, r.Options}, "_")
+	if r.IsCut {
+		name += "_cut"
+	}
+	return name
 }
 
 // Head returns the first half of Log.
@@ -50,7 +56,7 @@ func parseReceipt(name string) (Receipt, bool) {
 	if match == nil {
 		return Receipt{}, false
 	}
-	r := Receipt{Place: match[1], Content: match[4], ID: match[5], Log: match[6], Filter: match[7], Options: match[8]}
+	r := Receipt{Place: match[1], Content: match[4], ID: match[5], Log: match[6], Filter: match[7], Options: match[8], IsCut: match[9] != ""}
 	r.Size, _ = strconv.ParseInt(match[2], 10, 64) // a number that does not fit gives another name
 	r.Modified, _ = strconv.ParseInt(match[3], 10, 64)
 	return r, r.name() == name

@@ -107,7 +107,7 @@ func (a *Archive) CutCopies(ctx context.Context, n Night, receipts []Receipt) ([
 	if err != nil {
 		return nil, err
 	}
-	isCut, isCopy := !n.entry().Complete, make(map[string]bool)
+	isCut, isCopy := !n.IsComplete(), make(map[string]bool)
 	for _, old := range found {
 		if old.Complete && !isCut {
 			continue
@@ -130,7 +130,7 @@ func (a *Archive) compareResent(ctx context.Context, n *Night, old earlier) (isN
 		isNewBetter = old.hasSameFilter && n.entry().Samples >= old.Samples
 		return isNewBetter, false, onlyOutage(err)
 	}
-	if old.Complete && !n.entry().Complete && hasSamplesOf(stored.Profile, n.Profile) {
+	if old.Complete && !n.IsComplete() && hasSamplesOf(stored.Profile, n.Profile) {
 		return false, true, nil // even if the cut came after the last sample
 	}
 	isRedone := old.hasSameFilter && keptSamples(n.Profile) >= keptSamples(stored.Profile)

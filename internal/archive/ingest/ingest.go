@@ -15,7 +15,6 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
-	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
 // HostLabel is the label that gets the name of a log's folder.
@@ -298,8 +297,7 @@ func (r *Run) convert(ctx context.Context, l Log, s state) (archive.Night, error
 	if err != nil {
 		return night, err
 	}
-	endsEarly := slices.ContainsFunc(night.Profile.Logs, func(l profile.Log) bool { return !l.Complete })
-	if endsEarly && since(s.changed) < r.Abandon {
+	if !night.IsComplete() && since(s.changed) < r.Abandon {
 		return night, &UnfinishedError{"it ends early"}
 	}
 	return night, nil
@@ -314,7 +312,10 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 	}
 	defer a.Close()
 	if night != nil {
-		similar := slices.DeleteFunc(r.receipts.withHead(receipt.Head()), func(e archive.Receipt) bool { return e.Log == receipt.Log })
+		receipt.IsCut = !night.IsComplete()
+		similar := slices.DeleteFunc(r.receipts.withHead(receipt.Head()), func(e archive.Receipt) bool {
+			return e.Log == receipt.Log || !e.IsCut && !receipt.IsCut
+		})
 		cut, err := a.CutCopies(ctx, *night, similar)
 		if err != nil {
 			return err
