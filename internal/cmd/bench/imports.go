@@ -2,8 +2,9 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // importCases read the large log's exports back.
@@ -11,7 +12,7 @@ func (b *bench) importCases() []benchCase {
 	return []benchCase{{"Imports", b.compareImports}}
 }
 
-// compareImports shows growth by the exports of a tenth of the time.
+// compareImports shows growth by the exports of the first 5% of the time, which have about a tenth of the size.
 func (b *bench) compareImports() error {
 	log := b.largeLog()
 	profile, err := b.profileOf(log).path()
@@ -20,16 +21,17 @@ func (b *bench) compareImports() error {
 	}
 	var contenders []contender
 	for _, format := range []string{"pprof", "folded"} {
-		for _, part := range []string{"100%", "10%"} {
+		for _, part := range []string{"100%", "5%"} {
 			name := "large-" + strings.TrimSuffix(part, "%") + "." + format
-			file, err := b.scripted(name, fmt.Sprintf("mkgmon export --format %s --time ..%s -o new.data %s", format, part, profile)).path()
+			export := b.scripted(name, fmt.Sprintf("mkgmon export --format %s --time ..%s -o new.data %s", format, part, profile))
+			size, err := sizeOf(export)
 			if err != nil {
 				return err
 			}
 			if len(contenders) == 0 {
-				contenders = append(contenders, contender{"go tool pprof -top", "go tool pprof -top " + file})
+				contenders = append(contenders, contender{"go tool pprof -top", "go tool pprof -top " + name})
 			}
-			contenders = append(contenders, contender{"report " + filepath.Base(file), "mkgmon report " + file})
+			contenders = append(contenders, contender{"report " + name + ", " + humanize.Bytes(uint64(size)), "mkgmon report " + name})
 		}
 	}
 	return b.compare(log.name, 1, contenders...)
