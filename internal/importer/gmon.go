@@ -44,7 +44,7 @@ func readGmon(b *builder, in io.Reader) error {
 	for _, arc := range r.file.Arcs {
 		if arc.Count > 0 && !b.isExcluded[event] && !b.NoStacks {
 			e := &b.draft.Events[event]
-			e.Calls = append(e.Calls, profile.Call{From: r.at(r.callSite(arc)), To: r.at(r.entry(arc)), Count: arc.Count})
+			e.Calls = append(e.Calls, profile.Call{From: r.at(r.caller(arc)), To: r.at(r.entry(arc)), Count: arc.Count})
 		}
 	}
 	return r.addBins(event, period)
@@ -74,6 +74,11 @@ func (r *gmonReader) addProgram() error {
 		}
 		defer p.Close()
 		if r.bias, doubt = p.fit(r.file); doubt == nil {
+			for i, arc := range r.file.Arcs {
+				if site, ok := p.callSite(arc.From-r.bias, arc.To-r.bias); ok {
+					r.file.Arcs[i].From = site + r.bias
+				}
+			}
 			if r.image, err = r.search(image.Identity{Path: given.Path}); err != nil {
 				return err
 			}
@@ -101,8 +106,8 @@ func (r *gmonReader) entry(arc gmon.Arc) uint64 {
 	return arc.To - r.bias
 }
 
-// callSite allows for C libraries that round it down, perhaps into the gap before its function.
-func (r *gmonReader) callSite(arc gmon.Arc) uint64 {
+// caller allows for a call site that was rounded down into the gap before its function.
+func (r *gmonReader) caller(arc gmon.Arc) uint64 {
 	const rounding = 16
 	from := arc.From - r.bias
 	if i, ok := r.table.Find(from); !ok && i < len(r.table.Funcs) && r.table.Funcs[i].Vaddr-from < rounding {

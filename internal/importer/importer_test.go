@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -146,6 +148,43 @@ func TestABinGoesWholeToTheFunctionWithMostOfIt(t *testing.T) {
 	for start, want := range map[uint64]string{0: "0 false", 16: "22 true", 32: "32 false", 48: "60 false", 64: "64 false"} {
 		testenv.Equal(t, fmt.Sprint("bin ", start), fmt.Sprint(r.place(start)), want)
 	}
+}
+
+// profiled returns the calls in the gmon.out of ./app, which script builds, as "caller callee".
+func profiled(t *testing.T, script string) map[string]uint64 {
+	dir := t.TempDir()
+	testenv.Need(t, "gcc")
+	testenv.Run(t, dir, "sh", "-ec", script+"; ./app")
+	resolver, err := symbol.NewResolver(t.Context(), locate.Options{Program: filepath.Join(dir, "app")})
+	testenv.Check(t, err)
+	defer resolver.Close()
+	r, err := Read(t.Context(), "gmon.out", bytes.NewReader(testenv.ReadFile(t, dir, "gmon.out")), Options{Resolver: resolver})
+	testenv.Check(t, err)
+	calls := make(map[string]uint64)
+	for _, c := range r.Profile.Events[0].Calls {
+		calls[r.Profile.Locations[c.From].Func.Name+" "+r.Profile.Locations[c.To].Func.Name] += c.Count
+	}
+	return calls
+}
+
+func TestAProgramWithAProfiledLibraryKeepsItsNames(t *testing.T) {
+	calls := profiled(t, `echo 'void lib(void) {}' | gcc -pg -fPIC -shared -xc - -o libl.so
+		echo 'void lib(void); void own(void) {} int main(void) { lib(); lib(); own(); }' | gcc -pg -xc - -L. -ll -Wl,-rpath,$PWD -o app`)
+	testenv.Equal(t, "calls", calls, map[string]uint64{"main own": 1, "main " + symtab.Unknown: 2})
+}
+
+func TestACallNearAFunctionsEdgeKeepsItsCaller(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("only x86 code is searched for the call")
+	}
+	source, body, want := "void leaf(void) {}", "", make(map[string]uint64)
+	for i := range 16 { // of an odd size, so that they start at every place in a block
+		source += fmt.Sprintf(`void f%d(void) { leaf(); asm(".nops 3"); }`, i)
+		body += fmt.Sprintf("f%d();", i)
+		want[fmt.Sprintf("main f%d", i)], want[fmt.Sprintf("f%d leaf", i)] = 1, 1
+	}
+	source += "int main(void) {" + body + "}"
+	testenv.Equal(t, "calls", profiled(t, "echo '"+source+"' | gcc -pg -mfentry -fno-pie -no-pie -xc - -o app"), want)
 }
 
 func fuzz(f *testing.F, kind string, seed []byte) {

@@ -26,7 +26,7 @@ var errNegative = errors.New("it has negative values, so it is a difference; com
 
 // legacyPprof matches the older forms that pprof reads: the binary CPU profile of
 // gperftools, and the texts of gperftools and of Go's debug=1.
-var legacyPprof = regexp.MustCompile(`^(\x00{4,15}\x03\x00{7,15}[^\x00]|heap profile: *\d|\S+ profile: total \d|--- (contention|mutex|threadz|heapz))`)
+var legacyPprof = regexp.MustCompile(`^(\x00{4,15}\x03\x00{3,15}[^\x00]|heap profile: *\d|\S+ profile: total \d|--- (contention|mutex|threadz|heapz))`)
 
 // isPprof reports whether head is the start of a Profile message, which has no magic number.
 func isPprof(head []byte) bool {

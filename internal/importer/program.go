@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -123,7 +124,7 @@ func (p *program) fit(file *gmon.Profile) (bias uint64, err error) {
 		bias = excess // an older C library writes run-time addresses
 	}
 	switch {
-	case file.Target != gmon.Target{WordSize: 4 * int(p.ELF.Class), Order: p.ELF.ByteOrder} && len(file.Bins)+len(file.Arcs) > 0:
+	case file.Target != gmon.Target{WordSize: p.wordSize(), Order: p.ELF.ByteOrder} && len(file.Bins)+len(file.Arcs) > 0:
 		return 0, errors.New("it has another word size or byte order")
 	case isFromLibc && p.etext != 0 && file.High-bias-p.etext >= slack:
 		return 0, fmt.Errorf("its code ends at %#x, and the histogram at %#x", p.etext, file.High)
@@ -132,7 +133,11 @@ func (p *program) fit(file *gmon.Profile) (bias uint64, err error) {
 	}
 	calls := make(map[span]uint64) // where each function calls mcount
 	for _, arc := range file.Arcs {
-		if to := arc.To - bias; arc.Count > 0 && (p.codeAt(to, 1) == nil || isFromLibc && !p.mayCallMcount(to, calls)) {
+		switch to := arc.To - bias; {
+		case arc.Count == 0:
+		case isFromLibc && (arc.To < file.Low || arc.To >= file.High) && p.codeAt(to, 1) == nil && p.codeAt(arc.From-bias, slack) != nil:
+			// The callee is in a shared library that was built with -pg too.
+		case p.codeAt(to, 1) == nil, isFromLibc && !p.mayCallMcount(to, calls):
 			return 0, fmt.Errorf("no function of it counts its calls at %#x", arc.To)
 		}
 	}
@@ -153,19 +158,55 @@ func (p *program) fit(file *gmon.Profile) (bias uint64, err error) {
 // mayCallMcount reports whether mcount may return to an address in the code. Each
 // function calls it once, and on x86 the bytes show a call.
 func (p *program) mayCallMcount(vaddr uint64, seen map[span]uint64) bool {
-	if i := sort.Search(len(p.funcs), func(i int) bool { return p.funcs[i].start > vaddr }) - 1; i >= 0 && vaddr < p.funcs[i].end {
-		if seen[p.funcs[i]] = cmp.Or(seen[p.funcs[i]], vaddr); seen[p.funcs[i]] != vaddr {
+	if f, ok := p.funcAt(vaddr); ok {
+		if seen[f] = cmp.Or(seen[f], vaddr); seen[f] != vaddr {
 			return false
 		}
-		if vaddr == p.funcs[i].start { // as a hook of -finstrument-functions gives it
+		if vaddr == f.start { // as a hook of -finstrument-functions gives it
 			return true
 		}
 	}
-	s, before := p.codeAt(vaddr, 1), make([]byte, 6)
-	if p.ELF.Machine != elf.EM_X86_64 && p.ELF.Machine != elf.EM_386 || s.Type != elf.SHT_PROGBITS {
-		return true
-	}
-	const direct, indirect = 0xe8, 0xff
-	_, err := p.ReadAt(before, int64(s.Offset+vaddr-s.Addr)-int64(len(before)))
-	return err == nil && (before[1] == direct || before[0] == indirect || before[4] == indirect) // through memory or a register
+	before := make([]byte, 6)
+	return !p.readX86(before, vaddr-uint64(len(before))) ||
+		before[1] == directCall || before[0] == indirectCall || before[4] == indirectCall // through memory or a register
 }
+
+// callSite returns an address in an arc's call instruction, where x86 code shows that. The C
+// library rounds the return address down to two words, perhaps into the function before.
+func (p *program) callSite(from, to uint64) (vaddr uint64, ok bool) {
+	const callSize = 5
+	callee, ok := p.funcAt(to)
+	code := make([]byte, callSize-1+2*p.wordSize())
+	if !ok || !p.readX86(code, from-callSize) {
+		return 0, false
+	}
+	for next := from; len(code) >= callSize; next, code = next+1, code[1:] {
+		if code[0] == directCall && uint32(next)+binary.LittleEndian.Uint32(code[1:]) == uint32(callee.start) {
+			return next - 1, true
+		}
+	}
+	return 0, false
+}
+
+// The first bytes of x86's call instructions.
+const directCall, indirectCall = 0xe8, 0xff
+
+// readX86 reports false for another machine, and for a debug file, which has no code.
+func (p *program) readX86(code []byte, vaddr uint64) bool {
+	s := p.codeAt(vaddr, uint64(len(code)))
+	if p.ELF.Machine != elf.EM_X86_64 && p.ELF.Machine != elf.EM_386 || s == nil || s.Type != elf.SHT_PROGBITS {
+		return false
+	}
+	_, err := p.ReadAt(code, int64(s.Offset+vaddr-s.Addr))
+	return err == nil
+}
+
+func (p *program) funcAt(vaddr uint64) (span, bool) {
+	i := sort.Search(len(p.funcs), func(i int) bool { return p.funcs[i].start > vaddr }) - 1
+	if i < 0 || vaddr >= p.funcs[i].end {
+		return span{}, false
+	}
+	return p.funcs[i], true
+}
+
+func (p *program) wordSize() int { return 4 * int(p.ELF.Class) }
