@@ -101,7 +101,7 @@ func profileAdvice(err error) string {
 	}
 	switch {
 	case errors.Is(err, profile.ErrNoTimeline):
-		return "convert a single log again, without --no-timeline or --no-stacks"
+		return "only perf and hwpmc logs give one: convert a single log again, without --no-timeline or --no-stacks"
 	case errors.Is(err, collect.ErrNoCPUs):
 		return "--cpu keeps none; record with --sample-cpu"
 	case is[*collect.NoSuchEventError](err):

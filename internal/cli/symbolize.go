@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/input"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 )
@@ -90,6 +92,9 @@ func runSymbolize(ctx context.Context, env *environment, o symbolizeOptions) err
 }
 
 func withNames(ctx context.Context, env *environment, resolver *symbol.Resolver, old *input.Result, o symbolizeOptions) (profdir.Dir, []symbol.Note, error) {
+	if old.Profile.HasKind(profile.Gmon) && slices.ContainsFunc(old.Profile.Images, func(img *profile.Image) bool { return !img.Status.Found() }) {
+		env.warnf("only a gmon.out itself shows whether a program wrote it; for its names, read the file again with --program")
+	}
 	named, notes, err := resolver.Symbolize(ctx, old.Profile, o.input.StackBudget)
 	env.guardFilesOf(notes)
 	if err == nil {

@@ -17,6 +17,12 @@ func TestAGmonOutKeepsItsCallsAndTakesNoOtherProgram(t *testing.T) {
 	testenv.Contains(t, d.sh("gprof -b p/cpu/program.sym p/cpu/gmon.out"), "1234/1235")
 	_, messages := d.exits(0, "mkgmon report --program other --tree gmon.out")
 	testenv.Contains(t, messages, "no names", "no stacks")
+	d.sh("mkdir old new; mv app old; cp gmon.out old; mv other new/app; cd new; ./app")
+	_, messages = d.exits(0, "mkgmon convert --program app -o q new/gmon.out; mkgmon report --program app old/gmon.out")
+	testenv.Equal(t, "a build lacks its names", strings.Contains(messages, "no names"), false)
+	d.fails(1, "mkgmon report --program app gmon.out", "--program app: no such file")
+	_, messages = d.exits(0, "mkgmon convert -q -o bare gmon.out 2>/dev/null; mkgmon symbolize --program old/app bare")
+	testenv.Contains(t, messages, "read the file again with --program")
 	d.fails(1, "mkgmon report --program a.c gmon.out", "not an ELF file")
 }
 

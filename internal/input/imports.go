@@ -2,12 +2,16 @@ package input
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/importer"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
 
 // withImports lets another tool's profile stand for a log. It is opened as one,
@@ -36,4 +40,17 @@ func withImports(o collect.Options) collect.Options {
 		return selected, nil
 	}
 	return o
+}
+
+// findProgram looks beside a single input for a program that is not where its
+// relative name says, so that one name serves the two builds of a comparison.
+func findProgram(name string, inputs []string) (string, error) {
+	_, err := os.Stat(name)
+	if name == "" || err == nil {
+		return name, nil
+	}
+	if len(inputs) == 1 && filepath.IsLocal(name) && exists(filepath.Dir(inputs[0]), name) {
+		return filepath.Join(filepath.Dir(inputs[0]), name), nil
+	}
+	return "", &locate.PlaceError{Role: locate.ProgramRole, Path: name, Err: errors.Unwrap(err)}
 }

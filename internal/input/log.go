@@ -13,7 +13,10 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
-func loadLogs(ctx context.Context, paths []string, o collect.Options) (*Result, error) {
+func loadLogs(ctx context.Context, paths []string, o collect.Options) (_ *Result, err error) {
+	if o.Locate.Program, err = findProgram(o.Locate.Program, paths); err != nil {
+		return nil, err
+	}
 	r, err := collect.Logs(ctx, paths, withImports(o))
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ type NotALogError struct {
 }
 
 func (e *NotALogError) Error() string {
-	return fmt.Sprintf("not a perf.data file or an hwpmc log (%s); give the file that the profiler wrote", e.What)
+	return fmt.Sprintf("not a perf.data file, an hwpmc log, a gmon.out, a pprof file or folded stacks (%s); give the file that the profiler wrote", e.What)
 }
 
 // otherKinds are the files that get mistaken for logs.
@@ -45,7 +45,7 @@ var otherKinds = []struct {
 	is    NotALogError
 }{
 	{0, "\x7fELF", NotALogError{What: "it is an ELF file"}},
-	{0, "gmon", NotALogError{What: "it is a gmon.out file, which gprof reads"}},
+	{0, "gmon", NotALogError{What: "it is a gmon.out file of an unknown version"}},
 	{0, "PK\x03\x04", NotALogError{What: "it is a zip archive; unpack it"}},
 	{0, "\x04\x22\x4d\x18", NotALogError{What: "it is compressed with lz4; pipe it through lz4cat"}},
 	{257, "ustar", NotALogError{What: "it is a tar archive", IsTar: true}},

@@ -95,7 +95,7 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 		return nil, err
 	}
 	if options.Program != "" {
-		options.Program, _ = filepath.Abs(options.Program) // which check has found
+		options.Program, _ = filepath.Abs(options.Program)
 	}
 	l := &Locator{options: options, files: image.NewCache[string, *image.File](maxOpenFiles, maxOpenBytes)}
 	l.hostname, _ = os.Hostname() // without one, no log is taken for this host's
@@ -117,7 +117,7 @@ func New(ctx context.Context, options Options) (*Locator, error) {
 
 // GivenProgram returns Options.Program, or else the tarball's.
 func (l *Locator) GivenProgram() Program {
-	return cmp.Or(Program{l.options.Program, l.options.Program}, l.options.Tarball.Program)
+	return cmp.Or(Program{strings.TrimPrefix(l.options.Program, l.options.Tarball.Dir), l.options.Program}, l.options.Tarball.Program)
 }
 
 // Close frees what was mapped, and removes the files that were unpacked.
@@ -227,7 +227,7 @@ type Options struct {
 }
 
 func (o *Options) check() error {
-	places := []PlaceError{{Role: SysrootRole, Path: o.Sysroot}, {Role: KallsymsRole, Path: o.Kallsyms}, {Role: ProgramRole, Path: o.Program}}
+	places := []PlaceError{{Role: SysrootRole, Path: o.Sysroot}, {Role: KallsymsRole, Path: o.Kallsyms}}
 	if len(o.kernelPlaces()) == 0 {
 		places = append(places, PlaceError{Role: KernelRole, Path: o.Kernel})
 	}
