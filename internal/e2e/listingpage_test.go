@@ -68,7 +68,7 @@ func TestListingPageGivesTheNumbersOfAnnotate(t *testing.T) {
 	testenv.Equal(t, "picked and hot", len(page.Texts("#source .hot[aria-selected]")), 1)
 }
 
-func TestListingPageLabelsInlinedCodeOnAPhone(t *testing.T) {
+func TestListingPagesLabelInlinedCodeOnAPhone(t *testing.T) {
 	d := newDesk(t)
 	const find = "_ZNSt8_Rb_treeImSt4pairIKmdESt10_Select1stIS2_ESt4lessImESaIS2_EE4findERS1_"
 	d.writeProfile("out", profiletest.New().Stack(1, "step").
@@ -80,6 +80,14 @@ func TestListingPageLabelsInlinedCodeOnAPhone(t *testing.T) {
 	page.Tap(".callee")
 	page.Says(".whole-names", "std::_Rb_tree<unsigned long, std::pair<", "::find(unsigned long const&)", "/src/tree.h:7")
 	testenv.Equal(t, "the page's width", browser.Eval[int](page, "document.documentElement.scrollWidth"), 390)
+
+	d.sh("mkgmon annotate --format html -o both.html --old out out step")
+	page = d.browse("both.html")
+	page.UsePhone()
+	page.Shows("td.place, .callee", "a.cc:2", "tree.h:7", "find")
+	page.Tap(".callee")
+	page.Says(".callee", "std::_Rb_tree<unsigned long, std::pair<", "::find(unsigned long const&)")
+	testenv.Equal(t, "the width of both sides", browser.Eval[int](page, "document.documentElement.scrollWidth"), 390)
 }
 
 func TestListingPageWithoutTheBinary(t *testing.T) {

@@ -42,11 +42,20 @@ type row struct {
 
 type half struct {
 	Place string `json:"place"`
-	Text  string `json:"text"`
-	Self  string `json:"self"`
-	Total string `json:"total"`
+	// Inlined is nil for the function's own lines, and for instructions.
+	Inlined *inlined `json:"inlined"`
+	Text    string   `json:"text"`
+	Self    string   `json:"self"`
+	Total   string   `json:"total"`
 	// Share is of the larger of the function's two totals, from 0 to 1.
 	Share float64 `json:"share"`
+}
+
+// inlined names the function that a line is of.
+type inlined struct {
+	Depth int    `json:"depth"`
+	Label string `json:"label"`
+	Name  string `json:"name"`
 }
 
 // Write writes the page of one function, with a comparison for each event. names are those of the two sides.
@@ -65,7 +74,16 @@ func Write(w io.Writer, comparisons []*annotate.Comparison, names [2]string, s p
 func newTable(c text.Comparison, heading string, pairs []annotate.Pair) table {
 	t := table{Heading: safetext.Line(heading), HasCalls: slices.ContainsFunc(pairs, c.HasCalls)}
 	whole := float64(max(c.Whole.Total()[0].Weight, c.Whole.Total()[1].Weight, 1))
-	for _, p := range pairs {
+	functions := make([]funcname.Function, len(pairs))
+	for i, p := range pairs {
+		functions[i].Name = safetext.Line(p.Either().Function)
+	}
+	labels := funcname.Labels(functions)
+	for at, p := range pairs {
+		var callee *inlined
+		if p.Depth > 0 {
+			callee = &inlined{p.Depth, labels[functions[at]].Text, functions[at].Name}
+		}
 		self, total := c.Cells(p.Self()), c.Cells(p.Total())
 		if !t.HasCalls {
 			total = self
@@ -73,7 +91,7 @@ func newTable(c text.Comparison, heading string, pairs []annotate.Pair) table {
 		r := row{Change: total[2], Rose: p.Rose, Edited: c.IsByText && p.Depth == 0 && p.IsEdited() && p.Either().Instruction == nil}
 		for i, h := range []*annotate.Half{p.Old, p.New} {
 			if h != nil {
-				r.Sides[i] = &half{placeOf(h), safetext.Line(textOf(p, h)), self[i], total[i], float64(p.Self()[i].Weight) / whole}
+				r.Sides[i] = &half{placeOf(h), callee, safetext.Line(textOf(p, h)), self[i], total[i], float64(p.Self()[i].Weight) / whole}
 			}
 		}
 		t.Rows = append(t.Rows, r)
@@ -94,7 +112,7 @@ func textOf(p annotate.Pair, h *annotate.Half) string {
 	case h.Instruction != nil:
 		return fmt.Sprintf("%x  %s", h.Instruction.Address, h.Instruction.Text)
 	case p.Depth > 0:
-		return strings.Repeat("│ ", p.Depth) + p.ShortName + ": " + strings.TrimSpace(source)
+		return strings.TrimSpace(source)
 	}
 	return source
 }
