@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/profile/totals"
 	show "github.com/mkgmon/mkgmon/internal/render/trend"
 	"github.com/mkgmon/mkgmon/internal/site"
 )
@@ -64,6 +66,9 @@ func runPublish(ctx context.Context, env *environment, a *archive.Archive, o pub
 	if len(h.series) == 0 && !o.selection.IsEmpty() { // a slip must not empty the site
 		return archive.ErrNoneSelected
 	}
+	if err := checkEvents(ctx, h); err != nil {
+		return err
+	}
 	s := site.Site{
 		Title: filepath.Base(o.location), Location: o.location, Now: time.Now(),
 		Archive: a, Series: h.series, Accepted: h.accepted, Options: h.options,
@@ -84,6 +89,28 @@ func runPublish(ctx context.Context, env *environment, a *archive.Archive, o pub
 	env.warnAll(result.Warnings)
 	env.infof("Wrote %s and removed %d. The site starts at %s.", view.Plural(uint64(result.Written), "page"), result.Removed, first)
 	return nil
+}
+
+// checkEvents refuses an --event that no entry has, before a page is replaced by an empty one.
+func checkEvents(ctx context.Context, h history) error {
+	if len(h.options.Events) == 0 {
+		return nil
+	}
+	found := errors.New("found")
+	for _, series := range h.series {
+		err := h.archive.EachTotals(ctx, series.Entries, func(_ int, t totals.Totals) error {
+			if len(t.Only(h.options.Events).Events) > 0 {
+				return found
+			}
+			return nil
+		})
+		if errors.Is(err, found) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return absentEvent(h.options)
 }
 
 // commandsAfter returns commands that accept a regression in this series and no other.

@@ -37,7 +37,7 @@ func TestASiteSaysWhatIsRedAcceptedAndStopped(t *testing.T) {
 	s.succeed("archive publish -a a --fail-over 10 -o site")
 	testenv.Equal(t, "pages", s.pages(), map[string]int{"index.html": 1, "trend.html": 4, "latest.html": 4, "diff.html": 2, "lines.html": 4})
 	testenv.Contains(t, s.firstPage(), "regression: 1 series", "stopped: 1 series", "undecided: 2 series", "accepted: 1 series",
-		"host=../&lt;i&gt;x|||stopped reporting", "|parse||&#43;200", "since 2026-03-06", "it is accepted: &lt;b&gt;worth", "No series has a night after 2026-03-08.")
+		"host=../&lt;i&gt;x|||stopped reporting", "As of its last night: Undecided", "|parse||&#43;200", "since 2026-03-06", "it is accepted: &lt;b&gt;worth", "No series has a night after 2026-03-08.")
 
 	trends, _ := filepath.Glob("site/host-web1-*-trend.html")
 	accept := regexp.MustCompile(`mkgmon (archive accept [^"]* reply)`).FindStringSubmatch(string(testenv.ReadFile(t, trends[0])))
@@ -52,7 +52,7 @@ func TestPublishingAgainTouchesOnlyItsOwnPagesThatChanged(t *testing.T) {
 	testenv.Check(t, os.Remove("site/index.html"))
 	s.ends(statusDone, publish, "Wrote 11 pages")
 	s.ends(statusDone, publish, "Wrote 0 pages")
-	for _, flags := range []string{" --label host=typo", " -o a/objects", " -o -", " -o site/index.html"} {
+	for _, flags := range []string{" --label host=typo", " --event typo", " -o a/objects", " -o -", " -o site/index.html"} {
 		s.refuses(publish + flags)
 	}
 
@@ -64,6 +64,7 @@ func TestPublishingAgainTouchesOnlyItsOwnPagesThatChanged(t *testing.T) {
 	s.write("site/copy.html", string(testenv.ReadFile(t, latest[0])))
 	s.succeed("archive prune -a a --keep-daily 2")
 	s.ends(statusDone, publish, "removed 6")
+	s.succeed(publish + " --event cpu-clock")
 	testenv.Equal(t, "pages", s.pages(), map[string]int{"copy.html": 1, "index.html": 1, "trend.html": 2, "latest.html": 2})
 }
 

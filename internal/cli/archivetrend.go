@@ -78,10 +78,14 @@ func explainEmptyTrend(con *console, series int, o compare.Options) error {
 	nothingSelected := errors.New("no entry with samples is selected; mkgmon archive list shows the entries")
 	switch {
 	case series > 0 && len(o.Events) > 0:
-		return fmt.Errorf("no selected entry has the event %q; leave out --event to see those that there are", o.Events[0])
+		return absentEvent(o)
 	case o.Gate.IsSet:
 		return nothingSelected
 	}
 	con.warn(nothingSelected)
 	return nil
+}
+
+func absentEvent(o compare.Options) error {
+	return fmt.Errorf("no selected entry has the event %q; leave out --event to see those that there are", o.Events[0])
 }

@@ -45,7 +45,7 @@ func (d desk) checkSiteLeadsToTheSlowLine(open opener) {
 	page.Click("summary", "What to run next")
 	says(d, page, ".commands", "mkgmon annotate --old kept@", "--label 'host=<b>/web#1' --exact-labels")
 	page.Follow("#changes a", "Difference")
-	says(d, page, ".frame.grew", "handle")
+	says(d, page, ".frame.grew, summary", "handle", "A regression shows")
 
 	page.Follow("h1 a")
 	page.Follow(".latest a")

@@ -130,6 +130,7 @@ func (s *seriesPages) loaderOf(ctx context.Context, entries [2]archive.Entry) lo
 func (s *seriesPages) writeDifference(w io.Writer, c change, load loader) error {
 	o := s.Options
 	o.ShowsStacks = true
+	o.Gate.IsSet = false // the gate judged all nights, and knows what is accepted: two of them must not speak for it
 	d, err := load(o, c.event)
 	if err != nil {
 		return err

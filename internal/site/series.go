@@ -21,6 +21,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
 	"github.com/mkgmon/mkgmon/internal/render/overview"
 	plots "github.com/mkgmon/mkgmon/internal/render/trend"
+	"github.com/mkgmon/mkgmon/internal/render/verdict"
 )
 
 // seriesPages makes the pages of one series.
@@ -98,7 +99,7 @@ func (s *seriesPages) putOf(ctx context.Context, name, what string, entries []ar
 func (s *seriesPages) nameOf(e archive.Entry) string {
 	name := strings.TrimSpace(s.series.Labels.String() + " " + e.Date.UTC().Format(time.DateOnly))
 	if e.Commit != "" {
-		name += " (" + e.Commit + ")"
+		name += " (" + verdict.ShortCommit(e.Commit) + ")"
 	}
 	return name
 }

@@ -124,6 +124,9 @@ func describe(s Series) seriesData {
 	if !s.LastNight.IsZero() {
 		data.LastNight = s.LastNight.UTC().Format(time.DateOnly)
 	}
+	if s.HasStopped {
+		data.Headline = "Other series have gone on without it. As of its last night: " + data.Headline
+	}
 	for _, warning := range s.Warnings[:min(len(s.Warnings), mostWarnings)] {
 		data.Warnings = append(data.Warnings, short(warning))
 	}

@@ -122,7 +122,7 @@ func (quote quoter) toDecide(r *compare.Rise) string {
 	case r.Turns > 0:
 		return "To decide, record more turns, or use a quieter machine."
 	case s != nil && s.Commit != "" && s.PreviousCommit != "" && s.Commit != s.PreviousCommit:
-		what = quote(shortCommit(s.PreviousCommit)) + " and " + quote(shortCommit(s.Commit))
+		what = quote(ShortCommit(s.PreviousCommit)) + " and " + quote(ShortCommit(s.Commit))
 	case s != nil:
 		what = "the builds from before and after that night"
 	}
@@ -244,8 +244,8 @@ func Excuse(r *compare.Rise, gate compare.Gate) string {
 
 var longHash = regexp.MustCompile(`^[[:xdigit:]]{13,}$`)
 
-// shortCommit abbreviates a hash as git does, and leaves another name whole.
-func shortCommit(commit string) string {
+// ShortCommit abbreviates a hash as git does, and leaves another name whole.
+func ShortCommit(commit string) string {
 	const digits = 10
 	if longHash.MatchString(commit) {
 		return commit[:digits]
@@ -254,7 +254,7 @@ func shortCommit(commit string) string {
 }
 
 func (quote quoter) commits(s *compare.Step) string {
-	name := func(commit string) string { return quote(shortCommit(commit)) }
+	name := func(commit string) string { return quote(ShortCommit(commit)) }
 	switch {
 	case s == nil || s.Commit == "" && s.PreviousCommit == "":
 		return ""
@@ -326,7 +326,7 @@ func OneLine(v compare.Verdict) string {
 
 // CommitRange formats a step's commits as git takes them.
 func CommitRange(s compare.Step) string {
-	s.Commit, s.PreviousCommit = shortCommit(s.Commit), shortCommit(s.PreviousCommit)
+	s.Commit, s.PreviousCommit = ShortCommit(s.Commit), ShortCommit(s.PreviousCommit)
 	switch {
 	case s.Commit == s.PreviousCommit:
 		return "commit " + s.Commit
