@@ -81,6 +81,9 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 		list, anyAddress = append(list, symbol), anyAddress|addr
 	}
 	k.lines[owner] = list
+	if strings.Contains(text[:min(len(text), 100)], "The real System.map") {
+		return nil, errors.New("it is Debian's stub; the real System.map is in the kernel's -dbg package")
+	}
 	if anyAddress == 0 {
 		return nil, errors.New("it shows no addresses; copy it as root, or lower kernel.kptr_restrict")
 	}

@@ -46,7 +46,10 @@ func TestAnS390ModuleIsMeasuredFromItsFirstFunction(t *testing.T) {
 }
 
 func TestUnusableKallsymsNamesTheCause(t *testing.T) {
-	for text, cause := range map[string]string{"0000 T _text\n0000 t f\n": "kptr_restrict", "10 T _text\nwhat\n20 t f\n": "line 2"} {
+	for text, cause := range map[string]string{
+		"0000 T _text\n0000 t f\n": "kptr_restrict", "10 T _text\nwhat\n20 t f\n": "line 2",
+		"ffffffffffffffff B The real System.map is in the linux-image-<version>-dbg package\n": "stub",
+	} {
 		_, err := readKallsyms(strings.NewReader(text))
 		testenv.Contains(t, fmt.Sprint(err), cause)
 	}
