@@ -107,14 +107,12 @@ func (u *Unpacked) findContent(dir string) error {
 		switch {
 		case err != nil:
 			return err
+		case !entry.IsDir() && logfile.Is(path):
+			found = append(found, path)
+		case !entry.IsDir() && importer.Is(path):
+			imports = append(imports, path)
 		case !entry.IsDir():
-			if logfile.Is(path) {
-				found = append(found, path)
-			} else if importer.Is(path) {
-				imports = append(imports, path)
-			} else {
-				others = append(others, path)
-			}
+			others = append(others, path)
 		case exists(path, locate.PackIndex), profdir.Is(path), exists(path, "data.0") && logfile.Is(filepath.Join(path, "data")):
 			found = append(found, path)
 			return fs.SkipDir
