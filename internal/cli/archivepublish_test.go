@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -66,6 +67,18 @@ func TestPublishingAgainTouchesOnlyItsOwnPagesThatChanged(t *testing.T) {
 	s.ends(statusDone, publish, "removed 6")
 	s.succeed(publish + " --event cpu-clock")
 	testenv.Equal(t, "pages", s.pages(), map[string]int{"copy.html": 1, "index.html": 1, "trend.html": 2, "latest.html": 2})
+}
+
+func TestASmallChangeGetsPagesOnlyIfTheFirstNamesIt(t *testing.T) {
+	s := emptyScene(t)
+	for day := range 8 {
+		s.write("night.folded", fmt.Sprintf("main;steady 900000\nmain;level 90000\nmain;even 80000\nmain;small %d\n", 1000+5000*(day/5)))
+		s.succeed(fmt.Sprintf("archive add -a a --date 2026-03-0%d night.folded", day+1))
+	}
+	s.succeed("archive publish -a a -o site")
+	testenv.Equal(t, "differences", s.pages()["diff.html"], 0)
+	s.succeed("archive publish -a a --fail-over 10 --gate any --min-share 0.1 -o site")
+	testenv.Equal(t, "differences of a regression", s.pages()["diff.html"], 1)
 }
 
 func TestADamagedProfileCostsASiteOnlyItsPages(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -23,8 +24,12 @@ import (
 	plots "github.com/mkgmon/mkgmon/internal/render/trend"
 )
 
-// mostChanges is how many of a series' changes get pages, since each takes two whole profiles.
-const mostChanges = 20
+// These bound the changes of a series that get pages, since each takes two whole profiles.
+const (
+	mostChanges = 20
+	// leastShare is of the total. In a year, noise alone makes many smaller steps.
+	leastShare = 0.01
+)
 
 // A change is a step of a function or of the total, with an entry from before it and one from after.
 type change struct {
@@ -33,7 +38,7 @@ type change struct {
 	entries [2]archive.Entry
 }
 
-// changesOf returns the steps that the first page names, then the newest of those on the trend's.
+// changesOf returns the steps that the first page names, then the newest of the large ones on the trend's.
 func (s *seriesPages) changesOf(t *trend.Trend) []change {
 	named := overview.Named(t.Verdict)
 	rank := make(map[plots.StepKey]int)
@@ -46,9 +51,11 @@ func (s *seriesPages) changesOf(t *trend.Trend) []change {
 		for _, f := range shown {
 			var dates []string
 			for _, c := range f.Changes() {
-				dates = append(dates, c.Date)
+				if math.Abs(c.New-c.Old) >= leastShare*float64(section.Judged.WeightIn(c.Entry)) {
+					dates = append(dates, c.Date)
+				}
 			}
-			if r := section.Standing(f); r != nil && !slices.Contains(dates, r.Since.Date) {
+			if r := section.Standing(f); r != nil && rank[plots.KeyOf(r)] > 0 && !slices.Contains(dates, r.Since.Date) {
 				dates = append(dates, r.Since.Date)
 			}
 			for _, date := range dates {
