@@ -24,6 +24,7 @@ import (
 func runCommandLine(ctx context.Context, changes func() archive.Changes, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	env := &environment{console: &console{stderr: stderr}, stdin: stdin, stdout: &pipe{Writer: stdout}}
 	app := newApp(env)
+	app.Commands = append(app.Commands, logsTopic()) // the man page and completions have its flags under each command
 	err := app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Commands, args)...))
 	return exitStatus(ctx, env.console, changes(), err)
 }
@@ -44,7 +45,7 @@ func newApp(env *environment) *cli.App {
 		Usage: "turn perf.data files and FreeBSD hwpmc logs into gprof profiles, and archive them",
 		Description: "Results go to standard output and everything else to standard error. The exit\n" +
 			"status is 0 when done, 1 on failure, 2 for wrong usage, and 3 when a gate that\n" +
-			"you asked for tripped.\n\n" +
+			"you asked for tripped. 'mkgmon help logs' has the rare flags of reading logs.\n\n" +
 			"Example:\n  mkgmon convert perf.data && mkgmon report mkgmon.out",
 		Commands: build(env, commands()),
 		Flags: append(env.flags(),

@@ -48,6 +48,7 @@ func build(env *environment, commands []*command) (built []*cli.Command) {
 		}
 		b.Flags = append(b.Flags, env.flags()...)
 		if c.Action != nil {
+			b.CustomHelpTemplate = helpTemplate(c.Flags)
 			b.Action = func(line *cli.Context) error { return c.run(&values{Context: line, env: env}) }
 		}
 		built = append(built, b)

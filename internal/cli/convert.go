@@ -68,8 +68,8 @@ func runConvert(ctx context.Context, env *environment, o convertOptions) error {
 	if i := slices.IndexFunc(o.logs, profdir.Is); i >= 0 {
 		return fmt.Errorf("%s is a profile already; read it with mkgmon report, or combine it with mkgmon merge", o.logs[i])
 	}
-	if i := slices.IndexFunc(o.logs, input.IsReference); i >= 0 {
-		return fmt.Errorf("%s is not a log; read an archive's entries with mkgmon report, or restore them with mkgmon archive extract", o.logs[i])
+	if i := slices.IndexFunc(o.logs, input.NamesArchive); i >= 0 {
+		return fmt.Errorf("%s is not a log; read an archive's entries as in mkgmon report ARCHIVE@latest, or restore them with mkgmon archive extract", o.logs[i])
 	}
 	if err := o.target.Check(); err != nil {
 		return err

@@ -28,7 +28,7 @@ func diffCommand() *command {
 			"neither the machine's speed nor the noise between runs explains it. Three runs\nof each side, recorded by turns, tell a slower program from a slower machine.",
 			"mkgmon diff --fail-over 10 monday.out tuesday.out"),
 		Operands: []param{operand("OLD or NEW", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, metricFlags(), viewFlags(), outputFlags(formatMarkdown, formatFlameGraph), gateFlags(), sampleSelectionFlags())...),
+		Flags:    inputFlags(slices.Concat(own, outputFlags(formatMarkdown, formatFlameGraph), viewFlags(), metricFlags(), gateFlags(), sampleSelectionFlags())...),
 		Action:   action((*values).diffOptions, runDiff),
 	}
 }

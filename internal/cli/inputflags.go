@@ -25,14 +25,15 @@ func budgetFlag() param {
 }
 
 func logFlags() []param {
-	flags := []param{
+	hwpmc := rare("hwpmc logs:",
 		textFlag("pmc-version", "", "read an hwpmc log as version `N` (1 to 3, 9 or 10), whatever it says"),
 		textFlag("pmc-word-size", "", "read an hwpmc log as having words of `BYTES` (4 or 8)"),
-	}
+	)
+	var limits []param
 	for i, l := range limit.All {
-		flags = append(flags, textFlag(limitFlags[i], strconv.FormatInt(l.Default, 10), "refuse a log with more than `N` "+l.What))
+		limits = append(limits, textFlag(limitFlags[i], strconv.FormatInt(l.Default, 10), "refuse a log with more than `N` "+l.What))
 	}
-	return under("Reading logs:", flags...)
+	return append(hwpmc, rare("Limits:", limits...)...)
 }
 
 // logOptions returns the options that logFlags set.
@@ -55,7 +56,7 @@ func (v *values) logOptions() collect.Options {
 
 // inputFlags are those of every command that can be given a log.
 func inputFlags(own ...param) []param {
-	return slices.Concat(own, locateFlags(), under("Reading logs:", budgetFlag()), logFlags())
+	return slices.Concat(own, locateFlags(), logFlags(), rare("Limits:", budgetFlag()))
 }
 
 func (v *values) inputOptions() collect.Options {
@@ -65,16 +66,17 @@ func (v *values) inputOptions() collect.Options {
 }
 
 func locateFlags() []param {
-	return under("Finding symbols:",
-		pathFlag("sysroot r", readsPath, "", "the recording machine's or container's root `DIR`, in place of /"),
-		pathListFlag("search", readsPath, "a `PATH` to search by build ID, then by name: a folder or a perf archive tarball; repeatable"),
-		pathFlag("program", readsPath, "", "the ELF `FILE` that wrote a gmon.out, or a pprof file without names"),
-		pathFlag("buildid-dir", readsPath, "~/.debug", "perf's build-id cache `DIR`"),
+	return append([]param{
+		pathListFlag("search", readsPath, "find binaries by build ID, then by name, in `PATH`: a folder or a perf archive tarball; repeatable"),
+		pathFlag("sysroot r", readsPath, "", "find binaries under the recording machine's or container's root `DIR`, in place of /"),
 		pathFlag("kernel k", readsPath, "", "`PATH` of the kernel image or its System.map, or of a folder with it and its modules"),
+	}, rare("Finding symbols:",
+		pathFlag("program", readsPath, "", "the ELF `FILE` that wrote a gmon.out, or a pprof file without names"),
 		pathFlag("kallsyms", readsPath, "", "a copy of the recording machine's /proc/kallsyms, in `FILE`"),
 		pathListFlag("jit-map", readsPair, "pair a recorded process with its map or jitdump file, as `PID=FILE`; repeatable"),
+		pathFlag("buildid-dir", readsPath, "~/.debug", "perf's build-id cache `DIR`"),
 		boolFlag("debuginfod", "ask the servers in DEBUGINFOD_URLS"),
-	)
+	)...)
 }
 
 func (v *values) locateOptions() locate.Options {

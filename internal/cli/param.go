@@ -17,6 +17,7 @@ type param struct {
 	value             string // the default
 	variable          string // of the environment, which stands in for the flag
 	isSwitch, repeats bool
+	isRare            bool // so only mkgmon help logs and the man page describe it
 
 	access access
 	// ifEmpty is what an empty value means. Without a meaning it is wrong usage,
@@ -76,15 +77,23 @@ func under(heading string, flags ...param) []param {
 	return flags
 }
 
+// rare puts flags under a heading in mkgmon help logs, and out of a command's own help.
+func rare(heading string, flags ...param) []param {
+	for i := range flags {
+		flags[i].isRare = true
+	}
+	return under(heading, flags...)
+}
+
 func (p param) flag() cli.Flag {
 	switch {
 	case p.isSwitch:
-		return &cli.BoolFlag{Name: p.name, Aliases: p.aliases, Usage: p.usage, Category: p.heading, DisableDefaultText: true}
+		return &cli.BoolFlag{Name: p.name, Aliases: p.aliases, Usage: p.usage, DisableDefaultText: true}
 	case p.repeats:
-		return &cli.StringSliceFlag{Name: p.name, Aliases: p.aliases, Usage: p.usage, Category: p.heading, TakesFile: p.access != noPath, KeepSpace: true}
+		return &cli.StringSliceFlag{Name: p.name, Aliases: p.aliases, Usage: p.usage, TakesFile: p.access != noPath, KeepSpace: true}
 	}
 	return &cli.StringFlag{
-		Name: p.name, Aliases: p.aliases, Usage: p.usage, Category: p.heading, TakesFile: p.access != noPath,
+		Name: p.name, Aliases: p.aliases, Usage: p.usage, TakesFile: p.access != noPath,
 		Value: p.value, DefaultText: p.value, EnvVars: strings.Fields(p.variable),
 	}
 }

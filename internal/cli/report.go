@@ -44,7 +44,7 @@ func reportCommand() *command {
 		Description: examples("SELF is the cost of a row's own code, and TOTAL includes what it calls.\nA log can stand in for the profile.",
 			"mkgmon report mkgmon.out", "mkgmon report --by thread --time 50%.. mkgmon.out", "mkgmon report --callers main --format json mkgmon.out"),
 		Operands: []param{operand("PROFILE", readsInput)},
-		Flags:    inputFlags(slices.Concat(own, metricFlags(), viewFlags(), outputFlags(), sampleSelectionFlags())...),
+		Flags:    inputFlags(slices.Concat(own, outputFlags(), viewFlags(), metricFlags(), sampleSelectionFlags())...),
 		Action:   action((*values).reportOptions, runReport),
 	}
 }

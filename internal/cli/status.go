@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
@@ -73,27 +72,4 @@ func interruption(c archive.Changes) error {
 		text += fmt.Sprintf("; %s may have taken effect too", english.Plural(c.Unconfirmed, "unconfirmed change", ""))
 	}
 	return errors.New(text + "; run the command again to finish")
-}
-
-func onUsageError(c *cli.Context, err error, _ bool) error {
-	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-		err = fmt.Errorf("unknown flag %q", name)
-		if suggestion := cli.SuggestFlag(c.Command.Flags, name, false); suggestion != "" {
-			return usagef("%w; did you mean %s?", err, suggestion)
-		}
-	}
-	return usagef("%w; see '%s --help'", err, c.Command.HelpName)
-}
-
-// needCommand is the action of a command that only has subcommands.
-func needCommand(c *cli.Context) error {
-	if !c.Args().Present() {
-		var names []string
-		for _, sub := range c.Command.VisibleCommands() {
-			names = append(names, sub.Name)
-		}
-		return usagef("name a command (%s); see '%s --help'", strings.Join(names, ", "), c.Command.HelpName)
-	}
-	name := c.Args().First()
-	return usagef("unknown command %q. %s See '%s --help'", name, cli.SuggestCommand(c.Command.Subcommands, name), c.Command.HelpName)
 }

@@ -80,7 +80,7 @@ func (p *Pack) gather(ctx context.Context, name string, o Options) error {
 	}
 	p.closers = append(p.closers, resolver.Close)
 	add := p.addProfile
-	if loaderOf(Source{Name: p.Path}) == nil && !IsReference(p.Path) {
+	if loaderOf(Source{Name: p.Path}) == nil && !NamesArchive(p.Path) {
 		add = p.addLog
 	}
 	if err := add(ctx, resolver, o); err != nil {

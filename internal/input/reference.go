@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
@@ -33,6 +34,9 @@ func Resolve(ctx context.Context, s Source, o Options) ([]Source, error) {
 		return nil, NameError{errors.New("the name of an input is empty")}
 	}
 	ref, ok := parseReference(s.Name, o.DefaultArchive)
+	if !ok && NamesArchive(s.Name) {
+		return nil, needsSelector(s.Name)
+	}
 	if !ok || s.Entry != nil {
 		return []Source{s}, nil
 	}
@@ -41,6 +45,9 @@ func Resolve(ctx context.Context, s Source, o Options) ([]Source, error) {
 	}
 	if err := archive.CheckLocation(ref.archive); err != nil {
 		return nil, NameError{err}
+	}
+	if ref.archive == s.Name { // a URL without an @
+		return nil, NameError{needsSelector(s.Name)}
 	}
 	selector, err := archive.ParseSelector(ref.selector)
 	if err != nil {
@@ -62,6 +69,12 @@ func Resolve(ctx context.Context, s Source, o Options) ([]Source, error) {
 	}
 	sources[0].Entry.Skipped = damaged
 	return sources, nil
+}
+
+// needsSelector is the error for an archive that is given in place of a profile.
+func needsSelector(location string) error {
+	latest := reference{strings.TrimRight(location, "/"), "latest"}
+	return fmt.Errorf("%s is an archive; name entries of it, as in %s", location, safetext.ShellWord(latest.String()))
 }
 
 // ErrNoArchive is about @SELECTOR where there is no default archive.
@@ -119,6 +132,11 @@ func (e *Entry) Improve(ctx context.Context, dir profdir.Dir) (archive.AddResult
 type reference struct{ archive, selector string }
 
 func (r reference) String() string { return r.archive + "@" + r.selector }
+
+// NamesArchive reports whether a name is that of an archive, with or without a selector.
+func NamesArchive(name string) bool {
+	return IsReference(name) || name != "-" && archive.IsFolder(name)
+}
 
 // IsReference reports whether a name is of the form ARCHIVE@SELECTOR. A path that exists is not.
 func IsReference(name string) bool {
