@@ -80,6 +80,7 @@ func (a *Archive) expire(ctx context.Context, p Policy, history []Entry, now tim
 }
 
 // keptDays returns, for each period that a rule keeps, the day of each workload's best run.
+// A period without samples takes no other's place.
 func (p Policy) keptDays(runs []*run) map[string]bool {
 	rules := []struct {
 		keep   int
@@ -91,7 +92,9 @@ func (p Policy) keptDays(runs []*run) map[string]bool {
 	}
 	days := make(map[string]bool)
 	for _, rule := range rules {
-		for _, period := range last(splitBy(runs, rule.period), rule.keep) {
+		periods := splitBy(runs, rule.period)
+		sampled := slices.DeleteFunc(slices.Clone(periods), func(p []*run) bool { return !slices.ContainsFunc(p, (*run).hasSamples) })
+		for _, period := range slices.Concat(last(periods, rule.keep), last(sampled, rule.keep)) {
 			for _, workload := range byWorkload(period) {
 				days[workload[0].day()] = true
 			}

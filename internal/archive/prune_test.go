@@ -137,6 +137,14 @@ func TestAMonthKeepsAWholeRunOfEachProgram(t *testing.T) {
 	testenv.Equal(t, "kept", p.keptBy(Policy{Monthly: 1}), []string{"weekly", "whole"})
 }
 
+func TestNightsWithoutSamplesPushOutNoGoodNight(t *testing.T) {
+	p := inFolder(t)
+	for day, b := range []*profiletest.Builder{work(70), work(80), work(90), profiletest.New(), profiletest.New(), profiletest.New()} {
+		p.addRun(date(day+1).Format("2"), day+1, 0, b)
+	}
+	testenv.Equal(t, "kept", p.keptBy(Policy{Daily: 2}), []string{"2", "3", "5", "6"})
+}
+
 // trend returns the samples of each entry that a trend would read.
 func (p place) trend() (samples []uint64) {
 	p.Helper()

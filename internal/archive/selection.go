@@ -130,7 +130,10 @@ func BySeries(entries []Entry, ignore func(key string) bool) []Series {
 	return all
 }
 
-var latest = regexp.MustCompile(`(?i)^latest(?:\s*~\s*(\d{1,9}))?$`)
+var (
+	latest     = regexp.MustCompile(`(?i)^latest(?:\s*~\s*(\d{1,9}))?$`)
+	lacksValue = regexp.MustCompile(`(?i)^(|\.\.|latest\s*~)$`)
+)
 
 // A Selector is the text after the @ of ARCHIVE@SELECTOR.
 type Selector struct {
@@ -160,8 +163,8 @@ func ParseSelector(text string) (Selector, error) {
 		}
 	}
 	s := Selector{Which: strings.TrimSpace(terms[0]), Labels: Labels{}}
-	if s.Which != "" && slices.Contains(s.alternatives(), "") {
-		return Selector{}, fmt.Errorf("an alternative of the selector %q is empty; give it a value, and check that its shell variable is set", text)
+	if s.Which != "" && slices.ContainsFunc(s.alternatives(), lacksValue.MatchString) {
+		return Selector{}, fmt.Errorf("an alternative, range or number in the selector %q is empty; give it a value, and check that its shell variable is set", text)
 	}
 	for _, term := range terms[1:] {
 		key, value, _ := strings.Cut(term, "=")
@@ -215,9 +218,6 @@ func pick(entries []Entry, which string, now time.Time) ([]Entry, error) {
 
 // inRange includes both ends. One of them may be "".
 func inRange(entries []Entry, from, to string, now time.Time) ([]Entry, error) {
-	if from == "" && to == "" {
-		return nil, errors.New("both ends of the range are empty; give a date, and check that its shell variable is set")
-	}
 	var ends [2]dates.Span
 	for i, text := range []string{from, to} {
 		var err error

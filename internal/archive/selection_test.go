@@ -38,7 +38,7 @@ var selectors = map[string]string{
 	",host=web1": "is empty", "latest,": "is empty", "latest, ,host=web1": "is empty",
 	"latest~0": "ef", "Latest~1": "cb", "latest~1,host=web1": "b", "latest~2": "a", "latest~3": "no entry", "latest~1,host=web2": "no entry",
 	"2026-01-01..2026-01-02": "abc", "..2026-01-01": "a", "2026-01-03..": "def0", "Jan 2, 2026 .. 6d,host=web1": "bdef",
-	"..": "both ends", "2026-01-02..2026-01-01": "swap", "v1..v2": "a range is of dates", "01/02/2026..": "ambiguous",
+	"..": "is empty", "latest~": "is empty", "2026-01-02..2026-01-01": "swap", "v1..v2": "a range is of dates", "01/02/2026..": "ambiguous",
 	"ffff|v1.2|2222": "d", "2222 | latest~2,host=web1": "a", "ffff|eeee": "no entry", "1111|latest": "ambiguous", "v1.2|": "is empty",
 }
 
