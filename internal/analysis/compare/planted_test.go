@@ -113,6 +113,8 @@ type planting struct {
 	culprit int  // must be named, if isNamed
 	isNamed bool
 	steps   []int // the nights of its rises
+
+	isUnderLimit bool // the total rises, but by less than 10%
 }
 
 // A scenario changes runs from start on.
@@ -143,6 +145,16 @@ func underAny(plant scenario) scenario {
 		want.isSmall = true
 		return want
 	}
+}
+
+// underTheLimit has the hot function add 7% to the total, where the limit is 10%.
+func underTheLimit(runs []run, start int, _ *rand.Rand) planting {
+	var share float64
+	for _, r := range runs {
+		share += r[hot] / r.total() / float64(len(runs))
+	}
+	grow(runs[start:], hot, func(int) float64 { return 1 + 0.07/share })
+	return planting{isUnderLimit: true}
 }
 
 func unchanged([]run, int, *rand.Rand) planting { return planting{} }

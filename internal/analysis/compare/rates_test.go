@@ -42,7 +42,7 @@ var (
 	allForms   = []form{pair, repeats, nights}
 )
 
-// TestRatesOnRecordedNoise gives the rates in docs/diff.md, with -v -trials 1000.
+// TestRatesOnRecordedNoise gives the rates in docs/diff.md, with -v -trials 100.
 func TestRatesOnRecordedNoise(t *testing.T) {
 	paths := []string{testenv.Testdata("noise", "python.tsv"), testenv.Testdata("noise", "gofmt.tsv")}
 	if *tables != "" {
@@ -63,6 +63,8 @@ func TestRatesOnRecordedNoise(t *testing.T) {
 		{"unchanged", unchanged, append(slices.Clip(allForms), tenRepeats), 95},
 		{"work moves", workMoves, allForms, 95},
 		{"one slow run", oneSlowRun, []form{repeats, nights}, 95},
+		{"hot adds 7%", underTheLimit, []form{pair}, 50},
+		{"hot adds 7%", underTheLimit, []form{repeats, nights}, 70},
 		{"hot doubles", step(hot, 2), allForms, 90},
 		{"middling triples", step(middling, 3), allForms, 90},
 		{"new function", newFunction, allForms, 90},
@@ -131,7 +133,7 @@ func isRight(t *testing.T, plant scenario, f form, all []run, random *rand.Rand)
 	}
 	want := plant(runs, start, random)
 	gate := compare.Gate{IsSet: true, FailOver: 5, JudgesTotal: !want.isSmall}
-	if want.trips {
+	if want.trips || want.isUnderLimit {
 		gate.FailOver = 10
 	}
 	answer, risen := f.judge(t, runs, gate)

@@ -116,10 +116,10 @@ func (t Test) SmallestRise() float64 {
 	return risen - t.Old.Weight
 }
 
-// Margin returns three deviations of the difference between the means.
+// Margin returns two deviations of the difference between the means.
 func (t Test) Margin() float64 {
 	variance := func(m Mean) float64 { return (m.Period + t.Spread*t.Spread*m.Weight) * m.Weight / float64(m.Runs) }
-	return 3 * math.Sqrt(variance(t.Old)+variance(t.New))
+	return 2 * math.Sqrt(variance(t.Old)+variance(t.New))
 }
 
 // medianSquare is the median of the square of a standard normal variable.
