@@ -47,7 +47,7 @@ func (s *Section) judge(o compare.Options, totalSpread float64) {
 		if r := series.Rise(); r != nil {
 			r.OldTotal = s.Judged.Fit.weightAt(series.Fit.lastGoodNight())
 			r.Net = s.netOf(series.Fit, nets)
-			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal-s.acceptedBetween(series.Fit.lastGoodNight(), len(s.Nights)-1)) + series.Fit.margin()
+			r.TotalAtMost = max(r.Net, s.Judged.Fit.standing()-r.OldTotal-s.acceptedBetween(series.Fit.lastGoodNight(), len(s.Nights)-1)) + s.margin(series)
 			o.Gate.Judge(r)
 		}
 	}
@@ -141,11 +141,15 @@ func (s *Section) All() []*Series { return append([]*Series{s.Total}, s.Function
 // lastGoodNight keeps a night away from the step, which other series may place a night off.
 func (f *Fit) lastGoodNight() int { return f.Levels[f.Baseline].To - 2 }
 
-// margin returns by how much a rise may be understated. It is that of single nights, since a level lags behind a creep.
-func (f *Fit) margin() float64 {
+// margin returns by how much a series' rise may be understated: by the noise of
+// the shortest level, and by as much as its latest level lags behind a creep.
+func (s *Section) margin(series *Series) float64 {
+	const nights = minLevel - 1
+	f := series.Fit
 	test := f.test(f.Levels[f.Baseline], f.latest())
-	test.Old.Runs, test.New.Runs = 1, 1
-	return test.Margin()
+	test.Old.Runs, test.New.Runs = nights, nights
+	nightly := s.byNight(func(entry int) float64 { return float64(series.WeightIn(entry)) / s.Factors[entry] })
+	return test.Margin() + max(0, noise.Average(nightly[len(nightly)-nights:])-f.latest().Weight)
 }
 
 // netOf returns what all changes together added to the total while a series
