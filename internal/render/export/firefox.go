@@ -3,7 +3,6 @@ package export
 import (
 	"bufio"
 	"cmp"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -43,6 +42,7 @@ func Firefox(w io.Writer, v *view.View, e *profile.Event) error {
 
 	tables := newFirefoxTables(v, stacks)
 	f := firefoxWriter{out: jsonStream{out: bufio.NewWriter(w)}, stacks: stacks, tables: tables, event: e}
+	f.tidUses, f.pids = make(map[int32]int), make(map[program]string)
 	if cpuUseUnit(e) == cyclesUnit {
 		f.peakRate = peakRate(tracks)
 	}
@@ -72,8 +72,14 @@ type firefoxWriter struct {
 	// between any two samples as 100%, and two lie close when a thread changes CPU.
 	peakRate float64
 
-	lastIDs [2]int32 // of the thread before
-	reuses  int      // how many threads before had them
+	tidUses map[int32]int      // how many threads so far had each ID
+	pids    map[program]string // as written for its main thread
+}
+
+// A program is a process between two execs.
+type program struct {
+	pid  int32
+	name string
 }
 
 func (f *firefoxWriter) writeThread(thread profile.Thread, t *track) {
@@ -93,21 +99,25 @@ func (f *firefoxWriter) writeThread(thread profile.Thread, t *track) {
 	f.out.close('}')
 }
 
+// writeIdentity numbers an ID that is used again, as after an exec. Of two main
+// threads with one PID, the profiler would show only the last.
 func (f *firefoxWriter) writeIdentity(t profile.Thread) {
-	ids := [2]int32{t.PID, t.TID}
-	if ids != f.lastIDs {
-		f.lastIDs, f.reuses = ids, 0
+	tid := strconv.Itoa(int(t.TID))
+	if uses := f.tidUses[t.TID]; uses == 0 {
+		writeJSON(&f.out, "tid", t.TID)
+	} else {
+		tid += "." + strconv.Itoa(uses)
+		writeJSON(&f.out, "tid", tid)
 	}
+	f.tidUses[t.TID]++
+	owner := program{t.PID, t.Process}
+	if t.PID == t.TID {
+		f.pids[owner] = tid
+	}
+	writeJSON(&f.out, "pid", cmp.Or(f.pids[owner], strconv.Itoa(int(t.PID))))
 	writeJSON(&f.out, "name", cmp.Or(t.Name, "[unknown]"))
 	writeJSON(&f.out, "processName", cmp.Or(t.Process, "[unknown]"))
 	writeJSON(&f.out, "isMainThread", t.PID == t.TID)
-	writeJSON(&f.out, "pid", strconv.Itoa(int(t.PID)))
-	if f.reuses == 0 {
-		writeJSON(&f.out, "tid", t.TID)
-	} else {
-		writeJSON(&f.out, "tid", fmt.Sprintf("%d.%d", t.TID, f.reuses))
-	}
-	f.reuses++
 }
 
 func (f *firefoxWriter) writeSamples(t *track) {

@@ -129,14 +129,13 @@ func TestFirefoxFramesHaveLinesInliningAndCategories(t *testing.T) {
 }
 
 func TestFirefoxGivesAReusedThreadIDATrackOfItsOwn(t *testing.T) {
-	p := profiletest.New().Thread(7, 7, "sh", "sh").Sample(0, "f").Thread(7, 7, "cc", "cc").Sample(1, "f").Thread(7, 8, "</x>\x1b", "cc").Sample(2, "f").Build(t)
-	var tids, names []string
+	p := profiletest.New().Thread(7, 7, "sh", "sh").Sample(0, "f").Thread(7, 7, "cc", "cc").Sample(1, "f").Thread(7, 8, "</x>\x1b", "cc").Sample(2, "f").
+		Thread(7, 9, "job", "sh").Sample(3, "f").Thread(10, 9, "job", "ld").Sample(4, "f").Build(t)
+	var tracks []string
 	for _, thread := range readFirefox(t, p).Threads {
-		tids, names = append(tids, string(thread.TID)), append(names, fmt.Sprint(thread.Name, " ", thread.IsMainThread))
+		tracks = append(tracks, fmt.Sprintf("%s %s %s %t", thread.PID, thread.TID, thread.Name, thread.IsMainThread))
 	}
-	slices.Sort(names)
-	testenv.Equal(t, "IDs", tids, []string{"7", `"7.1"`, "8"})
-	testenv.Equal(t, "names", names, []string{"</x>\x1b false", "cc true", "sh true"})
+	testenv.Equal(t, "tracks", tracks, []string{"7 7 cc true", `7.1 "7.1" sh true`, "7 8 </x>\x1b false", "7.1 9 job false", `10 "9.1" job false`})
 }
 
 func TestFirefoxWeighsSamplesOnlyByTheirOwnDurations(t *testing.T) {
