@@ -126,6 +126,10 @@ func (r *Reader) decodeFrames(frames []byte, e *process.Event) {
 		return
 	}
 	r.chain = r.log.AppendAddresses(r.chain[:0], frames)
+	// A log does not record kern.hwpmc.callchaindepth. Its default has been 128 since
+	// version 9, and hwpmc stops one short of it among user frames.
+	const defaultDepth = 128
+	e.ChainCut = r.log.Major >= 9 && (len(r.chain) == defaultDepth || len(r.chain) == defaultDepth-1)
 	if e.Mode == process.User {
 		e.UserChain = r.chain
 		return

@@ -3,6 +3,7 @@ package pmclog_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -119,5 +120,12 @@ func TestIBSSamplesGoToTheTaggedInstruction(t *testing.T) {
 	} {
 		e := replay(t, synth.NewPMC(amd64).Take(c.sample).Bytes()).samples[0]
 		testenv.Equal(t, name, place{e.Mode, e.PC, e.KernelChain, e.UserChain}, c.want)
+	}
+}
+
+func TestAChainOfTheKernelsDefaultDepthIsCut(t *testing.T) {
+	for depth, want := range map[int]bool{1: false, 126: false, 127: true, 128: true, 129: false} {
+		got := replay(t, synth.NewPMC(amd64).Sample(7, slices.Repeat([]uint64{0x1010}, depth)...).Bytes())
+		testenv.Equal(t, fmt.Sprint("cut at ", depth), got.samples[0].ChainCut, want)
 	}
 }
