@@ -51,7 +51,7 @@ func Demangle(symbol string) string {
 
 var (
 	// cloneSuffix marks a part or a copy that a compiler made, before or after demangling.
-	cloneSuffix = regexp.MustCompile(`(\.(cold|localalias|argprom|argelim|retelim)|` +
+	cloneSuffix = regexp.MustCompile(`(\.(cold|localalias|argprom|argelim|retelim|omp_outlined(?:_debug__)?)|` +
 		`\.(part|isra|constprop|lto_priv|llvm|clone|specialized|__uniq|__part|_omp_fn)\.\d+|\.\d+| \[clone [^\]]*\])+$`)
 	// v8Tier and dotnetTier name the compiler that a runtime happened to have reached.
 	v8Tier     = regexp.MustCompile(`^(JS|LazyCompile|Function|InterpretedFunction|Script|Eval):(?:[*~^+]'?)?`)

@@ -20,12 +20,18 @@ var realNames = []struct {
 	{Native, "pthread_mutex_lock@@GLIBC_2.2.5", "", "pthread_mutex_lock", "pthread_mutex_lock", "pthread_mutex_lock"},
 	{Native, "memcpy@GLIBC_2.2.5", "", "memcpy", "memcpy", "memcpy@@GLIBC_2.14"},
 	{Native, "__GI___libc_write", "", "__GI___libc_write", "write", ""},
+	{Native, "_IO_fwrite", "", "_IO_fwrite", "fwrite", ""},
+	{Native, "cfree@GLIBC_2.2.5", "", "cfree", "free", ""},
+	{Native, "__memset_avx2_unaligned_erms", "", "__memset_avx2_unaligned_erms", "memset", ""},
+	{Native, "blur.avx2.0", "", "blur.|avx2.0", "blur", ""},
+	{Native, "saxpy.omp_outlined", "", "saxpy.omp_outlined", "saxpy", "saxpy.omp_outlined.2"},
 	{Native, "fold.part.0.cold", "", "fold.part.0.cold", "fold", "fold.isra.0"},
 	{Native, "memcpy@plt", "", "memcpy@plt", "memcpy@plt", ""},
 	// C++
 	{Native, "_ZN2ns4spinIlEET_S1_.isra.0", "long ns::spin<long>(long) [clone .isra.0]", "ns::|spin.isra.0", "ns::spin<long>|spin<long>(long)|spin", "_ZN2ns4spinIlEET_S1_"},
 	{Native, "_ZNK2ns1K3getEii", "ns::K::get(int, int) const", "ns::|K::|get", "K::get(int, int) const|get(int,int)|K.get", ""},
 	{Native, "_ZNSolsEi@@GLIBCXX_3.4", "std::ostream::operator<<(int)@@GLIBCXX_3.4", "std::|ostream::operator<<", "operator<<|ostream::operator<<(int)", "_ZNSolsEi"},
+	{Native, "_ZNSt3__15mutex4lockEv", "std::__1::mutex::lock()", "std::|__1::|mutex::|lock", "std::mutex::lock|std::__1::mutex::lock", ""},
 	{Native, "_Znwm", "operator new(unsigned long)", "operator new", "operator new", ""},
 	{Native, "_ZN12_GLOBAL__N_16Parser3runEv", "(anonymous namespace)::Parser::run()", "(anonymous namespace)::|Parser::|run", "Parser::run", ""},
 	{
@@ -53,10 +59,11 @@ var realNames = []struct {
 	{Go, "runtime.memmove.abi0", "", "runtime.|memmove.abi0", "memmove", "runtime.memmove"},
 	// Fortran
 	{Native, "__solver_MOD_relax", "", "__solver_MOD_relax", "relax|solver::relax|Relax", ""},
+	{Native, "__solver.impl_MOD_sweep", "", "__solver.|impl_MOD_sweep", "Sweep|solver::sweep", ""},
 	{Native, "_QMsolverPrelax", "", "_QMsolverPrelax", "relax|SOLVER::RELAX", ""},
 	{Native, "solver_mp_relax_", "", "solver_mp_relax_", "relax", ""},
 	{Native, "daxpy_._omp_fn.0", "", "daxpy_._omp_fn.0", "daxpy|DAXPY|daxpy_", "daxpy_._omp_fn.1"},
-	{Native, "inner.0", "", "inner.0", "inner", "inner.3"},
+	{Native, "inner.0", "", "inner.0", "inner|Inner", "inner.3"},
 	// OCaml 4 and 5
 	{Native, "camlStdlib__List__map_236", "Stdlib.List.map_236", "Stdlib.|List.|map", "List.map|map", "camlStdlib__List.map_334"},
 	{Native, "camlApp__step_2_149", "App.step_2_149", "App.|step_2", "step_2", "camlApp__step_2_153"},
@@ -81,6 +88,10 @@ var realNames = []struct {
 		JIT, "instance void [System.Private.CoreLib] System.Collections.Generic.Dictionary`2[System.__Canon,System.Double]::.ctor()[QuickJitted]", "",
 		"System.|Collections.|Generic.|Dictionary`2::|.ctor QuickJitted", "Dictionary::.ctor", "",
 	},
+	{
+		JIT, "int32 [P] Shop.Cart::<Total>g__Net|2_0()[QuickJitted]", "", "Shop.|Cart::|Total::|Net QuickJitted", "Net|Cart.Total.Net",
+		"int32 [P] Shop.Cart::<Total>g__Net|3_0()[OptimizedTier1OSR]",
+	},
 	// V8
 	{JIT, "JS:*fib /ci/base/h.js:1:13", "", "JS:|fib", "fib|JS:fib|JS:fib /ci/base/h.js:1:13", "JS:~fib /my work/change/h.js:2:13"},
 	{JIT, "JS:^get size file:///ci/base/m.mjs:2:18", "", "JS:|get size", "size|get size", "JS:^get size file:///ci/change/m.mjs:2:18"},
@@ -90,6 +101,7 @@ var realNames = []struct {
 	{JIT, "RegExp:<b>c[d", "", "RegExp:<b>c[d", "RegExp:<b>c[d", ""},
 	// Python, from its own map and from py-spy
 	{JIT, "py::Cart.total:/ci/base/shop.py", "", "py::|Cart.|total", "total|Cart.total|py::Cart.total", "py::Cart.total:/ci/change/shop.py"},
+	{JIT, "py::Cart.total.<locals>.net:/ci/base/shop.py", "", "py::|Cart.|total.<locals>.|net", "net|total.net", ""},
 	{JIT, "py::<module>:<frozen importlib._bootstrap>", "", "py::<module>", "<module>", ""},
 	{Native, "invoke (click/core.py:1434)", "", "invoke", "invoke", "invoke (click/core.py:1440)"},
 }

@@ -54,7 +54,7 @@ var numbers = []rewrite{
 	change("$", `(\$|\$Proxy)(\d+)\b`, "N"),
 	change("Accessor", `(Generated\w+Accessor)(\d+)`, "N"),
 	// .NET
-	change("__", `(>[bd]__|__DisplayClass)(\d+(?:_\d+)?)`, "N"),
+	change("__", `(>[bd]__|>g__\w+\||__DisplayClass)(\d+(?:_\d+)?)`, "N"),
 	change("stub<", `^(stub<)(\d+)`, "N"),
 }
 

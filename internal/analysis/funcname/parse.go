@@ -49,6 +49,7 @@ var signatures = []rewrite{
 	{": ", regexp.MustCompile(`^(\w+:) (?:.*/)?(.+)`), "$1{$2}"}, // V8 knows an anonymous function by its place
 	{"py::", regexp.MustCompile(`^(py::[^:]+):.*`), "$1"},
 	{";", regexp.MustCompile(`^L([^;(]+);(?:::|\.)?([^(]+).*`), "$1.$2"}, // the JVM's descriptors
+	{">g__", regexp.MustCompile(`<([\w.]+)>g__(\w+)\|[\d_]+`), "$1::$2"}, // C#'s local functions
 	{".", regexp.MustCompile(`(` + ocamlFunction + `)(?:` + ocamlStamp + `)$`), "$1"},
 	{"@", regexp.MustCompile(`(?:` + symbolVersion + `)$`), ""},
 	{"::h", regexp.MustCompile(rustHash + `$`), ""}, // where another tool has demangled it

@@ -50,14 +50,15 @@ func (q Query) Match(shown string, c Compiler) Closeness {
 		return WithoutTypes
 	case isEnd:
 		return WithoutScope
-	case endsIn(withPlainTypes(n.path), withPlainTypes(q.path)):
+	case endsIn(withPlainScopes(n.path), withPlainScopes(q.path)):
 		return AsInSource
-	case c != Native || len(n.path) > 1:
+	case c != Native:
 		return NoMatch
 	}
-	symbol := n.path[0].word
-	if inSource := rewritten(symbol, fortranNames); inSource != symbol && endsIn(split(inSource), split(strings.ToLower(q.text))) ||
-		libcPrefix.ReplaceAllString(symbol, "") == q.text {
+	symbol := n.Bare()
+	procedure := rewritten(symbol, fortranNames)
+	isFortran := procedure != symbol || containedSuffix.MatchString(n.suffix)
+	if isFortran && endsIn(split(procedure), split(strings.ToLower(q.text))) || rewritten(symbol, cNames) == q.text {
 		return AsInSource
 	}
 	return NoMatch
@@ -65,15 +66,24 @@ func (q Query) Match(shown string, c Compiler) Closeness {
 
 // fortranNames are those of gfortran, flang and Intel's compilers. The language ignores case.
 var fortranNames = []rewrite{
-	{"_MOD_", regexp.MustCompile(`^__(\w+)_MOD_(\w+)$`), "$1::$2"},
+	{"_MOD_", regexp.MustCompile(`^__(\w+)(?:\.\w+)?_MOD_(\w+)$`), "$1::$2"},
 	{"_Q", regexp.MustCompile(`^_Q(?:M([a-z0-9_]+))?\w*P([a-z0-9_]+)$`), "$1::$2"},
 	{"_mp_", regexp.MustCompile(`^(\w+)_mp_(\w+)_$`), "$1::$2"},
 	{"_", regexp.MustCompile(`^([a-z]\w*)_$`), "$1"},
 	{"::", regexp.MustCompile(`^::`), ""},
 }
 
-// libcPrefix starts the alias under which a C library defines a function, as __GI___libc_write does write.
-var libcPrefix = regexp.MustCompile(`^(__GI_)?(__+(libc_)?)?`)
+// containedSuffix is what gfortran adds to a procedure that another contains.
+var containedSuffix = regexp.MustCompile(`^\.\d`)
+
+// cNames undo the variants for one kind of processor, of glibc and of target_clones,
+// and the aliases under which a C library defines a function.
+var cNames = []rewrite{
+	{"__", regexp.MustCompile(`^__(\w+?)_(?:s?sse\d|avx|evex|erms|fma|a?simd|sve|neon|generic|power\d|z\d\d)\w*$`), "$1"},
+	{".", regexp.MustCompile(`\.(?:default|s?sse\w+|avx\w*|fma|arch_\w+)$`), ""},
+	{"_", regexp.MustCompile(`^(?:__GI_)?(?:_IO_|__+(?:libc_)?)?`), ""},
+	{"cfree", regexp.MustCompile(`^cfree$`), "free"},
+}
 
 // endsIn reports whether typed is path, less any outer scopes and any types.
 func endsIn(path, typed []element) bool {
@@ -89,13 +99,18 @@ func endsIn(path, typed []element) bool {
 // decoratedType is a method's type in Go, Rust or .NET: (*T), <T as Trait>, <impl Trait for T> or T`2.
 var decoratedType = regexp.MustCompile("^(?:\\(\\*(.+)\\)|<impl (?:.+ for )?(.+)>|<&?(?:mut )?(.+?)(?: as .+)?>|(.+)`\\d+)$")
 
-// withPlainTypes returns a path with T for each decoratedType among its scopes.
-func withPlainTypes(path []element) []element {
+// unwrittenScope is one that source code does not name, as in libc++'s std::__1::vector.
+var unwrittenScope = regexp.MustCompile(`^(?:__(?:cxx|ndk)?\d+|_V\d|\(anonymous namespace\)|<locals>)$`)
+
+// withPlainScopes returns a path with T for each decoratedType, and without any unwrittenScope.
+func withPlainScopes(path []element) []element {
 	var plain []element
 	for _, e := range path[:len(path)-1] {
-		if decoratedType.MatchString(e.word) {
+		switch {
+		case unwrittenScope.MatchString(e.word):
+		case decoratedType.MatchString(e.word):
 			plain = append(plain, split(decoratedType.ReplaceAllString(e.word, "$1$2$3$4"))...)
-		} else {
+		default:
 			plain = append(plain, e)
 		}
 	}
