@@ -179,7 +179,7 @@ func TestACallNearAFunctionsEdgeKeepsItsCaller(t *testing.T) {
 	}
 	source, body, want := "void leaf(void) {}", "", make(map[string]uint64)
 	for i := range 16 { // of an odd size, so that they start at every place in a block
-		source += fmt.Sprintf(`void f%d(void) { leaf(); asm(".nops 3"); }`, i)
+		source += fmt.Sprintf(`void f%d(void) { leaf(); asm(".nops 2"); }`, i)
 		body += fmt.Sprintf("f%d();", i)
 		want[fmt.Sprintf("main f%d", i)], want[fmt.Sprintf("f%d leaf", i)] = 1, 1
 	}
