@@ -47,17 +47,33 @@ func anchors(text string) (all []string) {
 	return all
 }
 
+// shellBlock matches a block of commands and, if a block of output follows at once, its first line.
+var shellBlock = regexp.MustCompile("```sh\n([^`]*)```(?:\n\n```text\n(.*))?")
+
+// checkOutput wants the start of a line that the manual shows. It stops at the
+// first number or gap, since each recording has other figures.
+func checkOutput(t *testing.T, output, shown string) {
+	if end := regexp.MustCompile(`\d|\.\.\.`).FindStringIndex(shown); end != nil {
+		shown = shown[:end[0]]
+	}
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	testenv.Contains(t, squeeze(output), squeeze(shown))
+}
+
 func TestTheManualsCommandsRun(t *testing.T) {
 	t.Parallel()
-	pages, _ := filepath.Glob(testenv.Root() + "/docs/*.md")
-	for _, page := range append(pages, testenv.Root()+"/README.md") {
+	reference, _ := filepath.Glob(testenv.Root() + "/docs/*.md")
+	guides, _ := filepath.Glob(testenv.Root() + "/docs/guides/*.md")
+	for _, page := range slices.Concat(guides, reference, []string{testenv.Root() + "/README.md", testenv.Root() + "/CHANGELOG.md"}) {
 		text := string(testenv.ReadFile(t, page))
 		checkLinks(t, page, text)
+		const endOfBlock = "echo END-OF-BLOCK\n"
+		blocks := shellBlock.FindAllStringSubmatch(text, -1)
 		var script string
-		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(text, -1) {
-			script += checkedElsewhere.ReplaceAllString(block[1], "")
+		for _, block := range blocks {
+			script += checkedElsewhere.ReplaceAllString(block[1], "") + endOfBlock
 		}
-		if strings.TrimSpace(script) == "" {
+		if strings.TrimSpace(strings.ReplaceAll(script, endOfBlock, "")) == "" {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
@@ -66,7 +82,13 @@ func TestTheManualsCommandsRun(t *testing.T) {
 			if strings.Contains(script, "counters.data") {
 				d.counted("counters.data", "cycles instructions cache-references cache-misses", map[string][]int{"chase": {90, 30, 30, 20}})
 			}
-			d.sh(`perf() { HOME=$DESK command perf "$@"; }; go() { if [ $1 = run ]; then shift 2; mkgmon "$@"; else command go "$@"; fi; }` + "\n" + script)
+			_, output := d.exits(0, `perf() { HOME=$DESK command perf "$@"; }; go() { if [ $1 = run ]; then shift 2; mkgmon "$@"; else command go "$@"; fi; }`+"\nexec >&2\n"+script)
+			if slices.Contains(guides, page) {
+				outputs := strings.Split(output, "END-OF-BLOCK")
+				for i, block := range blocks {
+					checkOutput(t, outputs[i], block[2])
+				}
+			}
 		})
 	}
 }
