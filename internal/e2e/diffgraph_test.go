@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/render/verdict"
 	"github.com/mkgmon/mkgmon/internal/testkit/browser"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -41,6 +42,7 @@ func (d desk) diffGraph(status int, args string) browser.Tab {
 	page.Says("#details", view.Weight(total.Old, total.Unit)+" → "+view.Weight(total.New, total.Unit))
 
 	sections := strings.Split(strings.TrimSpace(text), "\n\n")
+	sections = slices.DeleteFunc(sections, func(s string) bool { return strings.HasPrefix(s, verdict.NextSteps) })
 	heading, _, _ := strings.Cut(sections[1], "\n")
 	page.Shows("#summary", heading)
 	if len(page.Texts("#verdict[open]")) == 0 {

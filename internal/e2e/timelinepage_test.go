@@ -42,9 +42,14 @@ func (d desk) sameAsReport(page browser.Tab) {
 	for _, r := range rows {
 		all.Add(profile.Cost{Samples: r.Samples, Weight: r.Weight})
 	}
+	hasTotals := slices.ContainsFunc(rows, func(r report.Row) bool { return r.TotalSamples > r.Samples })
 	var want []string
 	for _, r := range rows {
-		want = append(want, strings.Join([]string{view.Percent(r.Weight, all.Weight), view.Percent(r.TotalWeight, all.Weight), view.Count(r.Samples), r.Function, r.Image}, "|"))
+		cells := []string{view.Percent(r.Weight, all.Weight), view.Percent(r.TotalWeight, all.Weight), view.Count(r.Samples), r.Function, r.Image}
+		if !hasTotals {
+			cells = slices.Delete(cells, 1, 2)
+		}
+		want = append(want, strings.Join(cells, "|"))
 	}
 	slices.Sort(want)
 	page.Says("#summary", view.Cost(all, rows[0].Unit))
