@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,12 +21,15 @@ func (b *bench) convertCases() []benchCase {
 	processes := b.scripted("processes.data", record+"-F 4000 -g -- sh -c 'for i in $(seq 20000); do /bin/true; done'")
 	limited := contender{"convert, 256 open files", "prlimit --nofile=256 " + convert.script}
 	noTimeline := contender{"convert --no-timeline", convertTo + "--no-timeline LOG"}
+	oneCore := contender{"convert, one core", "taskset -c 0 " + convert.script}
 
 	return []benchCase{
+		{"Converting three seconds of a C program", b.ordinaryLog},
 		{"Converting a large Go build", b.on(b.largeLog(), 2, convert, noStacks, noTimeline, perfFlat, plainRead)},
 		{"Converting a small Go build", b.on(b.smallLog(), 2, convert, noStacks, perfFlat, perfGraph)},
+		{"Converting a small Go build, without a build-id cache", b.on(b.smallLog(), 2, uncached(convert), uncached(noStacks), uncached(perfFlat))},
 		{"Converting a small Go build, recorded with -z", b.on(zstd, 2, convert, noStacks, perfFlat)},
-		{"Converting DWARF stacks of g++", b.on(compiler, 1, convert, perfGraph)},
+		{"Converting DWARF stacks of g++", b.on(compiler, 1, convert, oneCore, perfGraph)},
 		{"Converting 20,000 short-lived processes", b.on(processes, 2, convert, noStacks, perfFlat)},
 		{"Converting three million distinct stacks, synthetic", b.on(b.distinct(), 2, convert, noStacks, perfFlat)},
 		{"Converting 2,000 images, synthetic", b.on(b.manyImages(), 1, limited, perfFlat)},
@@ -33,6 +37,23 @@ func (b *bench) convertCases() []benchCase {
 		{"Memory as the small build is stretched", b.flatMemory},
 		{"An image of 150,000 symbols", func() error { return b.symbolLoad(b.library(150_000)) }},
 	}
+}
+
+// uncached has c read /proc/kallsyms, as it must where perf has kept no copy.
+func uncached(c contender) contender {
+	return contender{c.name + ", no cache", strings.ReplaceAll(c.script, "$DIR/.debug", "$DIR/"+emptyDir)}
+}
+
+// ordinaryLog has samples in the kernel and in libc, whose debug file should be installed.
+func (b *bench) ordinaryLog() error {
+	log := b.scripted("ordinary.data", `sed 's/CLOCKS_PER_SEC \* 0.4/CLOCKS_PER_SEC * 3/' work.c >ordinary.c; gcc -O2 -g -fno-omit-frame-pointer -o ordinary ordinary.c; `+
+		record+"-F 4000 -g -- ./ordinary")
+	if err := b.on(log, 2, convert, uncached(convert), perfFlat, uncached(perfFlat))(); err != nil {
+		return err
+	}
+	size, err := treeSize(b.profileOf(log).name)
+	fmt.Printf("\nIts profile has %s.\n", humanize.Bytes(uint64(size)))
+	return err
 }
 
 // flatMemory repeats a log. That adds no stacks, so its times say little.

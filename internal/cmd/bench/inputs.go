@@ -16,6 +16,7 @@ const (
 	largeBuild = "go build std cmd/compile cmd/go; rm -r cache"
 	// profilesDir has what is made anew by each run, since it depends on mkgmon.
 	profilesDir = "profiles"
+	emptyDir    = "empty"
 )
 
 // An input is a file or folder that is made when it is first needed.

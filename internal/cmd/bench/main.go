@@ -53,7 +53,7 @@ func (b *bench) run(only string) (err error) {
 	if err := os.Chdir(b.dir); err != nil {
 		return err
 	}
-	if err := b.shell("rm -rf " + profilesDir + "; mkdir " + profilesDir); err != nil {
+	if err := b.shell("rm -rf " + profilesDir + "; mkdir -p " + profilesDir + " " + emptyDir); err != nil {
 		return err
 	}
 	for _, c := range b.cases() {
