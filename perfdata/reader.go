@@ -34,6 +34,9 @@ type Options struct {
 	// the bytes that each compressed byte may give, after the first GiB. Zero
 	// means a default that real logs do not reach.
 	MaxEvents, MaxExpansion int64
+	// BeforeReuse, if set, keeps the Stack of each snapshot valid until Next calls
+	// it, so that several can be unwound at once without a copy.
+	BeforeReuse func()
 }
 
 func (o Options) limits() limit.Set {
@@ -87,6 +90,7 @@ func newReader(log *perfrecord.Log, options Options, trustRounds bool) *Reader {
 		o := orderer{queue: queue, header: log.Header, options: options, trustRounds: trustRounds}
 		return log.Scan(queue, o.add)
 	})
+	r.stream.BeforeReuse = options.BeforeReuse
 	return r
 }
 

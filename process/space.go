@@ -42,8 +42,8 @@ func (s *Space) Find(pc uint64) *Region {
 // Len returns the number of regions.
 func (s *Space) Len() int { return s.regions.len() }
 
-// fork returns a copy of s, which shares each region until either changes it.
-func (s *Space) fork() Space { return Space{regions: s.regions.clone()} }
+// Clone returns, in constant time, a copy that later events leave as it is.
+func (s *Space) Clone() Space { return Space{regions: s.regions.clone()} }
 
 // insert adds r in place of whatever it overlaps.
 func (s *Space) insert(r Region) { s.replace(r.Start, r.End, r) }

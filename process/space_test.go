@@ -46,7 +46,7 @@ func TestAChildCopiesLittleOfItsParent(t *testing.T) {
 	}
 	var child Space
 	copied := testing.AllocsPerRun(10, func() {
-		child = parent.fork()
+		child = parent.Clone()
 		child.replace(pageRegion(100).Start+8, pageRegion(manyMappings-100).Start)
 	})
 	if copied > float64(2*maxDepth) {

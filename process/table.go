@@ -201,7 +201,7 @@ func (t *Table) fork(e *Event) {
 	if !isThread {
 		child := &proc{name: name}
 		if parent := t.procs[e.ParentPID]; parent != nil && e.Kind == Fork {
-			child.space = parent.space.fork()
+			child.space = parent.space.Clone()
 			child.executable, child.hasExecutable = parent.executable, parent.hasExecutable
 		}
 		t.procs[e.PID] = child

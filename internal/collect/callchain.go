@@ -12,22 +12,20 @@ import (
 
 // appendStack appends a sample's frames, innermost first. The sampled address
 // replaces the first of the chain, which precise events leave a little further on.
-func (p *pass) appendStack(frames []frame, e *process.Event, user *addressSpace, t *counterStats) []frame {
-	if p.unwinder == nil { // a log in pipe mode has named its machine by now
-		p.unwinder = unwind.New(p.reader.Recording(), p.table.Images(), p.unwindSources)
-	}
+// unwound is read only if the sample needs unwinding.
+func (p *pass) appendStack(frames []frame, e *process.Event, user *addressSpace, unwound *unwoundStack) []frame {
 	f, start, cause := &p.frameMapper, len(frames), unwind.Complete
 	switch e.Mode {
 	case process.User:
 		frames = append(frames, f.frame(user, e.PC, e.Time))
-		frames, cause = p.appendUserStack(frames, e, user)
+		frames, cause = p.appendUserStack(frames, e, user, unwound)
 	case process.Kernel:
 		kernel := &p.cache.kernel
 		frames = append(frames, f.frame(kernel, e.PC, e.Time))
 		if len(e.KernelChain) > 1 {
 			frames = f.appendCallers(frames, kernel, p.unwinder.KernelChain(e.KernelChain, kernel.space)[1:], 1, e.Time)
 		}
-		frames, cause = p.appendUserStack(frames, e, user)
+		frames, cause = p.appendUserStack(frames, e, user, unwound)
 	case process.GuestKernel, process.GuestUser:
 		frames = append(frames, f.reason(profile.Guest))
 	case process.Hypervisor:
@@ -43,7 +41,7 @@ func (p *pass) appendStack(frames []frame, e *process.Event, user *addressSpace,
 	}
 	if cause != unwind.Complete {
 		frames = append(frames, f.reason(profile.Truncated))
-		t.countTruncated(string(cause))
+		p.counters[e.Counter].countTruncated(string(cause))
 	}
 	return frames
 }
@@ -57,13 +55,13 @@ func (p *pass) anyFrame(user *addressSpace, pc, time uint64) frame {
 }
 
 // appendUserStack appends the user frames other than a sampled one.
-func (p *pass) appendUserStack(frames []frame, e *process.Event, user *addressSpace) ([]frame, unwind.Cause) {
+func (p *pass) appendUserStack(frames []frame, e *process.Event, user *addressSpace, unwound *unwoundStack) ([]frame, unwind.Cause) {
 	var pcs []uint64
 	var cause unwind.Cause
 	var back uint64 // how far a caller's address lies past its call
 	switch {
-	case e.Snapshot.WordSize != 0 && (len(e.UserChain) == 0 || len(e.UserChain) == 1 && len(e.Snapshot.Stack) > 0):
-		pcs, cause = p.unwinder.Unwind(user.space, &e.Snapshot, e.Time)
+	case needsUnwinding(e):
+		pcs, cause = unwound.pcs, unwound.cause
 	case len(e.UserChain) > 0:
 		pcs, cause = p.unwinder.UserChain(e.UserChain, user.space, &e.Snapshot, e.Time)
 		back = 1
@@ -90,7 +88,7 @@ func (p *pass) unwindSources(id image.ID) unwind.Sources {
 	})
 	if found.JIT != "" {
 		sources.JIT = p.resolver.JITLayout(found.JIT)
-		sources.Timed = sources.JIT.Timed && p.reader.Recording().Monotonic
+		sources.Timed = sources.JIT.Timed && p.clock.recording.Monotonic
 	}
 	return sources
 }

@@ -94,6 +94,7 @@ func (p *pass) newReader(file *logfile.Log) (reader, error) {
 	}
 	options := perfdata.Options{
 		SkipChains: p.NoStacks, UnorderedSamples: true, MaxEvents: p.Limits.Of(limit.Events), MaxExpansion: p.Limits.Of(limit.Expansion),
+		BeforeReuse: p.addWaiting,
 	}
 	if file.Pipe != nil {
 		return perfdata.NewPipeReader(file.Pipe, options)

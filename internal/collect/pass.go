@@ -34,6 +34,7 @@ type pass struct {
 	fileHints   fileHints
 	frameMapper frameMapper
 	unwinder    *unwind.Unwinder
+	waiting     []waitingSample
 
 	counters []*counterStats // by counter
 	stacks   *stackCounter
@@ -77,6 +78,7 @@ func (p *pass) run() (*process.DamageError, error) {
 			err = cmp.Or(context.Cause(p.ctx), p.checkSizes())
 		}
 	}
+	p.addWaiting()
 	damage, isDamage := errors.AsType[*process.DamageError](err)
 	if !isDamage && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -85,6 +87,9 @@ func (p *pass) run() (*process.DamageError, error) {
 }
 
 func (p *pass) apply(e *process.Event) error {
+	if e.Kind != process.Map || e.Mode == process.Kernel { // a waiting sample has only its own address space
+		p.addWaiting()
+	}
 	p.table.Apply(e)
 	p.cache.invalidate(e)
 	p.threads.observe(e)
@@ -154,7 +159,18 @@ func (p *pass) count(e *process.Event) error {
 			p.clock.untimed++
 		}
 	}
-	p.stacks.frames = p.appendStack(p.stacks.frames, e, &thread.addressSpace, t)
+	if p.unwinder == nil { // a log in pipe mode has named its machine by now
+		p.unwinder = unwind.New(p.reader.Recording(), p.table.Images(), p.unwindSources)
+	}
+	if len(p.waiting) > 0 || needsUnwinding(e) {
+		p.wait(e, thread, at)
+		return nil
+	}
+	return p.add(e, thread, at, nil)
+}
+
+func (p *pass) add(e *process.Event, thread *cachedThread, at profile.Moment, unwound *unwoundStack) error {
+	p.stacks.frames = p.appendStack(p.stacks.frames, e, &thread.addressSpace, unwound)
 	return p.stacks.add(e.Counter, uint32(thread.comm), e.Period, at)
 }
 

@@ -46,6 +46,9 @@ var errClosed = fmt.Errorf("reading the log: %w", fs.ErrClosed)
 
 // A Stream is the consumer's end. Only Close is safe for concurrent use.
 type Stream struct {
+	// BeforeReuse, if set, keeps the Data of each record valid until Next calls it.
+	BeforeReuse func()
+
 	full, empty chan *batch
 	closed      chan struct{}
 	isClosed    atomic.Bool // which is quicker to ask than closed
@@ -84,6 +87,9 @@ func start(memory int, produce func(*Queue) error) *Stream {
 // Next returns the next record, which is valid until the following call.
 func (s *Stream) Next() (*Record, error) {
 	for len(s.rest) == 0 {
+		if s.BeforeReuse != nil {
+			s.BeforeReuse()
+		}
 		var b *batch
 		select {
 		case b = <-s.full:

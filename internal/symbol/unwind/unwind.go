@@ -42,12 +42,12 @@ type Sources struct {
 	Functions func() *symtab.Table
 }
 
-// An Unwinder unwinds the samples of one log. It is not safe for concurrent use,
-// but all that it changes is its own: its tables can serve several.
+// An Unwinder unwinds the samples of one log. It is not safe for concurrent use.
 type Unwinder struct {
 	wide, narrow     *arch // of 64-bit and 32-bit threads
 	isNamed, isLinux bool
 	rowFinder
+	helpers []*Unwinder // of Each, which share its tables
 
 	// These are the current sample's.
 	space  *process.Space
@@ -56,7 +56,8 @@ type Unwinder struct {
 	pcs    []uint64
 }
 
-// New returns an Unwinder for a recording's machine. It calls find at most once for each image.
+// New returns an Unwinder for a recording's machine. It calls find at most once for
+// each image, from any goroutine.
 func New(recording *process.Recording, images *image.Set, find func(image.ID) Sources) *Unwinder {
 	u := &Unwinder{isNamed: recording.Arch != "", isLinux: recording.System == "linux", rowFinder: newRowFinder(newTables(images, find))}
 	u.wide, u.narrow = archsNamed(recording.Arch)
