@@ -47,11 +47,12 @@ func (s *seriesPages) changesOf(t *trend.Trend) []change {
 	}
 	var all []change
 	for _, section := range t.Sections {
+		totals := section.Judged.Weights(len(section.Entries))
 		shown, _ := s.Filter.Shown(section)
 		for _, f := range shown {
 			var dates []string
 			for _, c := range f.Changes() {
-				if math.Abs(c.New-c.Old) >= leastShare*float64(section.Judged.WeightIn(c.Entry)) {
+				if math.Abs(c.New-c.Old) >= leastShare*float64(totals[c.Entry]) {
 					dates = append(dates, c.Date)
 				}
 			}

@@ -37,10 +37,10 @@ func newRepeats(runs []match.Run, ignored []bool, scaleTo float64) *repeats {
 			each.weights[i] += float64(cost.Weight) * each.scale
 			r.sums[i].Add(cost)
 		}
-		for _, cell := range run.Cells {
-			add(int(cell.Function), cell.Cost)
-			if !ignored[cell.Function] {
-				add(total, cell.Cost)
+		for function, cost := range run.Costs() {
+			add(int(function), cost)
+			if !ignored[function] {
+				add(total, cost)
 			}
 		}
 		r.all.Add(run.Total)

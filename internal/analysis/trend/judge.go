@@ -58,8 +58,8 @@ func (s *Section) judge(o compare.Options, totalSpread float64) {
 // samples of a function and some percent of their total.
 func (s *Section) isTestable(f *Series, percent float64) bool {
 	least, count := noise.Testable/2*noise.MeanPeriod(f.sum, s.Total.sum), 0
-	for _, p := range f.points {
-		if float64(p.weight) >= max(least, s.totals[p.entry]*percent/100) {
+	for entry, weight := range f.points {
+		if weight > 0 && float64(weight) >= max(least, s.totals[entry]*percent/100) {
 			count++
 		}
 	}
@@ -148,7 +148,8 @@ func (s *Section) margin(series *Series) float64 {
 	f := series.Fit
 	test := f.test(f.Levels[f.Baseline], f.latest())
 	test.Old.Runs, test.New.Runs = nights, nights
-	nightly := s.byNight(func(entry int) float64 { return float64(series.WeightIn(entry)) / s.Factors[entry] })
+	recorded := series.Weights(len(s.Entries))
+	nightly := s.byNight(func(entry int) float64 { return float64(recorded[entry]) / s.Factors[entry] })
 	return test.Margin() + max(0, noise.Average(nightly[len(nightly)-nights:])-f.latest().Weight)
 }
 
@@ -177,16 +178,26 @@ func (s *Section) acceptedBetween(before, after int) float64 {
 // small for steps that only one of the nights has, as diff does.
 func (s *Section) netBetween(before, after int) (net float64) {
 	first, second := s.Nights[before][0], s.Nights[after][0]
-	for _, f := range s.Functions {
+	then, now := s.weightsIn(first), s.weightsIn(second)
+	for i, f := range s.byIndex {
 		switch {
-		case f.Ignored:
+		case f == nil || f.Ignored:
 		case len(f.Changes()) > 0 && after == len(s.Nights)-1:
 			net += f.Fit.standing() - f.Fit.weightAt(before)
 		case len(f.Changes()) > 0:
 			net += f.Fit.weightAt(after) - f.Fit.weightAt(before)
-		case f.WeightIn(first) == 0 || f.WeightIn(second) == 0:
-			net += float64(f.WeightIn(second))/s.Factors[second] - float64(f.WeightIn(first))/s.Factors[first]
+		case then[i] == 0 || now[i] == 0:
+			net += float64(now[i])/s.Factors[second] - float64(then[i])/s.Factors[first]
 		}
 	}
 	return net
+}
+
+// weightsIn returns the recorded weights of one entry, in the order of byIndex.
+func (s *Section) weightsIn(entry int) []uint64 {
+	weights := make([]uint64, len(s.byIndex))
+	for function, cost := range s.runs[entry].Costs() {
+		weights[function] += cost.Weight
+	}
+	return weights
 }

@@ -2,11 +2,14 @@ package trend
 
 import (
 	"cmp"
+	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // widestMachine bounds the spread of the factor, so that no machine hides a tripling.
@@ -67,6 +70,7 @@ const (
 
 // A window is some successive runs, and their baseline costs.
 type window struct {
+	runs  []*match.Run
 	total noise.Mean
 	// voters are indexes of functions. Each has its weight in every run, and their median.
 	voters   []int
@@ -80,14 +84,16 @@ type window struct {
 func (s *Section) followMachine(runs []*match.Run, ignored []bool) {
 	var ratios noise.Ratios
 	var previous *window
-	windows, factor := max(1, len(runs)/windowRuns), 1.0
-	for i := range windows {
-		some := runs[i*len(runs)/windows : (i+1)*len(runs)/windows]
-		current := s.windowOf(some, ignored)
+	windows, factor := make([]*window, max(1, len(runs)/windowRuns)), 1.0
+	_ = parallel.For(context.Background(), runtime.GOMAXPROCS(0), len(windows), func(i int) error {
+		windows[i] = s.windowOf(runs[i*len(runs)/len(windows):(i+1)*len(runs)/len(windows)], ignored)
+		return nil
+	})
+	for _, current := range windows {
 		if previous != nil {
 			factor *= previous.factorOf(current, &ratios)
 		}
-		for at, run := range some {
+		for at, run := range current.runs {
 			ratios.Start(current.total, s.totalOf(run))
 			for voter, baseline := range current.baseline {
 				ratios.Add(baseline, current.weights[voter][at])
@@ -108,11 +114,11 @@ func (s *Section) windowOf(runs []*match.Run, ignored []bool) *window {
 	for _, run := range runs {
 		total := s.totalOf(run)
 		totals, periods = append(totals, total.Weight), append(periods, total.Period)
-		for _, cell := range run.Cells {
-			sums[cell.Function] += float64(cell.Weight)
+		for function, cost := range run.Costs() {
+			sums[function] += float64(cost.Weight)
 		}
 	}
-	w := &window{total: noise.Mean{Weight: noise.Median(totals), Period: noise.Median(periods), Runs: len(runs)}}
+	w := &window{runs: runs, total: noise.Mean{Weight: noise.Median(totals), Period: noise.Median(periods), Runs: len(runs)}}
 	weightsOf := make([][]float64, len(ignored))
 	for function, sum := range sums {
 		if !ignored[function] && sum > leastVoter*w.total.Weight*float64(len(runs)) {
@@ -122,9 +128,9 @@ func (s *Section) windowOf(runs []*match.Run, ignored []bool) *window {
 		}
 	}
 	for at, run := range runs {
-		for _, cell := range run.Cells {
-			if weights := weightsOf[cell.Function]; weights != nil {
-				weights[at] += float64(cell.Weight)
+		for function, cost := range run.Costs() {
+			if weights := weightsOf[function]; weights != nil {
+				weights[at] += float64(cost.Weight)
 			}
 		}
 	}

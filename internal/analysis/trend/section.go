@@ -35,8 +35,10 @@ type Section struct {
 	// Functions has the regressions first, the largest first, then the accepted, then the rest by cost.
 	Functions []*Series
 
-	totals  []float64 // Judged's weight in each entry
-	periods []float64 // the mean of each entry's samples
+	runs    map[int]*match.Run // by entry
+	byIndex []*Series          // by index in the runs' table; nil for a function without a cost
+	totals  []float64          // Judged's weight in each entry
+	periods []float64          // the mean of each entry's samples
 	// undecided is a rise of the recorded total that may be the machine's, or nil.
 	undecided      *compare.Rise
 	undecidedNight int
@@ -80,7 +82,7 @@ func newSection(series archive.Series, event *match.Event, table *match.Table, i
 		}
 		s.judge(o, o.LeastSpread())
 		if !s.hasRegression() {
-			s.judgeRecordedTotal(runs, ignored, o)
+			s.judgeRecordedTotal(ignored, o)
 		}
 	}
 	slices.SortFunc(s.Functions, func(a, b *Series) int {
@@ -164,35 +166,29 @@ func (s *Section) withEntry(days [][]int, entry int) [][]int {
 	return days
 }
 
-// gather turns the runs' cells into a series for each function.
+// gather turns the runs' costs into a series for each function.
 func (s *Section) gather(event *match.Event, functions []match.Function, ignored []bool) {
-	counts := make([]int, len(functions))
-	for _, run := range event.Runs {
-		for _, cell := range run.Cells {
-			counts[cell.Function]++
-		}
-	}
-	byIndex := make([]*Series, len(functions))
-	for i, count := range counts {
-		if count > 0 {
-			byIndex[i] = &Series{Function: functions[i], Ignored: ignored[i], points: make([]point, 0, count)}
-			s.Functions = append(s.Functions, byIndex[i])
-		}
-	}
+	s.byIndex, s.runs = make([]*Series, len(functions)), make(map[int]*match.Run)
 	s.Total = &Series{Function: match.Function{Name: compare.TotalName}}
 	s.Judged, s.totals = &Series{Function: s.Total.Function}, make([]float64, len(s.Entries))
 	s.periods = make([]float64, len(s.Entries))
-	for _, run := range event.Runs {
+	for i := range event.Runs {
+		run := &event.Runs[i]
+		s.runs[run.Index] = run
 		s.Total.add(run.Index, run.Total)
 		s.periods[run.Index] = noise.MeanPeriod(run.Total, run.Total)
 		var judged profile.Cost
-		for _, cell := range run.Cells {
-			byIndex[cell.Function].add(run.Index, cell.Cost)
-			if !ignored[cell.Function] {
-				judged.Add(cell.Cost)
+		for function, cost := range run.Costs() {
+			if s.byIndex[function] == nil {
+				s.byIndex[function] = &Series{Function: functions[function], Ignored: ignored[function]}
+			}
+			s.byIndex[function].add(run.Index, cost)
+			if !ignored[function] {
+				judged.Add(cost)
 			}
 		}
 		s.Judged.add(run.Index, judged)
 		s.totals[run.Index] = float64(judged.Weight)
 	}
+	s.Functions = slices.DeleteFunc(slices.Clone(s.byIndex), func(f *Series) bool { return f == nil })
 }

@@ -1,12 +1,12 @@
 package trend
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
+	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -17,15 +17,12 @@ type Series struct {
 	// Fit is nil for a series with too few nights or samples to judge.
 	Fit *Fit
 
-	// points leaves out the entries without samples: most, for generated names.
-	points   []point
-	sum      profile.Cost
-	accepted []acceptedStep
-}
-
-type point struct {
-	entry  int
-	weight uint64
+	// packed has all points but the last, each as its weight and the distance to the next entry.
+	packed     wire.Writer
+	lastEntry  int
+	lastWeight uint64
+	sum        profile.Cost
+	accepted   []acceptedStep
 }
 
 // A Fit is the partition that describes a series.
@@ -63,31 +60,34 @@ type Change struct {
 	Accepted string
 }
 
+// add takes the entries in order.
 func (s *Series) add(entry int, cost profile.Cost) {
 	s.sum.Add(cost)
-	if last := len(s.points) - 1; last >= 0 && s.points[last].entry == entry {
-		s.points[last].weight += cost.Weight
-	} else {
-		s.points = append(s.points, point{entry, cost.Weight})
+	if entry != s.lastEntry {
+		s.packed.Uint(s.lastWeight)
+		s.packed.Len(entry - s.lastEntry)
+		s.lastEntry, s.lastWeight = entry, 0
 	}
+	s.lastWeight += cost.Weight
+}
+
+// points yields the first entry, and each later one that has samples, with its weight.
+func (s *Series) points(yield func(entry int, weight uint64) bool) {
+	for r, entry := wire.NewReader(s.packed), 0; r.Left() > 0; entry += int(r.Uint()) {
+		if !yield(entry, r.Uint()) {
+			return
+		}
+	}
+	yield(s.lastEntry, s.lastWeight)
 }
 
 // Weights returns the recorded weight of each of so many entries.
 func (s *Series) Weights(entries int) []uint64 {
 	weights := make([]uint64, entries)
-	for _, p := range s.points {
-		weights[p.entry] = p.weight
+	for entry, weight := range s.points {
+		weights[entry] = weight
 	}
 	return weights
-}
-
-// WeightIn returns the recorded weight of one entry.
-func (s *Series) WeightIn(entry int) uint64 {
-	i, ok := slices.BinarySearchFunc(s.points, entry, func(p point, entry int) int { return cmp.Compare(p.entry, entry) })
-	if !ok {
-		return 0
-	}
-	return s.points[i].weight
 }
 
 // Rise returns the rise that still stands, or nil.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
-	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 )
@@ -22,7 +21,6 @@ const (
 // factor absorbs a rise that is spread over most functions, which is looked for here.
 type recordedTotals struct {
 	*Section
-	runs      map[int]*match.Run // by entry
 	ignored   []bool
 	hasFactor bool
 	// totals, by entry, and nightly count the accepted cost of functions as if it had always been there.
@@ -42,8 +40,8 @@ type recordedStep struct {
 
 // judgeRecordedTotal is for a section in which nothing regressed. If the total rose all the same, and
 // no machine explains that, it leaves the rise in the costs and judges again. Else the rise is undecided.
-func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compare.Options) {
-	t := recordedTotals{Section: s, runs: make(map[int]*match.Run), ignored: ignored, hasFactor: o.HasMachineFactor(s.Name), totals: slices.Clone(s.totals)}
+func (s *Section) judgeRecordedTotal(ignored []bool, o compare.Options) {
+	t := recordedTotals{Section: s, ignored: ignored, hasFactor: o.HasMachineFactor(s.Name), totals: slices.Clone(s.totals)}
 	for night, entries := range s.Nights {
 		for _, entry := range entries {
 			t.totals[entry] += s.acceptedBetween(night, len(s.Nights)-1) * s.Factors[entry]
@@ -52,9 +50,6 @@ func (s *Section) judgeRecordedTotal(runs []*match.Run, ignored []bool, o compar
 	t.nightly = s.byNight(func(entry int) float64 { return t.totals[entry] })
 	for _, step := range s.Judged.accepted {
 		t.start = max(t.start, step.night)
-	}
-	for _, run := range runs {
-		t.runs[run.Index] = run
 	}
 	step, ok := t.largestStep(o.Gate.Limit())
 	if !ok {
@@ -132,8 +127,8 @@ func (t recordedTotals) fasterHalf(from, to int) []noise.Mean {
 	means, count := make([]noise.Mean, len(t.ignored)+1), float64(len(entries))
 	total := &means[len(t.ignored)]
 	for _, entry := range entries {
-		for _, cell := range t.runs[entry].Cells {
-			means[cell.Function].Weight += float64(cell.Weight) / count
+		for function, cost := range t.runs[entry].Costs() {
+			means[function].Weight += float64(cost.Weight) / count
 		}
 		total.Weight += t.totals[entry] / count
 		total.Period += t.periods[entry] / count

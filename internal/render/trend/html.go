@@ -167,8 +167,9 @@ func (pg Page) plotOf(s *trend.Section, f *trend.Series, dayOf []int) plot {
 		Key: key.Plot(), Function: safetext.Line(f.Name), Image: safetext.Line(f.Image),
 		Levels: []plotLevel{}, Steps: []plotStep{},
 	}
+	recorded := f.Weights(len(s.Entries))
 	for _, entry := range slices.Concat(s.Days...) {
-		p.Values = append(p.Values, f.WeightIn(entry))
+		p.Values = append(p.Values, recorded[entry])
 	}
 	if f.Fit == nil {
 		return p

@@ -24,9 +24,9 @@ func Report(t *trend.Trend, filter Filter) verdict.Report {
 			{Heading: "FUNCTION", Fit: table.Name}, {Heading: "IMAGE", Fit: table.Path},
 		}}
 		for _, f := range shown {
-			lastDay := s.Days[len(s.Days)-1]
-			latest := view.Weight(f.WeightIn(lastDay[len(lastDay)-1]), s.Unit)
-			section.Rows = append(section.Rows, []string{sparkline(s, f), latest, regressed(s, f), f.Name, f.Image})
+			recorded, lastDay := f.Weights(len(s.Entries)), s.Days[len(s.Days)-1]
+			latest := view.Weight(recorded[lastDay[len(lastDay)-1]], s.Unit)
+			section.Rows = append(section.Rows, []string{sparkline(s, recorded), latest, regressed(s, f), f.Name, f.Image})
 			if f.Rise() != nil {
 				section.Changed = append(section.Changed, section.Rows[len(section.Rows)-1])
 			}
@@ -60,13 +60,13 @@ func regressed(s *trend.Section, f *trend.Series) string {
 }
 
 // sparkline shows the recorded costs. It is scaled from zero, so that noise looks as small as it is.
-func sparkline(s *trend.Section, f *trend.Series) string {
+func sparkline(s *trend.Section, recorded []uint64) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	var means []float64
 	for days := range slices.Chunk(s.Days, (len(s.Days)+maxSparkWidth-1)/maxSparkWidth) {
 		var weights []float64
 		for _, entry := range slices.Concat(days...) {
-			weights = append(weights, float64(f.WeightIn(entry)))
+			weights = append(weights, float64(recorded[entry]))
 		}
 		means = append(means, noise.Average(weights))
 	}

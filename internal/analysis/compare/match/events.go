@@ -2,10 +2,12 @@ package match
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -21,35 +23,58 @@ type Event struct {
 type Run struct {
 	Index           int // among the runs that were added
 	Total, Nameless profile.Cost
-	// Cells are in no order, and a function may have several.
-	Cells []Cell
 	// Uncounted reports that the input had no counts of samples. Its Samples are then nominal.
 	Uncounted bool
 
 	name, model string // of the event in the run's profile
+	parts       []part
 }
 
-// A Cell is some of a function's self cost.
-type Cell struct {
-	Function int32 // index in Table.Functions
+// Costs yields self costs by index in Table.Functions, in no order. A function may have several.
+func (r *Run) Costs() iter.Seq2[int32, profile.Cost] {
+	return func(yield func(int32, profile.Cost) bool) {
+		for i := range r.parts {
+			for cell, cost := range r.parts[i].withCosts {
+				if !yield(cell.function, cost) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A part is the cells of one image in one event of a run.
+type part struct {
+	image int32
+	cells []cell
+	// costs are varints, since a long trend has millions: each cell's samples, and its weight less so many periods.
+	costs  []byte
+	period uint64
+}
+
+// A cell is a symbol that has some self cost.
+type cell struct {
+	function int32 // index in Table.Functions
 	symbol   int32
-	profile.Cost
+}
+
+func (p *part) withCosts(yield func(*cell, profile.Cost) bool) {
+	r := wire.NewReader(p.costs)
+	for i := range p.cells {
+		samples := r.Uint()
+		if !yield(&p.cells[i], profile.Cost{Samples: samples, Weight: samples*p.period + r.Uint()}) {
+			return
+		}
+	}
 }
 
 // nominalSamples is what a run without counts is taken to have. It is so many that
 // the spread between repeats or nights decides, and so few that a speck is not judged.
 const nominalSamples = 10_000
 
-// assumeSamples gives each cost its share of nominalSamples.
-func (r *Run) assumeSamples() {
-	share := func(c profile.Cost) uint64 {
-		return uint64(math.Ceil(nominalSamples * float64(c.Weight) / float64(max(r.Total.Weight, 1))))
-	}
-	r.Uncounted, r.Total.Samples, r.Nameless.Samples = true, 0, share(r.Nameless)
-	for i := range r.Cells {
-		r.Cells[i].Samples = share(r.Cells[i].Cost)
-		r.Total.Samples += r.Cells[i].Samples
-	}
+// nominalShare returns a cost's share of nominalSamples.
+func (r *Run) nominalShare(c profile.Cost) uint64 {
+	return uint64(math.Ceil(nominalSamples * float64(c.Weight) / float64(max(r.Total.Weight, 1))))
 }
 
 func withRun(events []*Event, key totals.EventKey, run Run) []*Event {

@@ -223,8 +223,8 @@ func (m *Matcher) contents(p programs, run int, wanted func(path string) bool) [
 		if !ok {
 			c = content{path: path, byStem: make(map[string]float64)}
 		}
-		for _, cell := range part.cells {
-			share := float64(cell.Samples) / float64(max(m.samples[run], 1))
+		for cell, cost := range part.withCosts {
+			share := float64(cost.Samples) / float64(max(m.samples[run], 1))
 			c.share += share
 			c.byStem[m.symbols[cell.symbol].Stem] += share
 		}

@@ -50,12 +50,12 @@ func tableOf(runs ...totals.Totals) *Table {
 func rowsBy(t *Table, key func(Function) string) rows {
 	all := make(rows)
 	for _, run := range t.Events[0].Runs {
-		for _, cell := range run.Cells {
-			name := key(t.Functions[cell.Function])
+		for function, cost := range run.Costs() {
+			name := key(t.Functions[function])
 			if all[name] == nil {
 				all[name] = make([]uint64, len(t.Events[0].Runs))
 			}
-			all[name][run.Index] += cell.Samples
+			all[name][run.Index] += cost.Samples
 		}
 	}
 	return all

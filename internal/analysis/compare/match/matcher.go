@@ -8,10 +8,12 @@ package match
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -30,12 +32,6 @@ type Matcher struct {
 	// By run:
 	parts   [][]part
 	samples []uint64
-}
-
-// A part is the cells of one image in one event of a run.
-type part struct {
-	image int32
-	cells []Cell
 }
 
 // A symbol is a name and an origin, in whichever images and runs have them.
@@ -68,19 +64,8 @@ func (m *Matcher) Add(t totals.Totals) {
 	var samples uint64
 	for i := range t.Events {
 		e := &t.Events[i]
-		run := Run{Index: len(m.parts), Cells: make([]Cell, 0, countFunctions(e)), name: e.Name, model: e.CPUModel}
-		run.Total, run.Nameless = e.Sum()
-		for _, img := range e.Images {
-			key, start := withInjectedAsJIT(img.ImageKey), len(run.Cells)
-			d := conventionOf(key, t.Folded)
-			for _, f := range img.Functions {
-				run.Cells = append(run.Cells, Cell{symbol: m.symbolID(f.Identity, d), Cost: f.Cost})
-			}
-			parts = append(parts, part{m.imageID(key), run.Cells[start:]})
-		}
-		if e.Uncounted {
-			run.assumeSamples()
-		}
+		run := m.newRun(e, t.Folded)
+		parts = append(parts, run.parts...)
 		samples += run.Total.Samples
 		key := e.EventKey
 		key.Name = strings.TrimSuffix(key.Name, "@"+e.CPUModel) // as in a sum of several models
@@ -90,11 +75,27 @@ func (m *Matcher) Add(t totals.Totals) {
 	m.samples = append(m.samples, samples)
 }
 
-func countFunctions(e *totals.Event) (n int) {
-	for _, img := range e.Images {
-		n += len(img.Functions)
+func (m *Matcher) newRun(e *totals.Event, isFolded bool) Run {
+	run := Run{Index: len(m.parts), Uncounted: e.Uncounted, name: e.Name, model: e.CPUModel}
+	if run.Total, run.Nameless = e.Sum(); e.Uncounted {
+		run.Total.Samples, run.Nameless.Samples = 0, run.nominalShare(run.Nameless)
 	}
-	return n
+	var costs wire.Writer
+	for _, img := range e.Images {
+		key, cells := withInjectedAsJIT(img.ImageKey), make([]cell, len(img.Functions))
+		d := conventionOf(key, isFolded)
+		for i, f := range img.Functions {
+			cells[i].symbol = m.symbolID(f.Identity, d)
+			if e.Uncounted {
+				f.Samples = run.nominalShare(f.Cost)
+				run.Total.Samples += f.Samples
+			}
+			costs.Uint(f.Samples)
+			costs.Uint(f.Weight - f.Samples*e.Period)
+		}
+		run.parts, costs = append(run.parts, part{m.imageID(key), cells, slices.Clone(costs), e.Period}), costs[:0]
+	}
+	return run
 }
 
 func conventionOf(key totals.ImageKey, isFolded bool) convention {

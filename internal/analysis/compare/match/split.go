@@ -13,7 +13,7 @@ import (
 type member struct {
 	imageInRun
 	*symbol
-	cell *Cell
+	cell *cell
 	// build is equal for the runs of one build, and is lower for newer ones.
 	build int
 	share float64 // of the run's samples
@@ -38,7 +38,7 @@ func (t *Table) split(ambiguous []bool) {
 				if _, ok := ids[f]; !ok {
 					ids[f] = t.addRelative(int32(id), f, len(ids) == 0)
 				}
-				line.members[i].cell.Function = ids[f]
+				line.members[i].cell.function = ids[f]
 			}
 		}
 	}
@@ -70,10 +70,10 @@ func (t *Table) membersOf(ambiguous []bool) [][]member {
 			if _, ok := builds[build]; !ok {
 				builds[build] = -len(builds)
 			}
-			for i := range part.cells {
-				if cell := &part.cells[i]; ambiguous[cell.Function] {
-					share := float64(cell.Samples) / float64(max(m.samples[run], 1))
-					members[cell.Function] = append(members[cell.Function], member{here, &m.symbols[cell.symbol], cell, builds[build], share})
+			for cell, cost := range part.withCosts {
+				if ambiguous[cell.function] {
+					share := float64(cost.Samples) / float64(max(m.samples[run], 1))
+					members[cell.function] = append(members[cell.function], member{here, &m.symbols[cell.symbol], cell, builds[build], share})
 				}
 			}
 		}

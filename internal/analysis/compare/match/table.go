@@ -93,7 +93,7 @@ func (t *Table) findFamilies() (ambiguous []bool) {
 					other := &m.symbols[last[id].symbol]
 					ambiguous[id] = ambiguous[id] || other.shown != s.shown || last[id].imageInRun == here && other.Origin != s.Origin
 				}
-				cell.Function, last[id] = id, lastSeen{here, cell.symbol}
+				cell.function, last[id] = id, lastSeen{here, cell.symbol}
 			}
 		}
 	}
@@ -121,7 +121,7 @@ func (t *Table) Follow(then Function, runs []int) Function {
 				continue
 			}
 			for _, cell := range part.cells {
-				if f, name := t.Functions[cell.Function], m.symbols[cell.symbol].shown; name == then.Name || name+f.label == then.Name {
+				if f, name := t.Functions[cell.function], m.symbols[cell.symbol].shown; name == then.Name || name+f.label == then.Name {
 					return f
 				}
 			}
@@ -171,9 +171,9 @@ func (t *Table) sampledIn(run int) sampled {
 	s := sampled{make(map[sampledSymbol]int32), make(map[[2]string]int32), make(map[int32]bool)}
 	for _, part := range t.matcher.parts[run] {
 		for _, cell := range part.cells {
-			program, name := t.Functions[cell.Function].Image, t.matcher.symbols[cell.symbol].shown
-			s.bySymbol[sampledSymbol{program, cell.symbol}] = cell.Function
-			s.byName[[2]string{program, name}], s.has[cell.Function] = cell.Function, true
+			program, name := t.Functions[cell.function].Image, t.matcher.symbols[cell.symbol].shown
+			s.bySymbol[sampledSymbol{program, cell.symbol}] = cell.function
+			s.byName[[2]string{program, name}], s.has[cell.function] = cell.function, true
 		}
 	}
 	return s
