@@ -2,11 +2,7 @@
 // strings of mkgmon's own formats, words of either byte order, and ELF notes.
 package wire
 
-import (
-	"encoding/binary"
-	"errors"
-	"math/bits"
-)
+import "errors"
 
 // ErrMalformed reports data that is cut short or holds an impossible value.
 var ErrMalformed = errors.New("data is cut short or malformed")
@@ -14,23 +10,12 @@ var ErrMalformed = errors.New("data is cut short or malformed")
 // A Writer is a buffer that values are appended to.
 type Writer []byte
 
-// Uint appends v.
+// Uint appends v. Assigning the result of binary.AppendUvarint would cost a write barrier.
 func (w *Writer) Uint(v uint64) {
-	if v < 0x80 {
-		*w = append(*w, byte(v))
-		return
+	for ; v >= 0x80; v >>= 7 {
+		*w = append(*w, byte(v)|0x80)
 	}
-	at := len(*w)
-	if v >= 1<<28 || cap(*w)-at < 4 {
-		*w = binary.AppendUvarint(*w, v)
-		return
-	}
-	// The same bytes, with no branch on their number, which could not be predicted.
-	size := (bits.Len64(v) + 6) / 7
-	digits := v&0x7f | v<<1&0x7f00 | v<<2&0x7f0000 | v<<3&0x7f000000
-	more := uint64(0x808080) >> (8 * (4 - size) & 63)
-	binary.LittleEndian.PutUint32((*w)[at:at+4], uint32(digits|more))
-	*w = (*w)[:at+size]
+	*w = append(*w, byte(v))
 }
 
 // Int appends v, in few bytes if it is near zero.
