@@ -13,7 +13,7 @@ import (
 
 const (
 	// gcPercent is low to keep the peak down. Few large tables have pointers, so collecting is cheap.
-	gcPercent = 50
+	gcPercent = 40
 	// startOfHeap is about what a short run allocates.
 	startOfHeap = 64 << 20
 	// firstCollection is the allocation that it waits for. More would raise the peak.

@@ -12,7 +12,7 @@ import (
 )
 
 // DefaultStackBudget is the memory for stacks unless the user raises it.
-const DefaultStackBudget = 64 << 20
+const DefaultStackBudget = 32 << 20
 
 // A Builder makes a Profile. It takes stacks in any order, made of numbers that
 // the caller chooses, and only at the end a [Draft] that says what the numbers

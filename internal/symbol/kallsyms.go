@@ -25,7 +25,7 @@ const (
 
 // kallsyms is a copy of /proc/kallsyms.
 type kallsyms struct {
-	text    string
+	names   strings.Builder           // of the code, which take half the memory of the text
 	lines   map[string][]kernelSymbol // by the image's Path
 	anchors map[image.Anchor]uint64
 }
@@ -34,7 +34,7 @@ type kallsyms struct {
 // One that is not code has no name: it only ends the function before.
 type kernelSymbol struct {
 	addr               uint64
-	nameStart, nameEnd uint32 // in the text
+	nameStart, nameEnd uint32 // in names
 }
 
 // readKallsyms reads lines of "ADDRESS TYPE name [module]".
@@ -43,12 +43,13 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kallsyms{text, make(map[string][]kernelSymbol), make(map[image.Anchor]uint64)}
+	k := &kallsyms{lines: make(map[string][]kernelSymbol), anchors: make(map[image.Anchor]uint64)}
+	k.names.Grow(len(text) * 3 / 5)
 	owner, list := kernelPath, make([]kernelSymbol, 0, strings.Count(text, "\n")+1)
 	var anyAddress uint64
-	number, lineEnd := 0, 0
+	number := 0
 	for raw := range strings.Lines(text) {
-		number, lineEnd = number+1, lineEnd+len(raw)
+		number++
 		line := strings.TrimSpace(raw)
 		if line == "" || line[0] == '#' {
 			continue
@@ -66,7 +67,7 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 		module = cmp.Or(module, kernelPath)
 		if module != owner {
 			k.lines[owner] = list
-			owner, list = module, k.lines[module]
+			owner, list = strings.Clone(module), k.lines[module]
 		}
 		anchor, isAnchor := kernelAnchor(name)
 		if isAnchor && owner == kernelPath {
@@ -75,8 +76,8 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 		symbol := kernelSymbol{addr: addr}
 		isCode := kind == "t" || kind == "T" || kind == "w" || kind == "W"
 		if isCode && name[0] != '$' || isAnchor {
-			start := lineEnd - len(raw) + strings.IndexByte(raw, line[0]) + len(line) - len(rest)
-			symbol.nameStart, symbol.nameEnd = uint32(start), uint32(start+len(name))
+			symbol.nameStart, symbol.nameEnd = uint32(k.names.Len()), uint32(k.names.Len()+len(name))
+			k.names.WriteString(name)
 		}
 		list, anyAddress = append(list, symbol), anyAddress|addr
 	}
@@ -104,7 +105,7 @@ func (k *kallsyms) table(path, arch string) (*symtab.Table, error) {
 	for i, s := range list {
 		// Among the names of one address perf shows the last.
 		if s.nameEnd > 0 {
-			name = k.text[s.nameStart:s.nameEnd]
+			name = k.names.String()[s.nameStart:s.nameEnd]
 		}
 		end := s.addr | (elflayout.PageSize - 1)
 		if i+1 < len(list) && list[i+1].addr-s.addr <= maxFuncSize {

@@ -24,7 +24,7 @@ import (
 // its anchor is in other code, and its offset would give away the kernel's place.
 const MaxKernelOffset = 256 << 20
 
-// tableMemory holds the tables of a kernel and a few large programs.
+// tableMemory holds the tables of a few large programs.
 const tableMemory = 16 << 20
 
 // A Resolver names images, which stay valid after it is closed. It is safe for concurrent use.
@@ -150,6 +150,10 @@ func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
 	}
 	if err != nil || table == nil {
 		table, loaded.absent, loaded.origins = symtab.Nameless(), true, nil
+	}
+	if key.Kallsyms != "" { // its names stay in memory anyway
+		loaded.symbols = table.Load
+		return loaded, nil
 	}
 	loaded.symbols, err = table.Store(&r.spool)
 	return loaded, err

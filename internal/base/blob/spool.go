@@ -11,7 +11,7 @@ import (
 )
 
 // defaultMemory is enough for the stacks of a usual profile.
-const defaultMemory = 4 << 20
+const defaultMemory = 2 << 20
 
 // A Spool stores blobs in memory while they are few, and then in one temporary
 // file, which goes when the last Blob that uses it is collected. The zero value
