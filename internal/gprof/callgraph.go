@@ -20,20 +20,15 @@ type callGraph struct {
 	// nodes starts with the profile's functions. Per-caller nodes follow, each with
 	// a site of its own, past the external one.
 	nodes     []node
-	perCaller map[callContext]profile.LocationID
+	splits    []bool // by function: it is in no stack itself, since each caller has a node for it
+	perCaller map[node]profile.LocationID
 	self      []profile.Cost // by site
 	// hasCalls reports that the arcs' samples are calls, which the program itself counted.
 	hasCalls bool
 }
 
-// A node is an entry of gprof's call graph.
+// A node is an entry of gprof's call graph: a function, and for a per-caller node how that was reached.
 type node struct {
-	callContext
-	splits bool // it is in no stack itself, since each caller has a node for it
-}
-
-// A callContext is a function, and for a per-caller node how that was reached.
-type callContext struct {
 	function int32
 	caller   int32 // the nearest node above that is not per-caller, or none
 	depth    int32 // from that caller, in per-caller nodes; 0 for any other node
@@ -51,17 +46,17 @@ var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_
 func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {
 	g := &callGraph{
 		arcWalk: arcWalk{arcCounter: newArcCounter(p, e, 1)}, nodes: make([]node, len(functions)),
-		perCaller: make(map[callContext]profile.LocationID),
+		splits: make([]bool, len(functions)), perCaller: make(map[node]profile.LocationID),
 	}
 	for id, f := range functions {
-		g.nodes[id] = node{callContext{function: int32(id)}, f.Name == symtab.Unknown || asyncEntry.MatchString(f.Name)}
+		g.nodes[id].function, g.splits[id] = int32(id), f.Name == symtab.Unknown || asyncEntry.MatchString(f.Name)
 	}
 	for id := range p.Locations {
 		g.sites[id] = siteInfo{functions[p.Locations[id].Func.ID].same, 0, none, none}
 	}
 	g.self = make([]profile.Cost, len(g.sites), cap(g.sites))
 	for _, self := range e.Self {
-		if !g.nodes[g.sites[self.Location].node].splits {
+		if !g.splits[g.sites[self.Location].node] {
 			g.self[self.Location] = self.Cost
 		}
 	}
@@ -80,14 +75,14 @@ func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*
 // add is arcWalk.visit where every frame has an arc.
 func (g *callGraph) add(s profile.Stack) {
 	g.leave(s.Shared)
-	g.frames, g.path = g.frames[:s.Shared], slices.Grow(g.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
+	g.frames, g.path = append(g.frames[:s.Shared], s.Frames[s.Shared:]...), slices.Grow(g.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
 	caller, isFull := g.external, g.hasTooManyArcs()
 	if s.Shared > 0 {
 		caller = g.frames[s.Shared-1]
 	}
 	for depth := s.Shared; depth < len(s.Frames); depth++ {
 		site := s.Frames[depth]
-		if id := g.sites[site].node; g.nodes[id].splits {
+		if id := g.sites[site].node; g.splits[id] {
 			site = g.siteBelow(caller, id)
 		}
 		at := &g.path[depth]
@@ -96,7 +91,7 @@ func (g *callGraph) add(s profile.Stack) {
 			at.arc = g.arc(caller, site)
 			g.enter(int32(depth))
 		}
-		g.frames, caller = append(g.frames, site), site
+		g.frames[depth], caller = site, site
 	}
 	g.path[len(g.path)-1].cost.Add(s.Cost)
 	if caller > g.external {
@@ -113,7 +108,7 @@ func (g *callGraph) hasTooManyArcs() bool {
 // siteBelow returns the site of a function's per-caller node, given the site that
 // calls it. The depth keeps two images that call each other from making a cycle.
 func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile.LocationID {
-	context := callContext{function, g.sites[caller].node, 1}
+	context := node{function, g.sites[caller].node, 1}
 	if caller > g.external {
 		above := g.nodes[context.caller]
 		if above.function == function {
@@ -126,7 +121,7 @@ func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile
 		site = profile.LocationID(len(g.sites))
 		g.perCaller[context] = site
 		g.sites, g.self = append(g.sites, siteInfo{int32(len(g.nodes)), 0, none, none}), append(g.self, profile.Cost{})
-		g.nodes = append(g.nodes, node{callContext: context})
+		g.nodes = append(g.nodes, context)
 	}
 	return site
 }
@@ -159,7 +154,7 @@ func (g *callGraph) rejoinEntries(functions []function) {
 	}
 	for _, id := range entries {
 		if n := g.nodes[id]; !isBelow[id] {
-			g.sites[g.perCaller[n.callContext]].node = n.function
+			g.sites[g.perCaller[n]].node = n.function
 		}
 	}
 }
