@@ -48,7 +48,7 @@ func anchors(text string) (all []string) {
 }
 
 // shellBlock matches a block of commands and, if a block of output follows at once, its first line.
-var shellBlock = regexp.MustCompile("```sh\n([^`]*)```(?:\n\n```text\n(.*))?")
+var shellBlock = regexp.MustCompile("```sh\n((?s).*?)```(?:\n\n```text\n(.*))?")
 
 // checkOutput wants the start of a line that the manual shows. It stops at the
 // first number or gap, since each recording has other figures.

@@ -26,7 +26,7 @@ const (
 	inputFolder = "input/"
 )
 
-// A packIndex is a pack's first member. docs/sending.md describes it.
+// A packIndex is a pack's first member. docs/profile-directory.md describes it.
 type packIndex struct {
 	Format int `json:"format"`
 	// Input and the images' files are names of members.
