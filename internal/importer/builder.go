@@ -139,6 +139,11 @@ func (b *builder) addLines() {
 
 func (b *builder) build() (_ *Result, err error) {
 	b.addLines()
+	for i, e := range b.draft.Events {
+		if !b.isExcluded[i] {
+			b.log.AssumeCounter(e.Name)
+		}
+	}
 	b.draft.Logs = []profile.Log{b.log}
 	for id := range b.comms.Len() {
 		b.draft.Comms = append(b.draft.Comms, b.comms.String(intern.ID(id)))

@@ -52,7 +52,7 @@ type Log struct {
 	Skipped     map[string]uint64 `json:"skipped_records,omitempty"`
 	// NoLines reports that source lines were not asked for.
 	NoLines bool `json:"no_lines,omitempty"`
-	// Counters say how each event was recorded, by its name. Formats 1 and 2 have none.
+	// Counters say how each event was recorded, by its name. A sum in format 1 or 2 may have none.
 	Counters map[string][]Counter `json:"counters,omitempty"`
 }
 
@@ -71,6 +71,14 @@ func (l *Log) CountersOf(event string) []Counter {
 		return l.Counters[plain]
 	}
 	return l.Counters[event]
+}
+
+// AssumeCounter notes that the log has an event, of whose recording nothing is known.
+func (l *Log) AssumeCounter(event string) {
+	if l.Counters == nil {
+		l.Counters = make(map[string][]Counter)
+	}
+	l.Counters[event] = []Counter{{}}
 }
 
 // Status says how far an image's names can be trusted. When profiles of one

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
 	"github.com/mkgmon/mkgmon/internal/gprof"
@@ -117,6 +118,7 @@ func (s *stored) load(m Manifest, open func(name string) blob.Blob, checkCompani
 	if err != nil {
 		return err
 	}
+	assumeCounters(s.profile)
 	for i, name := range kept {
 		excerpt, ok := ExcerptIn(File{name, excerpts[i]})
 		if !ok {
@@ -128,6 +130,21 @@ func (s *stored) load(m Manifest, open func(name string) blob.Blob, checkCompani
 		return nil
 	}
 	return m.crossCheck(s.profile, s.companions)
+}
+
+// assumeCounters says which logs of a profile of format 1 or 2 have which events,
+// where that is plain, so that a sum knows how many runs each event is from.
+func assumeCounters(p *profile.Profile) {
+	kept := slices.DeleteFunc(slices.Clone(p.Events), func(e *profile.Event) bool { return e.Kept().Samples == 0 })
+	if len(p.Logs) > 1 && len(kept) > 1 || slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return l.Counters != nil }) {
+		return
+	}
+	p.Logs = slices.Clone(p.Logs)
+	for i := range p.Logs {
+		for _, e := range kept {
+			p.Logs[i].AssumeCounter(e.Name)
+		}
+	}
 }
 
 func readManifest(file blob.Blob) (Manifest, []byte, error) {
