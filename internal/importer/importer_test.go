@@ -106,10 +106,11 @@ func pprofOf(t *testing.T, types string, values ...int64) []byte {
 
 func TestPprofTypesBecomeEvents(t *testing.T) {
 	for types, want := range map[string]string{
-		"samples/count cpu/nanoseconds":       "cpu nanoseconds {2 30} false;",
-		"alloc_space/bytes contentions/count": "alloc_space bytes {1 2} true;contentions events {1 30} true;",
+		"samples/count cpu/nanoseconds":        "cpu nanoseconds {2 30} false;",
+		"a_sample/count a_event/count b/bytes": "a_event events {2 30} false;a_sample samples {2 2} false;b bytes {1 7} true;",
+		"alloc_space/bytes contentions/count":  "alloc_space bytes {1 2} true;contentions events {1 30} true;",
 	} {
-		p, got := mustRead(t, pprofOf(t, types, 2, 30)), ""
+		p, got := mustRead(t, pprofOf(t, types, []int64{2, 30, 7}[:len(strings.Fields(types))]...)), ""
 		for _, e := range p.Events {
 			got += fmt.Sprintf("%s %s %v %v;", e.Name, e.Unit, e.Kept(), e.Uncounted)
 		}

@@ -109,6 +109,8 @@ func (r *pprofReader) addEvents() (columns []column) {
 		}
 		if shared < 0 && countsSamples(t) {
 			c.count = i
+		} else if shared < 0 && i > 0 && isCountOf(types[i-1], t) {
+			c.count = i - 1
 		}
 		c.event = r.addEvent(profile.DraftEvent{Name: cmp.Or(t.Type, "value"), Unit: unit, Uncounted: c.count < 0})
 		columns = append(columns, c)
@@ -117,6 +119,13 @@ func (r *pprofReader) addEvents() (columns []column) {
 }
 
 func countsSamples(t *pprof.ValueType) bool { return unitOf(t) == process.Samples }
+
+// isCountOf reports whether a type counts the samples of the next, as in Go's and our
+// own samples and cpu, or in perf_to_profile's cycles_sample and cycles_event.
+func isCountOf(count, next *pprof.ValueType) bool {
+	event, isFromPerf := strings.CutSuffix(next.Type, "_event")
+	return countsSamples(count) && (count.Type == "samples" || isFromPerf && count.Type == event+"_sample")
+}
 
 // sampleCounts matches the types whose unit is "count", and that count samples and not objects or cycles.
 var sampleCounts = regexp.MustCompile(`(?i)samples?$|^(cpu|wall)$`)
