@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/render/diff"
 	"github.com/mkgmon/mkgmon/internal/testkit/synth"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
@@ -91,4 +92,39 @@ func TestEventsOfSeparateRunsAreMergedAndDivided(t *testing.T) {
 	stdout, stderr := d.exits(0, "mkgmon merge -q -o both a.data b.data; mkgmon report --metrics both")
 	testenv.Contains(t, stdout, "0.500        50.0  chase", "-  sum")
 	testenv.Contains(t, stderr, "the same build, work and machine")
+}
+
+func TestRunsOfImportsAndOlderFormatsAreCounted(t *testing.T) {
+	d := newDesk(t)
+	d.counted("a.data", "cycles instructions", map[string][]int{"chase": {200, 100}})
+	d.sh(`for event in cycles instructions; do mkgmon export --format pprof --event $event -o $event.pb a.data; done
+		mkgmon merge -q -o all cycles.pb cycles.pb instructions.pb`)
+	testenv.Contains(t, d.sh("mkgmon report --metrics all"), "400,000       100,000  0.500")
+
+	d.sh("mkgmon merge -q -o mixed $DEMO/../format-2/profile a.data")
+	first := d.joinedRows("report --metric 'x = cpu-clock' --image demo mixed")[0]
+	testenv.Equal(t, "the clock, which one run has, as one has cycles", *first.Metrics["x"], float64(first.Costs["cpu-clock:u"]))
+}
+
+func TestPprofOfSeveralEventsIsDivided(t *testing.T) {
+	d := newDesk(t)
+	d.counted("a.data", "cycles instructions", map[string][]int{"sum": {5, 5}, "chase": {200, 100}})
+	d.sh(`mkgmon export --format pprof --event cycles --event instructions -o a.pb a.data
+		mkgmon export --format flamegraph --metric 'cpi = cycles / instructions' -o flame.html a.pb`)
+	for _, command := range []string{"report --metrics a.pb", "diff --metrics a.pb a.pb"} {
+		ipc := make(map[string]string)
+		for _, row := range d.joinedRows(command) {
+			ipc[row.Function] = metric.Format(row.Metrics["ipc"])
+		}
+		testenv.Equal(t, command, ipc, map[string]string{"chase": "0.500", "sum": "-"})
+	}
+	testenv.Contains(t, strings.Join(d.browse("flame.html").Rows("#functions tbody tr")[0], " "), "0.500 2.00 chase")
+}
+
+func TestEventWithoutSamplesCountsAsZero(t *testing.T) {
+	d := newDesk(t)
+	d.counted("a.data", "loads load-misses", map[string][]int{"chase": {200, 0}})
+	stdout, stderr := d.exits(0, "mkgmon report --metric 'missed = load-misses / loads' --metric 'apart = loads / load-misses' a.data")
+	testenv.Contains(t, stdout, "0.00      -  chase")
+	testenv.Contains(t, stderr, "load-misses has no samples")
 }

@@ -79,10 +79,14 @@ func (d *Diff) compare(event *match.Event, runs [2][]match.Run, ignored []bool, 
 	e.judgeFunctions(gate)
 	e.findDetectionLimit(gate, hasFactor)
 	e.addIgnored()
-	if slices.ContainsFunc(event.Runs, func(run match.Run) bool { return run.Uncounted }) {
+	if e.isUncounted() {
 		e.forgetCounts()
 	}
 	return e
+}
+
+func (e *EventDiff) isUncounted() bool {
+	return slices.ContainsFunc(e.event.Runs, func(run match.Run) bool { return run.Uncounted })
 }
 
 // forgetCounts takes back what rests on nominal samples alone: their

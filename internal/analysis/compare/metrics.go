@@ -74,7 +74,7 @@ func (d *Diff) metricSets(own []metric.Definition) (sets [2]*metric.Set, err err
 		runs := make(map[int]bool)
 		for i, e := range d.Events {
 			both := profile.Cost{Samples: e.Total.OldSamples + e.Total.NewSamples} // so that both sets have one order
-			events = append(events, metric.Event{Name: e.Name, Unit: e.Unit, Cost: both, Runs: e.Runs[side], Index: i})
+			events = append(events, metric.Event{Name: e.Name, Unit: e.Unit, Cost: both, Uncounted: e.isUncounted(), Runs: e.Runs[side], Index: i})
 			for _, run := range e.sides[side].runs {
 				runs[run.Index] = true
 			}

@@ -45,7 +45,7 @@ func (s *Set) describe(logs []profile.Log) {
 func (e *Event) cover(logs []profile.Log) {
 	var enabled, running float64
 	for _, log := range logs {
-		if len(log.Counters) == 0 { // an older format: it is taken to have every event
+		if len(log.Counters) == 0 { // of a sum in an older format: it is taken to have every event
 			e.copies++
 		}
 		for _, c := range log.CountersOf(e.Name) {
@@ -66,14 +66,23 @@ func (e *Event) cover(logs []profile.Log) {
 
 // warnOfRecording says what the metrics assume of the way that their events were recorded.
 func (s *Set) warnOfRecording(logs []profile.Log) {
-	var apart, repeated, unsure, scaled []string
+	var undescribed, apart, repeated, unsure, scaled, uncounted []string
 	for _, m := range s.Metrics {
+		if slices.ContainsFunc(m.Expression.divisors(), func(i int) bool { return s.Events[i].Uncounted }) {
+			uncounted = append(uncounted, m.Name)
+		}
 		events := m.Expression.events()
+		if len(events) == 1 && s.Events[events[0]].scale != 1 {
+			e := &s.Events[events[0]]
+			s.warnf("%s: %s is multiplied by %.3g, since it did not count in all runs or all the time", m.Name, e.Name, e.scale)
+		}
 		for _, i := range events {
 			a, b := &s.Events[events[0]], &s.Events[i]
 			switch {
 			case a == b:
-			case slices.ContainsFunc(logs, func(l profile.Log) bool { return !sameRun(l, a, b, len(logs)) }):
+			case len(logs) > 1 && slices.ContainsFunc(logs, func(l profile.Log) bool { return len(l.Counters) == 0 }):
+				undescribed = append(undescribed, m.Name)
+			case slices.ContainsFunc(logs, func(l profile.Log) bool { return !sameRun(l, a, b) }):
 				apart = append(apart, m.Name)
 			case a.copies != b.copies:
 				repeated = append(repeated, m.Name)
@@ -90,24 +99,23 @@ func (s *Set) warnOfRecording(logs []profile.Log) {
 			s.warnf("%s: %s", strings.Join(slices.Compact(metrics), ", "), text)
 		}
 	}
-	warn(apart, "the events may be from separate runs, so their means are divided; that assumes the same build, work and machine in each run")
+	warn(undescribed, "a sum in an older format does not say which runs have which event, so each is taken to have all; if not, merge the runs again")
+	warn(apart, "the events are from separate runs, so their means are divided; that assumes the same build, work and machine in each run")
 	warn(repeated, "an event was recorded more than once, and its cost adds those up, so their mean is divided")
 	warn(scaled, "the counters were multiplexed, so the weights are scaled by their running times before they are divided")
+	warn(uncounted, "the divisor has no counts of samples, so the ratio of a small row may rest on few")
 	warn(unsure, "the ratios may be off if the counters were multiplexed, since no group or running times are on record; use perf record -e '{a,b}'")
 }
 
 // sameRun reports whether a log has both events or neither.
-func sameRun(l profile.Log, a, b *Event, logs int) bool {
-	if len(l.Counters) == 0 {
-		return logs == 1
-	}
+func sameRun(l profile.Log, a, b *Event) bool {
 	return (len(l.CountersOf(a.Name)) > 0) == (len(l.CountersOf(b.Name)) > 0)
 }
 
 // mayTakeTurns reports whether two events may have counted for unknown, unequal
 // parts of a log. hwpmc does not multiplex, and perf keeps a group together.
 func mayTakeTurns(l profile.Log, a, b *Event) bool {
-	if l.Kind != "perf" {
+	if l.Kind != "perf" && (l.Kind != profile.Pprof || !a.isKnownHardware() && !b.isKnownHardware()) {
 		return false
 	}
 	ofA, ofB := l.CountersOf(a.Name), l.CountersOf(b.Name)

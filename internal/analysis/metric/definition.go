@@ -51,29 +51,46 @@ func (s *Set) define(d Definition) ([]Metric, error) {
 	if err != nil {
 		return nil, &DefinitionError{d.Name, errSyntax}
 	}
-	choices := s.choices(operands)
-	if len(choices) == 0 {
+	var sound, misleading []choice
+	for _, c := range s.choices(operands) {
+		if c.expression, err = convert(tree, c.operands); err != nil {
+			return nil, &DefinitionError{d.Name, err}
+		}
+		if s.obstacleIn(c.expression) == "" {
+			sound = append(sound, c)
+		} else {
+			misleading = append(misleading, c)
+		}
+	}
+	if len(sound) == 0 { // else a name is not taken for an event of another domain
+		sound = misleading
+	}
+	if len(sound) == 0 {
 		return nil, &DefinitionError{d.Name, fmt.Errorf("its names fit several events; spell them as in: %s", s.names())}
 	}
 	var metrics []Metric
-	for _, c := range choices {
-		expression, err := convert(tree, c.operands)
-		if err != nil {
-			return nil, &DefinitionError{d.Name, err}
-		}
-		m := Metric{d.Name, expression}
-		if len(choices) > 1 {
-			m.Name = s.qualified(d.Name, c.event, len(choices))
+	for _, c := range sound {
+		m := Metric{d.Name, c.expression}
+		if len(sound) > 1 {
+			m.Name = s.qualified(d.Name, c.event, len(sound))
 		}
 		metrics = append(metrics, m)
-		events := expression.events()
-		for _, i := range events {
-			if why := s.obstacle(events[0], i); why != "" && i != events[0] {
-				s.warnf("%s may mislead, since %s", m.Name, why)
-			}
+		if why := s.obstacleIn(c.expression); why != "" {
+			s.warnf("%s may mislead, since %s", m.Name, why)
 		}
 	}
 	return metrics, nil
+}
+
+// obstacleIn says why an expression's events do not go together, or is "".
+func (s *Set) obstacleIn(e *Expression) (why string) {
+	events := e.events()
+	for _, i := range events {
+		if i != events[0] {
+			why = cmp.Or(why, s.obstacle(events[0], i))
+		}
+	}
+	return why
 }
 
 // An operand is a number, or the events that a name fits.
@@ -84,7 +101,7 @@ type operand struct {
 
 var (
 	number      = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
-	unknownName = regexp.MustCompile(`^[^\s()*+]+`)
+	unknownName = regexp.MustCompile(`^[\pL\w][\pL\w.:@-]*(/[^\s/()]+/\w*)?`)
 	restOfName  = regexp.MustCompile(`^[\w.:@]`)
 )
 
@@ -92,13 +109,17 @@ var (
 // Names have dashes and slashes, so the longest that is an event's is taken.
 func (s *Set) scan(text string) (source string, operands map[string]operand, err error) {
 	operands = make(map[string]operand)
-	for ; text != ""; text = strings.TrimSpace(text) {
+	for text != "" {
 		var o operand
 		var length int
-		o.events, length = s.eventsAt(text)
+		o.events, length = eventsAt(s.Events, text)
+		_, ofUnsampled := eventsAt(s.unsampled, text)
 		switch digits := number.FindString(text); {
+		case ofUnsampled > length:
+			o, length = operand{}, ofUnsampled
+			s.warnf("%s has no samples, so it counts as 0", text[:length])
 		case length > 0:
-		case digits != "":
+		case digits != "" && !restOfName.MatchString(text[len(digits):]):
 			length = len(digits)
 			if o.number, err = strconv.ParseFloat(digits, 64); err != nil {
 				return "", nil, fmt.Errorf("%s is too large", digits)
@@ -106,8 +127,13 @@ func (s *Set) scan(text string) (source string, operands map[string]operand, err
 		case strings.ContainsAny(text[:1], "+-*/()"):
 			source, text = source+text[:1]+" ", text[1:]
 			continue
-		default:
+		case strings.ContainsAny(text[:1], " \"'`"): // a name needs no quotes, but may have them
+			text = text[1:]
+			continue
+		case unknownName.MatchString(text):
 			return "", nil, fmt.Errorf("there is no event %q; choose from: %s", unknownName.FindString(text), s.names())
+		default:
+			return "", nil, errSyntax
 		}
 		identifier := fmt.Sprintf("x%d", len(operands))
 		operands[identifier], source, text = o, source+identifier+" ", text[length:]
@@ -115,27 +141,29 @@ func (s *Set) scan(text string) (source string, operands map[string]operand, err
 	return source, operands, nil
 }
 
-// eventsAt returns the events whose name starts a text. Unless an event has just
-// that name, it may lack the PMU and the modifiers.
-func (s *Set) eventsAt(text string) (events []int, length int) {
-	for _, isExact := range []bool{true, false} {
-		before := length
-		for i := range s.Events {
-			name := s.Events[i].base
-			if isExact {
-				name = s.Events[i].Name
-			}
-			n := len(name)
-			switch {
-			case n <= before || n < length || n > len(text) || !strings.EqualFold(text[:n], name) || restOfName.MatchString(text[n:]):
+// eventsAt returns the events with the longest name that starts a text. Short
+// names count only where no event has just that name.
+func eventsAt(events []Event, text string) (found []int, length int) {
+	exact, ofExact := longestAt(events, text, func(e Event) []string { return []string{e.Name} })
+	if found, length = longestAt(events, text, Event.shortNames); length > ofExact {
+		return found, length
+	}
+	return exact, ofExact
+}
+
+func longestAt(events []Event, text string, namesOf func(Event) []string) (found []int, length int) {
+	for i, e := range events {
+		for _, name := range namesOf(e) {
+			switch n := len(name); {
+			case n < max(length, 1) || n > len(text) || !strings.EqualFold(text[:n], name) || restOfName.MatchString(text[n:]):
 			case n > length:
-				events, length = []int{i}, n
+				found, length = []int{i}, n
 			default:
-				events = append(events, i)
+				found = append(found, i)
 			}
 		}
 	}
-	return events, length
+	return found, length
 }
 
 func (s *Set) names() string {
@@ -148,8 +176,9 @@ func (s *Set) names() string {
 
 // A choice gives each operand one meaning, in the domain of some event.
 type choice struct {
-	event    int
-	operands map[string]*Expression
+	event      int
+	operands   map[string]*Expression
+	expression *Expression
 }
 
 // choices returns one for each domain in which no name is ambiguous.
@@ -166,7 +195,7 @@ func (s *Set) choices(operands map[string]operand) (choices []choice) {
 	slices.Sort(ambiguous)
 	for _, event := range ambiguous {
 		isElsewhere := func(other int) bool { return s.Events[other].domain != s.Events[event].domain }
-		c := choice{event, make(map[string]*Expression)}
+		c := choice{event: event, operands: make(map[string]*Expression)}
 		for identifier, o := range operands {
 			events := o.events
 			if len(events) > 1 {

@@ -4,8 +4,10 @@ package metric
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
@@ -22,6 +24,8 @@ type Event struct {
 	Unit process.Unit
 	// Cost is that of all the chosen samples.
 	profile.Cost
+	// Uncounted is as in profile.Event.
+	Uncounted bool
 	// Runs is how many runs the costs are a mean of, or 0 for a sum.
 	Runs int
 	// Index is its place among the events that the set was made of.
@@ -46,23 +50,43 @@ type Set struct {
 	Warnings []error
 
 	leads int
+	// unsampled are the events that were recorded, and have no sample at all.
+	unsampled []Event
 }
 
 // Of returns the set of some events of a profile.
 func Of(p *profile.Profile, events []*profile.Event, own []Definition) (*Set, error) {
-	var columns []Event
+	s := &Set{unsampled: unsampledOf(p)}
 	for i, e := range events {
 		// What a conversion filtered out whole did not cost nothing: its cost is unknown.
 		if e.Kept().Samples > 0 || slices.ContainsFunc(p.Logs, func(l profile.Log) bool { return len(l.CountersOf(e.Name)) > 0 }) {
-			columns = append(columns, Event{Name: e.Name, Unit: e.Unit, Cost: e.Kept(), Index: i})
+			s.Events = append(s.Events, Event{Name: e.Name, Unit: e.Unit, Cost: e.Kept(), Uncounted: e.Uncounted, Index: i})
 		}
 	}
-	return New(columns, p.Logs, own)
+	return s.withMetrics(p.Logs, own)
+}
+
+func unsampledOf(p *profile.Profile) (events []Event) {
+	isKnown := make(map[string]bool)
+	for _, e := range p.Events {
+		isKnown[e.Name], isKnown[strings.TrimSuffix(e.Name, "@"+e.CPUModel)] = true, true
+	}
+	for _, log := range p.Logs {
+		for _, name := range slices.Sorted(maps.Keys(log.Counters)) {
+			if !isKnown[name] {
+				events, isKnown[name] = append(events, Event{Name: name, spelling: parseName(name)}), true
+			}
+		}
+	}
+	return events
 }
 
 // New returns the usual ratios that the events allow, and then the user's own.
 func New(events []Event, logs []profile.Log, own []Definition) (*Set, error) {
-	s := &Set{Events: slices.Clone(events)}
+	return (&Set{Events: slices.Clone(events)}).withMetrics(logs, own)
+}
+
+func (s *Set) withMetrics(logs []profile.Log, own []Definition) (*Set, error) {
 	s.describe(logs)
 	s.order()
 	var defined []Metric

@@ -67,6 +67,11 @@ func TestMetricsFollowFromTheNames(t *testing.T) {
 		{"hits=30:15 misses=10:5", "misses / (hits + misses)", "x=0.250", noWarning},
 		{"a=30 b=10:5", "a / (2 * b) + 1", "x=-", noWarning},
 		{"a=30 b=10", "a / (b - b)", "x=-", noWarning},
+		{"a=400 b=100 a-b=7", `"a"-'b' + "a-b"`, "x=307", noWarning},
+		{"a:ppu=30 a:ppk=5 cpu/b,period=9/u=10", "a:u / cpu/b/", "x=3.00", noWarning},
+		{hybrid, "cpu_core/cycles/ / cpu_core/instructions/", "ipc:cpu_atom=0.500 ipc:cpu_core=3.00 x=0.333", noWarning},
+		{"cpu_atom/a/=100 cpu_core/a/=200 cpu_core/b/=50", "b / a", "x=0.250", noWarning},
+		{"cycles:u_event=200 instructions:u_event=100", "cycles / instructions", "ipc=0.500 x=2.00", noWarning},
 	} {
 		got, warnings, err := metricsOf(eventsOf(c.events), nil, c.expression)
 		testenv.Check(t, err)
@@ -84,9 +89,29 @@ func TestCountsOfSamplesGiveNoUsualRatio(t *testing.T) {
 	testenv.Contains(t, warnings, "how many events a sample stands for")
 }
 
+func TestUncountedDivisorNeedsOnlyItsWeight(t *testing.T) {
+	for text, want := range map[string]string{"objects=20:1 bytes=640:1": "x=32.0", "objects=19:1 bytes=640:1": "x=-"} {
+		events := eventsOf(text)
+		events[0].Uncounted = true
+		got, warnings, err := metricsOf(events, nil, "bytes / objects")
+		testenv.Check(t, err)
+		testenv.Equal(t, text, got, want)
+		testenv.Contains(t, warnings, "x: the divisor has no counts of samples")
+	}
+}
+
+func TestScalingOfASingleEventIsTold(t *testing.T) {
+	logs := []profile.Log{{Counters: map[string][]profile.Counter{"misses": {{Enabled: 8, Running: 4}}}}}
+	got, warnings, err := metricsOf(eventsOf("misses=100"), logs, "64 * misses")
+	testenv.Check(t, err)
+	testenv.Equal(t, "metrics", got, "x=12800")
+	testenv.Contains(t, warnings, "misses is multiplied by 2,")
+}
+
 func TestWrongDefinitionsSayWhy(t *testing.T) {
 	for expression, want := range map[string]string{
-		"a / cache-misses": `no event "cache-misses"; choose from: a, b:p, b:pp`, "a:k": `no event "a:k"`, "a % 2": `no event "%"`,
+		"a / cache-misses": `no event "cache-misses"; choose from: a, b:p, b:pp`, "a:k": `no event "a:k"`, "a % 2": "+ - * /",
+		"c-d/a": `no event "c-d";`, "cpu/c/u / a": `no event "cpu/c/u"`, "1k * a": `no event "1k"`, "a / 1,000": "+ - * /",
 		"a // 2": "+ - * /", "a(2)": "+ - * /", "a a": "+ - * /", "*a": "+ - * /", "1e999": "too large", "a / b": "fit several events",
 	} {
 		_, _, err := metricsOf(eventsOf("a=1 b:p=1 b:pp=1"), nil, expression)
@@ -109,9 +134,11 @@ func TestRatiosAllowForTheWayOfRecording(t *testing.T) {
 	}{
 		"a group":       {log("perf", grouped, grouped), "ipc=1.00", noWarning},
 		"hwpmc":         {log("pmclog", plain, plain), "ipc=1.00", noWarning},
+		"pprof":         {log(profile.Pprof, plain, plain), "ipc=1.00", "may be off"},
 		"no group":      {log("perf", plain, plain), "ipc=1.00", "may be off"},
 		"two groups":    {log("perf", grouped, counters{{Group: 2}}), "ipc=1.00", "may be off"},
 		"format 2":      {[]profile.Log{{Kind: "perf"}}, "ipc=1.00", "may be off"},
+		"an older sum":  {[]profile.Log{{Kind: "pmclog"}, {Kind: "pmclog"}}, "ipc=1.00", "merge the runs again"},
 		"running times": {log("perf", counters{{Enabled: 8, Running: 4}}, counters{{Enabled: 8, Running: 2}}), "ipc=2.00", "scaled by their running times"},
 		"cycles twice":  {log("perf", counters{{Group: 1}, {Group: 3}}, grouped), "ipc=2.00", "more than once"},
 		"unnamed mode":  {log("perf", counters{{Mode: "k"}}, counters{{Mode: "u"}}), "", "there is no ipc"},

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,9 +25,10 @@ var (
 )
 
 // parseName takes perf's cycles:u, cycles/period=9/u, cpu_core/cycles/u and
-// cpu_core/cycles:u/, and FreeBSD's inst_retired.any,usr and event-row-0x6a@MODEL.
+// cpu_core/cycles:u/, perf_to_profile's cycles:u_event, and FreeBSD's
+// inst_retired.any,usr and event-row-0x6a@MODEL.
 func parseName(name string) (s spelling) {
-	name, s.core, _ = strings.Cut(name, "@")
+	name, s.core, _ = strings.Cut(strings.TrimSuffix(name, "_event"), "@")
 	var flags string
 	if parts := strings.Split(name, "/"); len(parts) == 3 {
 		name, flags = parts[1], parts[2]
@@ -52,6 +54,15 @@ func parseName(name string) (s spelling) {
 	return s
 }
 
+// shortNames returns the ways to write an event without its PMU, its terms or some modifiers.
+func (s spelling) shortNames() []string {
+	withPMU := cmp.Or(s.core, "cpu") + "/" + s.base + "/"
+	if s.mode == "" {
+		return []string{s.base, withPMU}
+	}
+	return []string{s.base, withPMU, s.base + ":" + s.mode, withPMU + s.mode}
+}
+
 // A role lists the names of one thing to count: perf's, FreeBSD's aliases, and
 // those of Intel's, AMD's and Arm's tables, which both use. They are written with underscores.
 type role string
@@ -73,11 +84,17 @@ const (
 		cpu_migrations migrations cgroup_switches bpf_output offcpu_time`
 )
 
-// missKinds each give NAME_miss_rate and NAME_mpki.
-var missKinds = []struct {
+func (s spelling) isKnownHardware() bool {
+	return s.is(cycles) || s.is(instructions) || slices.ContainsFunc(missKinds, func(k missKind) bool { return s.is(k.tries) || s.is(k.misses) })
+}
+
+// A missKind gives NAME_miss_rate and NAME_mpki.
+type missKind struct {
 	name          string
 	tries, misses role
-}{
+}
+
+var missKinds = []missKind{
 	{"cache", "cache_references llc_reference longest_lat_cache_reference", "cache_misses llc_misses longest_lat_cache_miss"},
 	{
 		"branch", "branches branch_instructions branch_loads branch_instruction_retired br_inst_retired_all_branches ex_ret_brn br_retired br_pred",

@@ -29,7 +29,7 @@ func change(sides [2]Side, events ...int) (f factor, least uint64) {
 	for i, side := range sides {
 		for _, e := range events {
 			weights[i] += side.Set.Events[e].scale * float64(side.Costs[e].Weight)
-			samples[i] += side.Costs[e].Samples
+			samples[i] += samplesOf(side.Costs[e], side.Set.Events[e].Uncounted)
 		}
 	}
 	return factor{math.Log(weights[1] / weights[0]), 1/float64(samples[0]) + 1/float64(samples[1])}, min(samples[0], samples[1])

@@ -37,10 +37,10 @@ export const metricCells = remember((/** @type {string} */ time, /** @type {stri
  */
 function evaluate(expression, costs) {
   if (!("left" in expression)) {
-    const { op, value, event } = expression;
+    const { op, value, event, uncounted } = expression;
     return op === "number"
       ? { value, samples: Number.POSITIVE_INFINITY }
-      : { value: value * costs[event].value, samples: costs[event].samples };
+      : { value: value * costs[event].value, samples: costs[event][uncounted ? "value" : "samples"] };
   }
   const [left, right] = [evaluate(expression.left, costs), evaluate(expression.right, costs)];
   const [least, both] = [Math.min(left.samples, right.samples), left.samples + right.samples];

@@ -17,7 +17,7 @@
  */
 
 /**
- * @typedef {{op: "number" | "event", value: number, event: number}
+ * @typedef {{op: "number" | "event", value: number, event: number, uncounted?: boolean}
  *   | {op: "+" | "-" | "*" | "/", left: Expression, right: Expression}} Expression
  */
 
