@@ -36,7 +36,7 @@ func helpTemplate(flags []param) string {
 func logsTopic() *cli.Command {
 	flags := slices.DeleteFunc(inputFlags(), func(p param) bool { return !p.isRare })
 	return &cli.Command{
-		Name: "logs", HelpName: "mkgmon help logs", Usage: "the rare flags of reading logs", UsageText: "mkgmon COMMAND [options] LOG",
+		Name: "logs", HelpName: "help logs", Usage: "the rare flags of reading logs", UsageText: "mkgmon COMMAND [options] LOG",
 		Description:        "Every command that reads a log takes these. dump, which looks for no symbols\nand keeps no stacks, takes only --pmc-* and --max-*.",
 		CustomHelpTemplate: helpHead + strings.TrimPrefix(flagList(flags), "\n"),
 		Hidden:             true, HideHelpCommand: true, OnUsageError: onUsageError,

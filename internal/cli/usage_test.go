@@ -79,7 +79,7 @@ func TestAnArchiveGivenAsAProfileSuggestsItsLatestEntries(t *testing.T) {
 func TestEachFlagIsInItsCommandsHelpOrInTheTopic(t *testing.T) {
 	s := emptyScene(t)
 	topic := s.succeed("help logs").stdout
-	testenv.Contains(t, topic, "--max-events", "--pmc-version", "--stack-budget", "--kallsyms")
+	testenv.Contains(t, topic, "NAME:\n   mkgmon help logs - ", "--max-events", "--pmc-version", "--stack-budget", "--kallsyms")
 	for path, c := range leafCommands() {
 		help := s.succeed(path + " --help").stdout
 		for _, p := range c.Flags {

@@ -135,6 +135,7 @@ func TestTheGitHubWorkflowGatesAPullRequest(t *testing.T) {
 				}
 			}
 			if c.status != 0 { // the comment's advice needs only the artifact
+				testenv.Contains(t, d.read("comment.md"), "3 turns")
 				advice := regexp.MustCompile(`mkgmon annotate .*`).FindString(d.read("comment.md"))
 				testenv.Contains(t, d.sh("rm -r old new; cd profiles; "+advice), "i < 200")
 			}
@@ -199,7 +200,7 @@ func TestTheGitLabJobGatesAMergeRequestAndPostsOneComment(t *testing.T) {
 		notes + "8/notes": `[{"id": 80, "author": {"id": 5}, "body": "` + commentMark + `"}]`,
 	})
 	job, env := file["mkgmon-gate"], variables{
-		"TURNS": "3", "MKGMON_GITLAB_TOKEN": "token", "CI_API_V4_URL": address, "CI_JOB_URL": "JOB", "CI_COMMIT_SHA": "3f9c2ab",
+		"TURNS": "1", "MKGMON_GITLAB_TOKEN": "token", "CI_API_V4_URL": address, "CI_JOB_URL": "JOB", "CI_COMMIT_SHA": "3f9c2ab",
 		"CI_MERGE_REQUEST_PROJECT_ID": "1", "CI_MERGE_REQUEST_SOURCE_PROJECT_ID": "1", "CI_MERGE_REQUEST_IID": "7",
 		"CI_MERGE_REQUEST_DIFF_BASE_SHA": "base", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": "",
 	}
