@@ -66,3 +66,17 @@ func FuzzReceipt(f *testing.F) {
 		}
 	})
 }
+
+// FuzzAcceptance changes a file, which must then be refused or say the same.
+func FuzzAcceptance(f *testing.F) {
+	sound := Acceptance{Labels: Labels{"host": "web1"}, Event: "cycles", Function: "parse", Date: date(2), Reason: "checks its input"}
+	id, text, err := sound.encode()
+	testenv.Check(f, err)
+	f.Add(text)
+	f.Add([]byte(strings.Replace(string(text), "parse", "print", 1)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if c, err := decodeAcceptance(acceptanceName(id), data); err == nil || string(data) == string(text) {
+			testenv.Equal(t, "acceptance", c, sound)
+		}
+	})
+}

@@ -91,7 +91,7 @@ func TestFoldedValuesThatAreNoCounts(t *testing.T) {
 }
 
 // pprofOf returns a file with one sample, in leaf inlined in main. types has a type and a unit for each value.
-func pprofOf(t *testing.T, types string, values ...int64) []byte {
+func pprofOf(t testing.TB, types string, values ...int64) []byte {
 	functions := []*pprof.Function{{ID: 1, Name: "leaf", Filename: "b.go"}, {ID: 2, Name: "main", Filename: "a.go", StartLine: 3}}
 	l := &pprof.Location{ID: 1, Line: []pprof.Line{{Function: functions[0], Line: 9}, {Function: functions[1], Line: 5}}}
 	p := &pprof.Profile{Function: functions, Location: []*pprof.Location{l}, Sample: []*pprof.Sample{{Location: []*pprof.Location{l}, Value: values}}}
@@ -188,21 +188,26 @@ func TestACallNearAFunctionsEdgeKeepsItsCaller(t *testing.T) {
 	testenv.Equal(t, "calls", profiled(t, "echo '"+source+"' | gcc -pg -mfentry -fno-pie -no-pie -xc - -o app"), want)
 }
 
-func fuzz(f *testing.F, kind string, seed []byte) {
+func fuzz(f *testing.F, kind string, mostEvents int, seed []byte) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if kindOf(data[:min(len(data), headBytes)]) != kind {
 			t.Skip()
 		}
-		if r, err := read(t, data); err == nil && len(r.Profile.Events) > 1 {
+		if r, err := read(t, data); err == nil && len(r.Profile.Events) > mostEvents {
 			t.Errorf("%d events", len(r.Profile.Events))
 		}
 	})
 }
 
-func FuzzFolded(f *testing.F) { fuzz(f, profile.Folded, []byte(folded)) }
+func FuzzFolded(f *testing.F) { fuzz(f, profile.Folded, 1, []byte(folded)) }
 
 func FuzzGmon(f *testing.F) {
 	f.Add(gmonOf(f, gmon.BSD, gmon.Target{WordSize: 4, Order: binary.BigEndian}))
-	fuzz(f, profile.Gmon, gmonOf(f, gmon.GNU, gmon.Target{WordSize: 8, Order: binary.LittleEndian}))
+	fuzz(f, profile.Gmon, 1, gmonOf(f, gmon.GNU, gmon.Target{WordSize: 8, Order: binary.LittleEndian}))
+}
+
+func FuzzPprof(f *testing.F) {
+	f.Add([]byte("heap profile: 1: 8 [1: 8] @ heap/2\n1: 8 [1: 8] @ 0x1000 0x2000\n"))
+	fuzz(f, profile.Pprof, maxSampleTypes, pprofOf(f, "samples/count cpu/nanoseconds", 2, 20))
 }
