@@ -76,15 +76,7 @@ func (a *Archive) Add(ctx context.Context, n Night) (AddResult, error) {
 		return AddResult{}, err
 	}
 	e.ID = own
-	n.Dir, err = a.shareExcerpts(ctx, n)
-	if err != nil {
-		return AddResult{}, err
-	}
-	fresh, err := newCandidate(e, n.Dir)
-	if err != nil {
-		return AddResult{}, err
-	}
-	return a.add(ctx, fresh, own, alternate)
+	return a.addShared(ctx, e, n.Dir, own, alternate)
 }
 
 // Improve gives an entry whatever is better in another copy of its profile, as Add does.
@@ -92,6 +84,11 @@ func (a *Archive) Improve(ctx context.Context, e Entry, dir profdir.Dir) (AddRes
 	if err := a.checkPresent(ctx, e); err != nil {
 		return AddResult{}, err
 	}
+	return a.addShared(ctx, e, dir, e.ID)
+}
+
+// addShared adds a profile with the excerpts that the archive has already in place of its own.
+func (a *Archive) addShared(ctx context.Context, e Entry, dir profdir.Dir, ids ...string) (AddResult, error) {
 	dir, err := a.shareExcerpts(ctx, Night{Dir: dir, Labels: e.Labels})
 	if err != nil {
 		return AddResult{}, err
@@ -100,7 +97,7 @@ func (a *Archive) Improve(ctx context.Context, e Entry, dir profdir.Dir) (AddRes
 	if err != nil {
 		return AddResult{}, err
 	}
-	return a.add(ctx, fresh, e.ID)
+	return a.add(ctx, fresh, ids...)
 }
 
 // add looks for the night under each of the IDs.

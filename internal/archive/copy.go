@@ -26,23 +26,9 @@ type CopyResult struct {
 // CopyTo gives another archive those of the entries that it lacks, with the same
 // bytes, and their pins, acceptances and receipts. Every object is checked on the way.
 func (a *Archive) CopyTo(ctx context.Context, to *Archive, entries []Entry) (CopyResult, error) {
-	c := copier{from: a, to: to, theirs: make(map[string]Entry)}
-	theirs, _, err := to.History(ctx)
+	c, err := newCopier(ctx, a, to)
 	if err != nil {
 		return CopyResult{}, err
-	}
-	for _, e := range theirs {
-		c.theirs[e.ID] = e
-	}
-	c.stored, err = to.storedObjects(ctx)
-	if err != nil {
-		return CopyResult{}, err
-	}
-	if to.files.Remote() && len(c.stored) > 0 {
-		c.original, err = a.storedObjects(ctx)
-		if err != nil {
-			return CopyResult{}, err
-		}
 	}
 	if err := c.copyPins(ctx, entries); err != nil { // first, so that a copy that is cut off leaves no entry without its pin
 		return CopyResult{}, err
@@ -124,6 +110,22 @@ type copier struct {
 	// original has the sizes of the source's objects, if the target is a bucket.
 	original       map[string]int64
 	checked, moved parallel.Once[object]
+}
+
+func newCopier(ctx context.Context, from, to *Archive) (*copier, error) {
+	theirs, _, err := to.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &copier{from: from, to: to, theirs: make(map[string]Entry)}
+	for _, e := range theirs {
+		c.theirs[e.ID] = e
+	}
+	c.stored, err = to.storedObjects(ctx)
+	if err == nil && to.files.Remote() && len(c.stored) > 0 {
+		c.original, err = from.storedObjects(ctx)
+	}
+	return c, err
 }
 
 // lacking returns the objects of a known entry that the target did not have whole. A

@@ -59,3 +59,11 @@ func IsUnusable(err error) bool {
 	_, isOccupied := errors.AsType[*OccupiedError](err)
 	return isOccupied || isOutage(err)
 }
+
+// onlyOutage drops an error that is about one entry.
+func onlyOutage(err error) error {
+	if isOutage(err) {
+		return err
+	}
+	return nil
+}

@@ -3,6 +3,9 @@ package archive
 import (
 	"context"
 	"regexp"
+
+	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // A mark is an empty file that is named by an ID. Its folder says what it means.
@@ -35,4 +38,9 @@ func (a *Archive) putMarks(ctx context.Context, names ...string) error {
 		return err
 	}
 	return a.lock.Confirm(ctx)
+}
+
+// putEmpty writes files that say everything by their names.
+func (a *Archive) putEmpty(ctx context.Context, names ...string) error {
+	return parallel.For(ctx, a.concurrency(), len(names), func(i int) error { return a.lock.Put(ctx, names[i], blob.Bytes(nil)) })
 }

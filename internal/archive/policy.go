@@ -42,24 +42,12 @@ func (a *Archive) expire(ctx context.Context, p Policy, history []Entry, now tim
 	}
 	kept, inTrend := idsOf(filter(past, func(e Entry) bool { return pinned[e.ID] && !e.IsPruned() })), make(map[string]bool)
 	for _, series := range BySeries(past, func(key string) bool { return slices.Contains(p.IgnoredLabels, key) }) {
-		var all []*run
-		for _, e := range series.Entries {
-			if r, ok := runs[e.ID]; ok {
-				all = append(all, r)
-			}
+		best, err := a.keptRuns(ctx, p, series, runs)
+		if err != nil {
+			return expiry{}, err
 		}
-		keptDays := p.keptDays(all)
-		for _, day := range splitBy(all, (*run).day) {
-			if !keptDays[day[0].day()] {
-				continue
-			}
-			best, err := a.withoutRepeats(ctx, day, max(1, p.Repeats))
-			if err != nil {
-				return expiry{}, err
-			}
-			for _, r := range best {
-				kept[r.ID] = true
-			}
+		for _, r := range best {
+			kept[r.ID] = true
 		}
 		for _, e := range slices.Concat(last(splitBy(series.Entries, Entry.day), p.Trend)...) {
 			inTrend[e.ID] = true
@@ -77,6 +65,28 @@ func (a *Archive) expire(ctx context.Context, p Policy, history []Entry, now tim
 		}
 	}
 	return x, nil
+}
+
+// keptRuns returns those of a series that the policy's rules keep. runs has its entries by ID, but no pruned one.
+func (a *Archive) keptRuns(ctx context.Context, p Policy, series Series, runs map[string]*run) (kept []*run, err error) {
+	var all []*run
+	for _, e := range series.Entries {
+		if r, ok := runs[e.ID]; ok {
+			all = append(all, r)
+		}
+	}
+	keptDays := p.keptDays(all)
+	for _, day := range splitBy(all, (*run).day) {
+		if !keptDays[day[0].day()] {
+			continue
+		}
+		best, err := a.withoutRepeats(ctx, day, max(1, p.Repeats))
+		if err != nil {
+			return nil, err
+		}
+		kept = append(kept, best...)
+	}
+	return kept, nil
 }
 
 // keptDays returns, for each period that a rule keeps, the day of each workload's best run.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
@@ -80,11 +80,6 @@ func (a *Archive) PutReceipt(ctx context.Context, r Receipt) error {
 	return a.putEmpty(ctx, r.name())
 }
 
-// putEmpty writes files that say everything by their names.
-func (a *Archive) putEmpty(ctx context.Context, names ...string) error {
-	return parallel.For(ctx, a.concurrency(), len(names), func(i int) error { return a.lock.Put(ctx, names[i], blob.Bytes(nil)) })
-}
-
 // A Status says what has become of the entry that a receipt names.
 type Status uint8
 
@@ -134,14 +129,23 @@ func (a *Archive) Receipts(ctx context.Context, places map[string]bool) ([]Recei
 			statuses[r.ID] = Removed
 		}
 	}
-	if len(toCheck) == 0 {
-		return receipts, statuses, nil
+	lost, err := a.notWhole(ctx, slices.Collect(maps.Keys(toCheck)), files)
+	for _, id := range lost {
+		statuses[id] = Lost
+	}
+	return receipts, statuses, err
+}
+
+// notWhole returns those of the IDs whose entry is damaged or lacks an object.
+func (a *Archive) notWhole(ctx context.Context, ids []string, files map[string]backend.File) (lost []string, err error) {
+	if len(ids) == 0 {
+		return nil, nil
 	}
 	stored, err := a.storedObjects(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	ids, faults := slices.Collect(maps.Keys(toCheck)), make([]error, len(toCheck))
+	faults := make([]error, len(ids))
 	err = parallel.For(ctx, a.concurrency(), len(ids), func(i int) error {
 		e, err := a.readEntry(ctx, files[ids[i]])
 		if err == nil {
@@ -152,8 +156,8 @@ func (a *Archive) Receipts(ctx context.Context, places map[string]bool) ([]Recei
 	})
 	for i, id := range ids {
 		if faults[i] != nil {
-			statuses[id] = Lost
+			lost = append(lost, id)
 		}
 	}
-	return receipts, statuses, err
+	return lost, err
 }

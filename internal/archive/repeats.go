@@ -188,11 +188,3 @@ func (e Entry) mayBeDatedByArrival(dir profdir.Dir) bool {
 	isDated := slices.ContainsFunc(dir.Profile.Logs, func(l profile.Log) bool { return !l.Recorded.IsZero() })
 	return e.DatedByArrival || dir.Format() < 3 && !isDated && e.Date.Second() != 0
 }
-
-// onlyOutage drops an error that is about one entry.
-func onlyOutage(err error) error {
-	if isOutage(err) {
-		return err
-	}
-	return nil
-}
