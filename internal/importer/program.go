@@ -34,7 +34,7 @@ type span struct{ start, end uint64 }
 
 func openProgram(path string) (*program, error) {
 	f, err := image.Open(path)
-	if is := (*elf.FormatError)(nil); errors.As(err, &is) {
+	if _, isOtherFormat := errors.AsType[*elf.FormatError](err); isOtherFormat {
 		return nil, fmt.Errorf("the program %s is not an ELF file, and only those are read; for a PE or Mach-O program, use its own gprof", path)
 	} else if err != nil {
 		return nil, fmt.Errorf("its program: %w", err)

@@ -84,6 +84,8 @@ func (h *Half) add(c Costs, scale float64) {
 	h.Total.add(c.Total, scale)
 }
 
+var sideNames = [2]string{"old", "new"}
+
 // Compare lists a function in the old runs and the new.
 func Compare(runs [2][]Run) (*Comparison, error) {
 	c := &Comparison{}
@@ -102,7 +104,7 @@ func Compare(runs [2][]Run) (*Comparison, error) {
 			default:
 				if !sides[side].absorb(next) {
 					c.warn(fmt.Errorf("the %s runs of %s are from several builds; the latest is shown, with the costs of the lines that it shares with the others",
-						[]string{"old", "new"}[side], c.Function))
+						sideNames[side], c.Function))
 				}
 			}
 		}
@@ -110,14 +112,14 @@ func Compare(runs [2][]Run) (*Comparison, error) {
 	if c.Event == nil {
 		return nil, notFound
 	}
-	for side, name := range []string{"old", "new"} {
+	for side, name := range sideNames {
 		if sides[side] == nil {
 			sides[side] = &version{}
 			c.warn(fmt.Errorf("the %s side has no samples of %s in or below %s", name, c.Event.Name, c.Function))
 		}
 	}
 	c.Whole = Pair{Old: sides[0].whole, New: sides[1].whole}
-	c.pairLines(sides[0], sides[1])
+	c.mergeLines(sides[0], sides[1])
 	c.pairInstructions(sides[0].meanCode(), sides[1].meanCode())
 	for _, rows := range [][]Pair{c.Lines, c.Instructions} {
 		for i := range rows {
@@ -164,7 +166,7 @@ func (c *Comparison) open(run Run, isOld bool, newest *version) (*version, error
 	for _, warning := range r.Warnings {
 		if _, isChanged := errors.AsType[*ChangedSourceWarning](warning); !isOld {
 			c.warn(warning)
-		} else if _, isMissing := errors.AsType[*NoSourceWarning](warning); !isChanged && !isMissing { // pairLines says so
+		} else if _, isMissing := errors.AsType[*NoSourceWarning](warning); !isChanged && !isMissing { // mergeLines says so
 			c.warn(fmt.Errorf("on the old side, %w", warning))
 		}
 	}
@@ -173,8 +175,8 @@ func (c *Comparison) open(run Run, isOld bool, newest *version) (*version, error
 	}, isOld), nil
 }
 
-// pairLines keeps the new side's order. A line that it does not list follows the one that it did in the old.
-func (c *Comparison) pairLines(old, now *version) {
+// mergeLines keeps the new side's order. A line that it does not list follows the one that it did in the old.
+func (c *Comparison) mergeLines(old, now *version) {
 	toOld, toNew := now.counterparts(old), old.counterparts(now)
 	before, next := make(map[int][]Pair), 0 // by the index of a new line
 	shown := make(map[lineKey]bool)

@@ -38,7 +38,7 @@ func Keep(ctx context.Context, p *profile.Profile, o KeepOptions) (*Kept, error)
 	k := keeper{KeepOptions: o, profile: p, files: newSourceFiles(o.Sources)}
 	excerpts, locations := slices.Clone(p.Excerpts), p.LocationsByImage()
 	for _, img := range p.Images {
-		for kind, records := range k.recordsOf(img, locations[img]) {
+		for kind, records := range k.imageRecords(img, locations[img]) {
 			group, err := img.ExcerptGroup(kind)
 			if err != nil {
 				return nil, err
@@ -76,11 +76,11 @@ type keeper struct {
 	lacksOwnSource bool
 }
 
-func (k *keeper) recordsOf(img *profile.Image, locations []profile.Location) map[profile.ExcerptKind]profile.Records {
-	records, wanted := make(map[profile.ExcerptKind]profile.Records), make(map[sourceSpan]spanLines)
+func (k *keeper) imageRecords(img *profile.Image, locations []profile.Location) map[profile.ExcerptKind]profile.Records {
+	records, wanted := make(map[profile.ExcerptKind]profile.Records), make(wantedLines)
 	var symbols []*profile.Function
 	for _, l := range locations {
-		want(wanted, l.Func, l.Lines, true)
+		wanted.add(l.Func, l.Lines, true)
 		if l.Func.Size > 0 {
 			symbols = append(symbols, l.Func)
 		}
@@ -108,7 +108,7 @@ func (k *keeper) wasKept(img *profile.Image) bool {
 }
 
 // code also wants the source of each instruction.
-func (k *keeper) code(img *profile.Image, symbols []*profile.Function, wanted map[sourceSpan]spanLines) (profile.Records, error) {
+func (k *keeper) code(img *profile.Image, symbols []*profile.Function, wanted wantedLines) (profile.Records, error) {
 	binary, err := k.OpenCode(img)
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (k *keeper) code(img *profile.Image, symbols []*profile.Function, wanted ma
 	var targets []uint64
 	for _, c := range copies {
 		for _, run := range c.runs {
-			want(wanted, c.symbol, run.lines, false)
+			wanted.add(c.symbol, run.lines, false)
 		}
 		targets = append(targets, c.targets...)
 	}
@@ -167,10 +167,10 @@ type sourceSpan struct {
 	origin       profile.Origin
 }
 
-// spanLines are those of a span that have code, and whether each has a location.
-type spanLines = map[int]bool
+// wantedLines has for each span the lines that have code, and whether a sample or a call is on each.
+type wantedLines map[sourceSpan]map[int]bool
 
-func want(wanted map[sourceSpan]spanLines, symbol *profile.Function, lines []profile.Line, isSampled bool) {
+func (wanted wantedLines) add(symbol *profile.Function, lines []profile.Line, isSampled bool) {
 	for _, l := range lines {
 		span := sourceSpan{l.File, l.Inlined, l.Origin}
 		if l.Inlined == "" {
@@ -180,13 +180,13 @@ func want(wanted map[sourceSpan]spanLines, symbol *profile.Function, lines []pro
 			continue
 		}
 		if wanted[span] == nil {
-			wanted[span] = spanLines{}
+			wanted[span] = make(map[int]bool)
 		}
 		wanted[span][int(l.Number)] = wanted[span][int(l.Number)] || isSampled
 	}
 }
 
-func (k *keeper) source(img *profile.Image, wanted map[sourceSpan]spanLines) profile.Records {
+func (k *keeper) source(img *profile.Image, wanted wantedLines) profile.Records {
 	numbers := make(map[string][]int)
 	for _, span := range slices.SortedFunc(maps.Keys(wanted), func(a, b sourceSpan) int {
 		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.origin.StartLine, b.origin.StartLine), cmp.Compare(a.symbol, b.symbol))

@@ -95,34 +95,45 @@ func keptKeys(symbol *profile.Function) (code, notes string) {
 	return fmt.Sprintf("code %x", symbol.Vaddr), fmt.Sprintf("notes %x", symbol.Vaddr)
 }
 
-// addTo stores the bytes as they are, and the rest as notes, with addresses as distances. A
-// run has how many outer lines it shares with the one before, and then each other line as the
-// number of its function and file, and its distance from their last line.
+// addTo stores the bytes as they are, and the rest as notes, with addresses as distances.
 func (c *keptCode) addTo(records profile.Records) {
-	symbol := c.symbol
-	var w wire.Writer
-	var texts intern.Table
-	text := func(s string) {
-		known := texts.Len()
-		w.Uint(uint64(texts.ID([]byte(s))))
-		if texts.Len() > known {
-			w.Text(s)
-		}
-	}
+	var w notesWriter
 	w.Len(len(c.sets))
 	for _, change := range c.sets {
-		w.Int(int64(change.Vaddr - symbol.Vaddr))
+		w.Int(int64(change.Vaddr - c.symbol.Vaddr))
 		w.Uint(uint64(change.Set))
 	}
 	w.Len(len(c.slots))
 	for _, s := range c.slots {
 		w.Uint(s.vaddr)
 		w.Uint(s.target)
-		text(s.symbol)
+		w.name(s.symbol)
 	}
+	w.runs(c.symbol.Vaddr, c.runs)
+	code, notes := keptKeys(c.symbol)
+	records[code], records[notes] = string(c.data), string(w.Writer)
+}
+
+type notesWriter struct {
+	wire.Writer
+	names intern.Table
+}
+
+// name writes a name's number, and its text too the first time.
+func (w *notesWriter) name(s string) {
+	known := w.names.Len()
+	w.Uint(uint64(w.names.ID([]byte(s))))
+	if w.names.Len() > known {
+		w.Text(s)
+	}
+}
+
+// runs writes for each how many outer lines it shares with the one before, and then each
+// other line as the number of its function and file, and its distance from their last line.
+func (w *notesWriter) runs(start uint64, runs []lineRun) {
 	var numbers []uint32
-	ids, previous := make(map[profile.Line]int), lineRun{vaddr: symbol.Vaddr}
-	for _, run := range c.runs {
+	ids, previous := make(map[profile.Line]int), lineRun{vaddr: start}
+	for _, run := range runs {
 		own, shared := len(run.lines), 0
 		for own > 0 && shared < min(len(previous.lines), maxInlineDepth) && run.lines[own-1] == previous.lines[len(previous.lines)-1-shared] {
 			own, shared = own-1, shared+1
@@ -139,9 +150,9 @@ func (c *keptCode) addTo(records profile.Records) {
 				id = len(numbers)
 				ids[place], numbers = id, append(numbers, l.Origin.StartLine)
 				w.Len(0)
-				text(l.Inlined)
-				text(l.File)
-				text(l.Origin.File)
+				w.name(l.Inlined)
+				w.name(l.File)
+				w.name(l.Origin.File)
 				w.Uint(uint64(l.Origin.StartLine))
 			}
 			w.Int(int64(l.Number) - int64(numbers[id]))
@@ -149,8 +160,6 @@ func (c *keptCode) addTo(records profile.Records) {
 		}
 		previous = run
 	}
-	code, notes := keptKeys(symbol)
-	records[code], records[notes] = string(c.data), string(w)
 }
 
 // maxInlineDepth bounds what a few bytes of a damaged record can allocate.

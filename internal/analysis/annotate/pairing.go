@@ -47,28 +47,6 @@ func (b body) lines() (first int, lines []string) {
 
 func withoutSpaces(line string) string { return strings.Join(strings.Fields(line), "") }
 
-// whole is extent, up to the function's closing brace if that is near.
-func (t sourceText) whole(start int, numbers []int) (first, last int) {
-	const mostAfter = 200
-	first, last = t.extent(start, numbers)
-	if start == 0 || start > last {
-		return first, last
-	}
-	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-	margin, from := indentOf(t.line(start)), min(slices.Max(numbers), last)
-	for number := from; number <= min(from+mostAfter, t.count); number++ {
-		line := t.line(number)
-		code := strings.TrimSpace(line)
-		switch isOutside := code != "" && indentOf(line) <= margin; {
-		case isOutside && (code[0] == '}' || strings.HasSuffix(code, "}")):
-			return first, max(last, number)
-		case isOutside && number > from && code[0] != '#' && !strings.HasSuffix(code, ":"): // no directive or label, so another declaration
-			return first, last
-		}
-	}
-	return first, last
-}
-
 // align returns the rows of a side-by-side diff, as indexes, with -1 where a side
 // has none. Where as many lines were removed as added, those were edited, and are
 // paired. Elsewhere a removed line is paired with the next added one that isEdit accepts.

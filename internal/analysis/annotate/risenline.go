@@ -67,7 +67,7 @@ func AddLineWeights(side int, v *view.View, e *profile.Event, scale float64, of 
 func (s *sideWeights) addTo(sums map[int]float64, other body, sign float64) {
 	counterpart, _ := pairLines(s.body, other)
 	for _, number := range slices.Sorted(maps.Keys(s.byLine)) {
-		to := -max(number, -number)
+		to := min(number, -number)
 		if number > 0 && counterpart(number) > 0 {
 			to = counterpart(number)
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -136,63 +135,4 @@ func readLines(place string, info fs.FileInfo) (sourceText, error) {
 		return sourceText{}, errNotText
 	}
 	return newSourceText(text.String()), nil
-}
-
-// linesPerMark makes the index of a text far smaller than the text, however short its lines.
-const linesPerMark = 64
-
-// A sourceText finds the lines of a file by their numbers, which start at 1. The
-// zero value has none.
-type sourceText struct {
-	text  string
-	count int
-	marks []int // the offsets of line 1 and of every linesPerMark-th after it
-	// kept stands for the text where a profile has some of its lines.
-	kept map[int]string
-}
-
-func newSourceText(text string) sourceText {
-	t := sourceText{text: strings.TrimPrefix(text, "\ufeff")}
-	offset := 0
-	for line := range strings.Lines(t.text) {
-		if t.count%linesPerMark == 0 {
-			t.marks = append(t.marks, offset)
-		}
-		t.count++
-		offset += len(line)
-	}
-	return t
-}
-
-func keptText(lines map[int]string) sourceText {
-	t := sourceText{kept: lines}
-	for number := range lines {
-		t.count = max(t.count, number)
-	}
-	return t
-}
-
-// line returns a line that exists, without its ending.
-func (t sourceText) line(number int) (line string) {
-	if t.kept != nil {
-		return t.kept[number]
-	}
-	rest := t.text[t.marks[(number-1)/linesPerMark]:]
-	for range (number-1)%linesPerMark + 1 {
-		line, rest, _ = strings.Cut(rest, "\n")
-	}
-	return strings.TrimRight(line, "\r")
-}
-
-// all yields each line with its number.
-func (t sourceText) all() iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		number := 0
-		for line := range strings.Lines(t.text) {
-			number++
-			if !yield(number, strings.TrimRight(line, "\r\n")) {
-				return
-			}
-		}
-	}
 }
