@@ -189,13 +189,13 @@ func (w *fitting) findBaseline() bool {
 			w.Baseline = i
 		}
 	}
-	return w.Baseline < latest && !w.isReverted()
+	return w.Baseline < latest
 }
 
-// isReverted reports whether the latest night has left its level for the baseline.
+// isReverted reports whether the newest weight has left the latest level for the baseline.
 // A team that reverts a regression need not wait for a new level to form.
-func (w *fitting) isReverted() bool {
-	tonight := w.stabilized[len(w.stabilized)-1]
+func (w *fitting) isReverted(newest float64) bool {
+	tonight := w.Noise.Stabilize(newest)
 	fall, left := w.Noise.Stabilize(w.latest().Weight)-tonight, tonight-w.Noise.Stabilize(w.Levels[w.Baseline].raisedTo(w.latest()).Weight)
 	return left < outlier-1 && (left < fall/3 || left < fall && fall > outlier)
 }

@@ -78,7 +78,7 @@ func (s *Section) fit(series *Series, f *fitter, inherited []float64) {
 		change.Accepted = s.reasonFor(w, series, w.Levels[i-1], w.Levels[i])
 		w.Changes = append(w.Changes, change)
 	}
-	if w.findBaseline() {
+	if w.findBaseline() && !w.isReverted(s.atLastCommit(adjusted)) {
 		before, after := w.Levels[w.Baseline], w.latest()
 		w.Rise = s.riseOf(series, before.Weight, after.Weight, &w.Changes[w.Baseline].Step)
 		w.Rise.AcceptedPart = max(0, after.accepted-before.accepted)

@@ -60,6 +60,19 @@ func (s *Section) byNight(value func(entry int) float64) []float64 {
 	return nightly
 }
 
+// atLastCommit returns the median of a value of the latest night's entries of its last commit.
+// So a job that is run again after a revert is not outvoted by that day's earlier runs.
+func (s *Section) atLastCommit(value func(entry int) float64) float64 {
+	night := s.Nights[len(s.Nights)-1]
+	var repeats []float64
+	for _, entry := range night {
+		if s.Entries[entry].Commit == s.Entries[night[len(night)-1]].Commit {
+			repeats = append(repeats, value(entry))
+		}
+	}
+	return noise.Median(repeats)
+}
+
 const (
 	// windowRuns is about how many runs share their baseline costs. Over a long
 	// series every function changes or goes, so no baseline holds for all of it.

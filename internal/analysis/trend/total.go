@@ -84,7 +84,7 @@ func (s *Section) leaveUndecided(step recordedStep) {
 // largestStep compares the latest nights with each earlier stretch. Of the rises
 // over the limit, it returns the largest that is the program's, or else the largest.
 func (t recordedTotals) largestStep(limit float64) (largest recordedStep, ok bool) {
-	end := len(t.nightly)
+	end, newest := len(t.nightly), t.atLastCommit(func(entry int) float64 { return t.totals[entry] })
 	for night := t.start + leastSide; night <= end-leastSide; night++ {
 		first, latest := max(t.start, night-comparedNights), max(night, end-comparedNights)
 		before, after := t.nightly[first:night], t.nightly[latest:]
@@ -93,7 +93,7 @@ func (t recordedTotals) largestStep(limit float64) (largest recordedStep, ok boo
 		if len(before) < minLevel { // too few to tell a lucky night
 			step.old, deviations = slices.Max(before), min(deviations, sure)
 		}
-		if step.old == 0 || min(step.now, t.nightly[end-1]) <= step.old*limit || deviations < likely {
+		if step.old == 0 || min(step.now, newest) <= step.old*limit || deviations < likely {
 			continue
 		}
 		step.baseline = t.fasterHalf(first, night)

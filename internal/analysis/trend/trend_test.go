@@ -218,6 +218,8 @@ func TestAThinRiseTripsUntilItIsReverted(t *testing.T) {
 			testenv.Equal(t, "the image's share", r.Spread.Share, 100)
 		}
 	}
+	add(39, 100, 100)
+	testenv.Equal(t, "after a revert on the same day", h.read(compare.Options{Gate: gate}).Verdict.Answer(), compare.AnswerPass)
 	add(40, 100, 100)
 	testenv.Equal(t, "after a revert", h.read(compare.Options{Gate: gate}).Verdict.Answer(), compare.AnswerPass)
 }
@@ -225,6 +227,14 @@ func TestAThinRiseTripsUntilItIsReverted(t *testing.T) {
 func TestARevertEndsTheRiseOfTheTotalToo(t *testing.T) {
 	verdict := nightly(t, 1, 1, 1, 1, 1, 1, 1, 1.7, 1.7, 1.7, 1.7, 1).read(compare.Options{}).Verdict
 	testenv.Equal(t, "rises", len(verdict.Rises), 0)
+}
+
+func TestARevertCountsOnTheDayOfABadRun(t *testing.T) {
+	h := nightly(t, 1, 1, 1, 1, 1, 3, 3, 3)
+	rerun := h.add(7, 1, 1)
+	testenv.Equal(t, "at a new commit", h.read(compare.Options{}).Verdict.Answer(), compare.AnswerPass)
+	rerun.Commit = "7"
+	testenv.Equal(t, "a lucky run of the bad commit", h.story(), "4..5 ×3.0; risen since 5")
 }
 
 func TestALowerSamplingRateIsNoRegression(t *testing.T) {
