@@ -95,13 +95,11 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 		return err
 	}
 	env.guard.reads(result.Files...)
-	for _, warning := range result.Warnings {
-		if o.warnsOf(warning) {
-			env.warn(warning)
-		}
-	}
+	env.warnAll(slices.DeleteFunc(slices.Clone(result.Warnings), o.isNeedless))
 	if o.output.format == formatHTML {
-		return writeListing(ctx, env, o, result)
+		return env.write(ctx, o.output.path, func(w io.Writer, _ int) error {
+			return listing.Write(w, result, o.selection, messagesOf(result.Warnings))
+		})
 	}
 	return writeAnnotation(ctx, env, o, result)
 }
@@ -109,8 +107,9 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 // wantsCode is also true of a page, which has the instructions even unasked.
 func (o annotateOptions) wantsCode() bool { return o.asm || o.output.format == formatHTML }
 
-func (o annotateOptions) warnsOf(warning error) bool {
-	return !o.asm || !is[*annotate.NoLinesWarning](warning) && !is[*annotate.PairedByDistanceWarning](warning)
+// isNeedless reports a warning about lines, when instructions are listed.
+func (o annotateOptions) isNeedless(warning error) bool {
+	return o.asm && (is[*annotate.NoLinesWarning](warning) || is[*annotate.PairedByDistanceWarning](warning))
 }
 
 // optionsFor completes the options for one profile, whose date is as in builtBefore.
@@ -152,10 +151,10 @@ func writeAnnotation(ctx context.Context, env *environment, o annotateOptions, r
 	return writeSelectedRows(ctx, env, o.output, o.selection, result.LineRows(), forPeople(a.Source))
 }
 
-func writeListing(ctx context.Context, env *environment, o annotateOptions, result *annotate.Result) error {
-	var warnings []string
-	for _, warning := range result.Warnings {
-		warnings = append(warnings, warning.Error())
+// messagesOf leaves out the advice, which is about flags that a page's reader does not have.
+func messagesOf(warnings []error) (messages []string) {
+	for _, warning := range warnings {
+		messages = append(messages, warning.Error())
 	}
-	return env.write(ctx, o.output.path, func(w io.Writer, _ int) error { return listing.Write(w, result, o.selection, warnings) })
+	return messages
 }

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"io"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
@@ -16,29 +16,24 @@ import (
 )
 
 // runAnnotateOld matches events, images and names as diff does, so that a name from a verdict means the same here.
-func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) error {
+func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) (err error) {
 	var sides [2]compare.Side
 	var options [2]annotateOptions
 	var resolvers [2]*symbol.Resolver
 	dates := make(map[string]time.Time) // by the name of a run
 	matching := compare.Options{Events: o.events, View: view.Options{Inline: true, NoDemangle: o.View.NoDemangle}}
 	for i, operands := range [2][]string{o.old, {o.path}} {
-		options[i], sides[i].Name = o, strings.Join(operands, ", ")
+		options[i] = o
 		defer env.keepTarball(&options[i].input.Locate)()
-		for _, operand := range operands {
-			runs, err := loadRuns(ctx, env, operand, diffOptions{input: o.input, selection: o.selection, compare: matching}, len(sides[i].Runs) == 0)
-			if err != nil {
-				return err
-			}
-			sides[i].Runs = append(sides[i].Runs, runs...)
-			for _, run := range runs {
-				dates[run.Name] = run.Date
-			}
+		if sides[i], err = loadSide(ctx, env, operands, diffOptions{input: o.input, selection: o.selection, compare: matching}); err != nil {
+			return err
+		}
+		for _, run := range sides[i].Runs {
+			dates[run.Name] = run.Date
 		}
 		if !o.wantsCode() {
 			continue
 		}
-		var err error
 		if resolvers[i], err = symbol.NewResolver(ctx, options[i].input.Locate); err != nil {
 			return err
 		}
@@ -60,16 +55,17 @@ func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) er
 	for _, c := range comparisons {
 		env.guard.reads(c.Files...)
 	}
-	var said []string
-	for _, warning := range warnings {
-		if o.warnsOf(warning) {
-			said = append(said, warning.Error())
-			env.warn(warning)
-		}
-	}
+	warnings = slices.DeleteFunc(warnings, o.isNeedless)
+	env.warnAll(warnings)
 	if o.output.format == formatHTML {
-		return env.write(ctx, o.output.path, func(w io.Writer, _ int) error { return sidebyside.Write(w, comparisons, d.Names, o.selection, said) })
+		return env.write(ctx, o.output.path, func(w io.Writer, _ int) error {
+			return sidebyside.Write(w, comparisons, d.Names, o.selection, messagesOf(warnings))
+		})
 	}
+	return writeComparisons(ctx, env, o, comparisons)
+}
+
+func writeComparisons(ctx context.Context, env *environment, o annotateOptions, comparisons []*annotate.Comparison) error {
 	forPeople := func(write func(text.Comparison, io.Writer, int) error) func(io.Writer, int) error {
 		return func(w io.Writer, width int) error {
 			return writeSections(w, len(comparisons), func(i int) error {

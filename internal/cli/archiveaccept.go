@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
@@ -52,7 +51,7 @@ func (v *values) acceptOptions() acceptOptions {
 	if !o.undo {
 		v.required("reason")
 	}
-	if !utf8.ValidString(o.reason) || strings.ContainsFunc(o.reason, unicode.IsControl) || utf8.RuneCountInString(o.reason) > longestReason {
+	if !isOneLine(o.reason) || utf8.RuneCountInString(o.reason) > longestReason {
 		v.failf("--reason must be one line of text, of at most %d characters", longestReason)
 	}
 	return o

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/input"
-	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
@@ -40,10 +38,14 @@ func addCommand() *command {
 
 func (v *values) commit() string {
 	commit := strings.TrimSpace(v.String("commit"))
-	if !utf8.ValidString(commit) || strings.ContainsFunc(commit, unicode.IsControl) {
+	if !isOneLine(commit) {
 		v.reject("commit", commit, "give one line of text, such as a hash or a tag")
 	}
 	return commit
+}
+
+func isOneLine(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 type addOptions struct {
@@ -79,7 +81,7 @@ func addOne(ctx context.Context, env *environment, path string, o addOptions) er
 	if err != nil {
 		return err
 	}
-	night, source := o.night, "from --date"
+	night, source := o.night, fromFlag
 	night.Dir = loaded.Dir
 	if loaded.IsStored {
 		night.Dir, err = selectStored(ctx, env, path, loaded.Dir, o.input)
@@ -135,27 +137,6 @@ func selectStored(ctx context.Context, env *environment, path string, dir profdi
 	return dir, nil
 }
 
-const (
-	fromLog      = "from the log"
-	fromFileTime = "from its file time, since the log has no date"
-)
-
-// dateOf returns an input's date, and where that is from.
-func dateOf(path string, logs []profile.Log) (time.Time, string) {
-	return dateFrom(input.FileTime(path), logs)
-}
-
-func dateFrom(fileTime time.Time, logs []profile.Log) (time.Time, string) {
-	dated := slices.DeleteFunc(slices.Clone(logs), func(l profile.Log) bool { return l.Recorded.IsZero() })
-	if len(dated) > 0 {
-		return slices.MinFunc(dated, func(a, b profile.Log) int { return a.Recorded.Compare(b.Recorded) }).Recorded, fromLog
-	}
-	if !fileTime.IsZero() {
-		return fileTime, fromFileTime
-	}
-	return time.Now(), "now, since the stream has no date"
-}
-
 // formatAddResult says what adding a night did.
 func formatAddResult(done archive.AddResult) string {
 	var said string
@@ -184,7 +165,7 @@ func formatAspects(aspects []archive.Aspect) string {
 }
 
 // sayAdded says what became of a log or a profile, and where its date is from.
-func sayAdded(con *console, path string, done archive.AddResult, source string) {
+func sayAdded(con *console, path string, done archive.AddResult, source dateSource) {
 	con.infof("%s: %s, %s, dated %s (%s)", path, formatAddResult(done), view.Plural(done.Samples, "sample"), dates.Format(done.Date), source)
 	warnOfFuture(con, done.Entry)
 	if done.Rebuilt {

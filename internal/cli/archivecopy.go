@@ -28,8 +28,7 @@ type copyOptions struct {
 }
 
 func (v *values) copyOptions() copyOptions {
-	o := copyOptions{from: v.location("archive"), to: v.location("to"), selection: v.selection(), out: v.output()}
-	return o
+	return copyOptions{from: v.location("archive"), to: v.location("to"), selection: v.selection(), out: v.output()}
 }
 
 func runCopy(ctx context.Context, env *environment, o copyOptions) error {

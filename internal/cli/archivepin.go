@@ -2,14 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
-	"github.com/mkgmon/mkgmon/internal/base/dates"
 	"github.com/mkgmon/mkgmon/internal/input"
 )
 
@@ -62,44 +59,4 @@ func runPin(ctx context.Context, env *environment, a *archive.Archive, o pinOpti
 	}
 	env.infof("%s %s.", verb, english.Plural(len(entries), "entry", "entries"))
 	return nil
-}
-
-// selectSome fails unless an entry is selected, and then says what there is.
-func selectSome(s archive.Selection, all []archive.Entry) ([]archive.Entry, error) {
-	entries, err := s.From(all)
-	if err == nil && len(entries) == 0 {
-		err = archive.ErrNoneSelected
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, describeEntries(all))
-	}
-	return entries, nil
-}
-
-func describeEntries(all []archive.Entry) string {
-	var parts []string
-	for _, series := range archive.BySeries(all, nil) {
-		first, newest := series.Entries[0], series.Entries[len(series.Entries)-1]
-		text := fmt.Sprintf("%s from %s to %s", english.Plural(len(series.Entries), "entry", "entries"), dates.Format(first.Date), dates.Format(newest.Date))
-		if len(series.Labels) > 0 {
-			text += " with " + series.Labels.String()
-		}
-		if newest.Commit != "" {
-			newest.ID += ", of commit " + newest.Commit
-		}
-		parts = append(parts, text+" (the newest is "+newest.ID+")")
-	}
-	return "the archive has " + listSome(parts, "no entries")
-}
-
-// listSome lists the first few of some things.
-func listSome(all []string, none string) string {
-	const most = 12
-	switch {
-	case len(all) == 0:
-		return none
-	case len(all) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(all[:most], ", "), len(all)-most)
-	}
-	return english.WordSeries(all, "and")
 }

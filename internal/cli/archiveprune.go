@@ -71,10 +71,6 @@ func runPrune(ctx context.Context, env *environment, a *archive.Archive, o prune
 	return carry(ctx, env, a, o.removal, plan, expired, len(withoutPruned(history)))
 }
 
-func withoutPruned(history []archive.Entry) []archive.Entry {
-	return slices.DeleteFunc(slices.Clone(history), archive.Entry.IsPruned)
-}
-
 func (v *values) policy() archive.Policy {
 	p := archive.Policy{
 		Daily: v.count("keep-daily"), Weekly: v.count("keep-weekly"), Monthly: v.count("keep-monthly"),

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -88,16 +87,11 @@ func (v *values) diffOptions() diffOptions {
 	return o
 }
 
-func runDiff(ctx context.Context, env *environment, o diffOptions) error {
+func runDiff(ctx context.Context, env *environment, o diffOptions) (err error) {
 	var sides [2]compare.Side
 	for i, operands := range o.sides {
-		sides[i].Name = strings.Join(operands, ", ")
-		for _, operand := range operands {
-			runs, err := loadRuns(ctx, env, operand, o, len(sides[i].Runs) == 0)
-			if err != nil {
-				return err
-			}
-			sides[i].Runs = append(sides[i].Runs, runs...)
+		if sides[i], err = loadSide(ctx, env, operands, o); err != nil {
+			return err
 		}
 	}
 	d, err := compare.Sides(sides, o.compare, o.compare.Gate.IsNormalized)
@@ -130,6 +124,18 @@ func finishJoined(ctx context.Context, env *environment, d *compare.Diff, o diff
 	}.finish(ctx, env, o.output)
 }
 
+func loadSide(ctx context.Context, env *environment, operands []string, o diffOptions) (compare.Side, error) {
+	side := compare.Side{Name: strings.Join(operands, ", ")}
+	for _, operand := range operands {
+		runs, err := loadRuns(ctx, env, operand, o, len(side.Runs) == 0)
+		if err != nil {
+			return side, err
+		}
+		side.Runs = append(side.Runs, runs...)
+	}
+	return side, nil
+}
+
 // loadRuns returns the selected samples of each run that an operand names. A side's
 // first profile stays in memory, and so does a stream's. The others are read again if their stacks are needed.
 func loadRuns(ctx context.Context, env *environment, operand string, o diffOptions, startsSide bool) ([]compare.Run, error) {
@@ -140,19 +146,19 @@ func loadRuns(ctx context.Context, env *environment, operand string, o diffOptio
 	runs := make([]compare.Run, len(named))
 	for i, each := range named {
 		open := func() (*profile.Profile, error) {
-			dir, err := env.loadSource(ctx, each, o.input)
+			loaded, err := env.readAndWarn(ctx, each, o.input)
 			if err != nil {
 				return nil, err
 			}
-			warnOfMissedThreads(env.console, each.Name, dir.Profile, o.selection)
-			return input.Select(ctx, each.Name, dir.Profile, o.selection)
+			warnOfMissedThreads(env.console, each.Name, loaded.Profile, o.selection)
+			return input.Select(ctx, each.Name, loaded.Profile, o.selection)
 		}
 		p, err := open()
 		if err != nil {
 			return nil, err
 		}
 		runs[i] = compare.NewRun(each.Name, p, o.compare.View)
-		date, from := dateOf(each.Name, p.Logs)
+		date, from := dateFrom(input.FileTime(each.Name), p.Logs)
 		runs[i].Date = date
 		if each.Entry != nil {
 			runs[i].Entry = each.Entry.ID
@@ -160,7 +166,7 @@ func loadRuns(ctx context.Context, env *environment, operand string, o diffOptio
 				runs[i].Date = each.Entry.Date
 			}
 		}
-		if (i > 0 || !startsSide) && !isReadOnce(operand) {
+		if (i > 0 || !startsSide) && !input.IsReadOnce(operand) {
 			runs[i].Open = func() (*profile.Profile, error) {
 				defer func(was bool) { env.quiet = was }(env.quiet)
 				env.quiet = true // its warnings were given
@@ -169,12 +175,6 @@ func loadRuns(ctx context.Context, env *environment, operand string, o diffOptio
 		}
 	}
 	return runs, nil
-}
-
-// isReadOnce reports whether an operand can be read only once.
-func isReadOnce(operand string) bool {
-	info, err := os.Stat(operand)
-	return operand == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 func writeDiffGraph(w io.Writer, d *compare.Diff, s profile.Selection) error {

@@ -110,7 +110,6 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 	if o.noTimeline {
 		p = p.WithoutTimeline()
 	}
-	slices.SortStableFunc(events, func(a, b *profile.Event) int { return cmp.Compare(b.Kept().Samples, a.Kept().Samples) })
 	if o.format == formatFirefox {
 		if err := checkTimes(env.console, o.path, p); err != nil {
 			return err
@@ -120,16 +119,7 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 		env.warnf("go build -pgo will refuse this, since the profile lacks the first lines of its Go functions; " +
 			"convert the log again without --no-lines or --no-stacks, or run mkgmon symbolize on an older profile")
 	}
-	writeOne := oneEventExports[o.format]
-	switch {
-	case len(events) < 2:
-	case o.format == formatPprof && o.events == nil:
-		env.warnf("this is %s, the busiest of %d events; name each that you want with --event", events[0].Name, len(events))
-		events = events[:1]
-	case writeOne != nil || o.format == formatGprof:
-		env.warnf("%s holds one event, so this is %s, the busiest of %d; choose with --event", o.format, events[0].Name, len(events))
-		events = events[:1]
-	}
+	events = o.eventsThatFit(env.console, events)
 	held := events
 	if len(events) == 0 {
 		held = []*profile.Event{{Name: "none"}}
@@ -146,7 +136,7 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 		}
 	}
 	return env.write(ctx, o.file, func(w io.Writer, _ int) error {
-		switch {
+		switch writeOne := oneEventExports[o.format]; {
 		case writeOne != nil:
 			return writeOne(w, v, held[0])
 		case o.format == formatPprof:
@@ -156,6 +146,21 @@ func runExport(ctx context.Context, env *environment, o exportOptions) error {
 		}
 		return writeFlameGraph(env.console, w, o, v, events)
 	})
+}
+
+// eventsThatFit puts the busiest first, and leaves out those that the format does not hold.
+func (o exportOptions) eventsThatFit(con *console, events []*profile.Event) []*profile.Event {
+	slices.SortStableFunc(events, func(a, b *profile.Event) int { return cmp.Compare(b.Kept().Samples, a.Kept().Samples) })
+	switch {
+	case len(events) < 2:
+	case o.format == formatPprof && o.events == nil:
+		con.warnf("this is %s, the busiest of %d events; name each that you want with --event", events[0].Name, len(events))
+		return events[:1]
+	case oneEventExports[o.format] != nil || o.format == formatGprof:
+		con.warnf("%s holds one event, so this is %s, the busiest of %d; choose with --event", o.format, events[0].Name, len(events))
+		return events[:1]
+	}
+	return events
 }
 
 // frames adds the inlined functions that a format's readers count on.
@@ -194,7 +199,8 @@ func writeFlameGraph(con *console, w io.Writer, o exportOptions, v *view.View, e
 
 // reportCommandLine returns the report that reads, names and chooses samples as this command does.
 func (v *values) reportCommandLine() flamegraph.Command {
-	command := flamegraph.Command{Start: "mkgmon report", Choices: make(map[string]string)}
+	command := flamegraph.Command{Choices: make(map[string]string)}
+	var others []param
 	for _, flag := range inputFlags(slices.Concat(viewFlags(), sampleSelectionFlags())...) {
 		name := flag.name
 		if !v.IsSet(name) {
@@ -207,19 +213,9 @@ func (v *values) reportCommandLine() flamegraph.Command {
 		case "pid", "tid":
 			command.Choices[name] = safetext.ShellWord(strings.Join(v.StringSlice(name), ","))
 		default:
-			command.Start += v.formatFlag(flag)
+			others = append(others, flag)
 		}
 	}
+	command.Start = commandLine("report", v.repeat(others))
 	return command
-}
-
-// formatFlag returns a flag as it was given, after a space.
-func (v *values) formatFlag(flag param) (words string) {
-	if flag.isSwitch && v.Bool(flag.name) {
-		return " --" + flag.name
-	}
-	for _, value := range v.given(flag) {
-		words += " --" + flag.name + " " + safetext.ShellWord(value)
-	}
-	return words
 }

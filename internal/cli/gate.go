@@ -65,9 +65,7 @@ type comparison[Fields, Row any] struct {
 
 // finish prints the comparison, and returns the gate's error if it tripped.
 func (c comparison[Fields, Row]) finish(ctx context.Context, env *environment, o output) error {
-	for _, warning := range c.warnings {
-		env.warn(warning)
-	}
+	env.warnAll(c.warnings)
 	if err := env.write(ctx, o.path, func(w io.Writer, width int) error { return c.write(w, o.format, width) }); err != nil {
 		return err
 	}

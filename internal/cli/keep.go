@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -54,32 +53,6 @@ func (v *values) keepOptions() annotate.KeepOptions {
 	return o
 }
 
-// latestDate returns the date of the last entry that was read, or else the time of the file.
-func latestDate(loaded *input.Result) time.Time {
-	date := loaded.FileTime
-	for _, e := range loaded.Entries {
-		if e.Date.After(date) {
-			date = e.Date
-		}
-	}
-	return date
-}
-
-// builtBefore returns the time of the latest recording. If no log tells that, it goes by
-// the date of the entry or file, which may be only a day.
-func builtBefore(p *profile.Profile, date time.Time) (latest time.Time) {
-	const day = 24 * time.Hour
-	for _, l := range p.Logs {
-		if l.Recorded.After(latest) {
-			latest = l.Recorded
-		}
-	}
-	if !date.IsZero() && date.Equal(date.Truncate(day)) {
-		date = date.Add(day)
-	}
-	return cmp.Or(latest, date)
-}
-
 // keep returns p with the code and source that o asks for. Its date is as in builtBefore.
 func (env *environment) keep(ctx context.Context, date time.Time, p *profile.Profile, o annotate.KeepOptions, places locate.Options) (*profile.Profile, error) {
 	if len(o.Kinds) == 0 {
@@ -97,8 +70,6 @@ func (env *environment) keep(ctx context.Context, date time.Time, p *profile.Pro
 		return nil, err
 	}
 	env.guard.reads(kept.Files...)
-	for _, warning := range kept.Warnings {
-		env.warn(warning)
-	}
+	env.warnAll(kept.Warnings)
 	return kept.Profile, nil
 }

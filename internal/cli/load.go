@@ -10,7 +10,6 @@ import (
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile"
-	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 )
 
@@ -66,19 +65,7 @@ func (env *environment) read(ctx context.Context, o collect.Options, sources ...
 
 const incompleteWarning = "%s is from an incomplete log, so its costs are understated"
 
-// load reads what one operand names, and prints every warning about it.
-func (env *environment) load(ctx context.Context, name string, o collect.Options) (profdir.Dir, error) {
-	return env.loadSource(ctx, input.Source{Name: name}, o)
-}
-
-func (env *environment) loadSource(ctx context.Context, source input.Source, o collect.Options) (profdir.Dir, error) {
-	result, err := env.readAndWarn(ctx, source, o)
-	if err != nil {
-		return profdir.Dir{}, err
-	}
-	return result.Dir, nil
-}
-
+// readAndWarn reads one source, and prints every warning about it.
 func (env *environment) readAndWarn(ctx context.Context, source input.Source, o collect.Options) (*input.Result, error) {
 	result, err := env.read(ctx, o, source)
 	if err != nil {

@@ -36,8 +36,11 @@ func runMerge(ctx context.Context, env *environment, o mergeOptions) error {
 		return err
 	}
 	load := func(i int) (profdir.Dir, error) {
-		dir, err := env.load(ctx, o.paths[i], o.input)
-		return profdir.Dir{Profile: dir.Profile, Options: dir.Options}, err // even one alone is written in today's format
+		loaded, err := env.readAndWarn(ctx, input.Source{Name: o.paths[i]}, o.input)
+		if err != nil {
+			return profdir.Dir{}, err
+		}
+		return profdir.Dir{Profile: loaded.Profile, Options: loaded.Options}, nil // even one alone is written in today's format
 	}
 	return writeSum(ctx, env, o.target, len(o.paths), load, o.input.StackBudget, o.gmon)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
+	"github.com/mkgmon/mkgmon/internal/input"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
 
@@ -89,7 +90,7 @@ func commandsAfterTrend(v compare.Verdict, location string, judgingFlags []strin
 
 // commandsAfterDiff returns the commands that explain each regression.
 func commandsAfterDiff(v compare.Verdict, sides [2][]string, flags []string) (commands []string) {
-	if slices.ContainsFunc(slices.Concat(sides[0], sides[1]), isReadOnce) {
+	if slices.ContainsFunc(slices.Concat(sides[0], sides[1]), input.IsReadOnce) {
 		return nil
 	}
 	flags = slices.Concat(flags, scalingFlags(v))

@@ -63,6 +63,16 @@ type Result struct {
 	Mapped   []string
 }
 
+// note adds all that is known of a part, but for its profile.
+func (r *Result) note(part *Result) {
+	r.IsStored = r.IsStored && part.IsStored
+	r.Entries = append(r.Entries, part.Entries...)
+	r.FileTime = cmp.Or(r.FileTime, part.FileTime)
+	r.Warnings = append(r.Warnings, part.Warnings...)
+	r.Notes = append(r.Notes, part.Notes...)
+	r.Mapped = append(r.Mapped, part.Mapped...)
+}
+
 // A NameError is about a name that is wrong in itself, whatever files exist.
 type NameError struct{ error }
 
@@ -123,9 +133,7 @@ func Load(ctx context.Context, sources []Source, o Options) (*Result, error) {
 		if err != nil {
 			return profdir.Dir{}, err
 		}
-		all.IsStored, all.Entries = all.IsStored && part.IsStored, append(all.Entries, part.Entries...)
-		all.FileTime = cmp.Or(all.FileTime, part.FileTime)
-		all.Warnings, all.Notes, all.Mapped = append(all.Warnings, part.Warnings...), append(all.Notes, part.Notes...), append(all.Mapped, part.Mapped...)
+		all.note(part)
 		return part.Dir, nil
 	})
 	if err != nil {
@@ -162,6 +170,12 @@ func IsProfile(path string) bool {
 		return err == nil
 	}
 	return path != "-" && (has(profdir.ManifestName) || has("symbols")) && !logfile.Is(filepath.Join(path, "data"))
+}
+
+// IsReadOnce reports whether an input is a stream, such as standard input or a FIFO.
+func IsReadOnce(name string) bool {
+	info, err := os.Stat(name)
+	return name == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 // FileTime returns when a log or a profile was written, or zero for a stream.

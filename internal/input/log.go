@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/collect"
@@ -42,8 +41,7 @@ var ErrNoMatchInStream = errors.New("no sample matches")
 // explainFiltered says what a log has. It reads it again, since the first reading kept no thread to name.
 func explainFiltered(ctx context.Context, path string, o collect.Options) error {
 	s := o.Filter.Selection
-	info, err := os.Stat(path)
-	if path == "-" || err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+	if IsReadOnce(path) {
 		return fmt.Errorf("%s: %w %s", cmp.Or(o.Name, path), ErrNoMatchInStream, s)
 	}
 	o.Filter, o.OnProgress = collect.Filter{Events: o.Filter.Events}, nil
