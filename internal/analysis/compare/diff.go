@@ -23,6 +23,8 @@ type Diff struct {
 	runs  []Run // the old ones first
 	turns []turn
 	table *match.Table
+	// unsampled are the events that only one side has samples of, though the other recorded them too.
+	unsampled []*EventDiff
 }
 
 // Sides compares the new side with the old. With normalize, every run is scaled
@@ -40,10 +42,11 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 	var cpus []string
 	matcher := match.New(options.View)
 	for _, run := range d.runs {
-		matcher.Add(run.Totals.Only(options.Events))
+		matcher.Add(match.OnlyWithClocks(run.Totals, options.Events))
 		cpus = append(cpus, run.Totals.CPUs...)
 	}
 	d.table = matcher.Table()
+	d.table.JoinClocks()
 	d.Verdict = NewVerdict(options)
 	d.Warnings = slices.Concat(d.Warnings, d.table.Warnings, options.Unmatched(d.table), mixedCPUs(cpus))
 	if options.Gate.IsSet && len(d.runs) == 2 && reflect.DeepEqual(d.runs[0].Totals, d.runs[1].Totals) {
@@ -56,6 +59,7 @@ func Sides(sides [2]Side, options Options, normalize bool) (*Diff, error) {
 		if len(runs[0]) == 0 || len(runs[1]) == 0 {
 			lone := d.loneEvent(e)
 			d.Warnings, d.Verdict.Unjudged = append(d.Warnings, lone), append(d.Verdict.Unjudged, lone)
+			d.addUnsampled(e, sides, ignored)
 			continue
 		}
 		d.warnOfRuns(e)

@@ -3,18 +3,23 @@ package compare
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
 // Joined is a comparison with its events side by side.
 type Joined struct {
 	// Set has the new side's columns, and the warnings of both.
 	Set *metric.Set
-	// Lead is the set's first event.
+	// Events are the set's, and Lead is the first.
+	Events    []*EventDiff
 	Lead      *EventDiff
 	Functions []JoinedChange // by the change in Lead, the largest first
 }
@@ -30,11 +35,19 @@ type JoinedChange struct {
 
 // Join puts the events side by side, with the usual ratios and the user's own.
 func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
-	sets, err := d.metricSets(own)
+	events := slices.Concat(d.Events, d.unsampled)
+	sets, err := d.metricSets(events, own)
 	if err != nil {
 		return nil, err
 	}
-	j := &Joined{Set: sets[1], Lead: d.Events[sets[1].Events[0].Index]}
+	j := &Joined{Set: sets[1]}
+	for _, column := range j.Set.Events {
+		j.Events = append(j.Events, events[column.Index])
+	}
+	j.Lead = j.Events[0]
+	for _, e := range d.unsampled {
+		j.Set.Warnings = append(j.Set.Warnings, fmt.Errorf("one side has no samples of %s, so it counts as 0 there", e.Name))
+	}
 	for _, warning := range sets[0].Warnings {
 		if !slices.ContainsFunc(j.Set.Warnings, func(w error) bool { return w.Error() == warning.Error() }) {
 			j.Set.Warnings = append(j.Set.Warnings, warning)
@@ -44,8 +57,8 @@ func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
 		j.Set.Warnings = append(j.Set.Warnings, errors.New("to tell more instructions from slower ones, both sides need instructions and cycles"))
 	}
 	changes := make(map[match.Function][]Change)
-	for i, column := range j.Set.Events {
-		for _, c := range d.Events[column.Index].Functions {
+	for i, e := range j.Events {
+		for _, c := range e.Functions {
 			f := match.Function{Image: c.Image, Name: c.Function}
 			if changes[f] == nil {
 				changes[f] = slices.Repeat([]Change{{Image: c.Image, Function: c.Function, Ignored: c.Ignored}}, len(j.Set.Events))
@@ -55,7 +68,7 @@ func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
 	}
 	sizes := make(map[match.Function]uint64)
 	for f, byEvent := range changes {
-		j.Functions = append(j.Functions, d.join(byEvent, sets, j.Lead.Scale))
+		j.Functions = append(j.Functions, j.join(byEvent, sets))
 		for _, c := range byEvent[:j.Set.Leads()] {
 			sizes[f] += c.Size()
 		}
@@ -67,12 +80,49 @@ func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
 	return j, nil
 }
 
+// addUnsampled takes an event that one side lacks. Those of that side's runs that recorded it cost nothing.
+func (d *Diff) addUnsampled(e *match.Event, sides [2]Side, ignored []bool) {
+	runs := bySide(e, len(sides[0].Runs))
+	lacking, first := 0, 0
+	if len(runs[0]) > 0 {
+		lacking, first = 1, len(sides[0].Runs)
+	}
+	runs[lacking] = nil
+	for i, run := range sides[lacking].Runs {
+		if slices.ContainsFunc(run.Logs, func(l profile.Log) bool { return len(l.CountersOf(e.Name)) > 0 }) && !run.hasSamplesOf(e.Name) {
+			runs[lacking] = append(runs[lacking], match.Run{Index: first + i})
+		}
+	}
+	if len(runs[lacking]) > 0 {
+		d.unsampled = append(d.unsampled, d.compare(e, runs, ignored, Options{QuietMachine: true}))
+	}
+}
+
+// hasSamplesOf disregards the CPU model after an event's name.
+func (r Run) hasSamplesOf(event string) bool {
+	plain := func(name string) string { name, _, _ = strings.Cut(name, "@"); return name }
+	return slices.ContainsFunc(r.Totals.Events, func(e totals.Event) bool { return plain(e.Name) == plain(event) })
+}
+
+// neverSampled returns the events that were recorded, and of which no run has a sample.
+func (d *Diff) neverSampled() (names []string) {
+	for _, run := range d.runs {
+		for _, log := range run.Logs {
+			names = slices.AppendSeq(names, maps.Keys(log.Counters))
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return slices.ContainsFunc(d.runs, func(r Run) bool { return r.hasSamplesOf(name) })
+	})
+}
+
 // metricSets returns one for each side, which may have been recorded in another way.
-func (d *Diff) metricSets(own []metric.Definition) (sets [2]*metric.Set, err error) {
+func (d *Diff) metricSets(compared []*EventDiff, own []metric.Definition) (sets [2]*metric.Set, err error) {
 	for side := range sets {
 		var events []metric.Event
 		runs := make(map[int]bool)
-		for i, e := range d.Events {
+		for i, e := range compared {
 			both := profile.Cost{Samples: e.Total.OldSamples + e.Total.NewSamples} // so that both sets have one order
 			events = append(events, metric.Event{Name: e.Name, Unit: e.Unit, Cost: both, Uncounted: e.isUncounted(), Runs: e.Runs[side], Index: i})
 			for _, run := range e.sides[side].runs {
@@ -85,7 +135,7 @@ func (d *Diff) metricSets(own []metric.Definition) (sets [2]*metric.Set, err err
 				logs = append(logs, run.Logs...)
 			}
 		}
-		if sets[side], err = metric.New(events, logs, own); err != nil {
+		if sets[side], err = metric.New(events, logs, own, d.neverSampled()...); err != nil {
 			return sets, err
 		}
 	}
@@ -93,11 +143,11 @@ func (d *Diff) metricSets(own []metric.Definition) (sets [2]*metric.Set, err err
 }
 
 // join scales every event as normalizing did the first, or it would even out the ratios.
-func (d *Diff) join(byEvent []Change, sets [2]*metric.Set, scale float64) JoinedChange {
+func (j *Joined) join(byEvent []Change, sets [2]*metric.Set) JoinedChange {
 	joined, sides := JoinedChange{Change: byEvent[0]}, [2]metric.Side{{Set: sets[0]}, {Set: sets[1]}}
 	for i, c := range byEvent {
-		e := d.Events[sets[1].Events[i].Index]
-		if e.Scale != scale {
+		e := j.Events[i]
+		if scale := j.Lead.Scale; e.Scale != scale {
 			c.New = Round(float64(c.New) * scale / e.Scale)
 		}
 		sides[0].Costs = append(sides[0].Costs, profile.Cost{Samples: c.OldSamples * uint64(e.Runs[0]), Weight: c.Old})

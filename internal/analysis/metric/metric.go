@@ -81,9 +81,13 @@ func unsampledOf(p *profile.Profile) (events []Event) {
 	return events
 }
 
-// New returns the usual ratios that the events allow, and then the user's own.
-func New(events []Event, logs []profile.Log, own []Definition) (*Set, error) {
-	return (&Set{Events: slices.Clone(events)}).withMetrics(logs, own)
+// New returns the usual ratios that the events allow, and then the user's own, in which the unsampled events count as 0.
+func New(events []Event, logs []profile.Log, own []Definition, unsampled ...string) (*Set, error) {
+	s := &Set{Events: slices.Clone(events)}
+	for _, name := range unsampled {
+		s.unsampled = append(s.unsampled, Event{Name: name, spelling: parseName(name)})
+	}
+	return s.withMetrics(logs, own)
 }
 
 func (s *Set) withMetrics(logs []profile.Log, own []Definition) (*Set, error) {

@@ -34,8 +34,8 @@ func JoinedReport(d *compare.Diff, j *compare.Joined, limit int, limitAdvice str
 	shown, omitted := view.Limit(j.Functions, limit)
 	t := verdict.Table{Note: table.More(omitted, limitAdvice), Columns: []table.Column{{Heading: "OLD"}, {Heading: "NEW"}}}
 	var headings []string
-	for _, e := range j.Set.Events {
-		headings = append(headings, Heading(d.Events[e.Index]))
+	for _, e := range j.Events {
+		headings = append(headings, Heading(e))
 	}
 	for _, heading := range j.Set.Headings() {
 		t.Columns = append(t.Columns, table.Column{Heading: heading})

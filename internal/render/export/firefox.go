@@ -267,7 +267,7 @@ func hasVaryingDurations(e *profile.Event) bool {
 }
 
 func isCPUClock(e *profile.Event) bool {
-	return profile.EventMatches([]string{"cpu-clock", "task-clock"}, e.Name) && e.Unit == process.Nanoseconds
+	return profile.IsCPUClock(e.Name, e.Unit)
 }
 
 const cyclesUnit = "variable CPU cycles"

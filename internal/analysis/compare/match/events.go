@@ -10,6 +10,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
+	"github.com/mkgmon/mkgmon/process"
 )
 
 // An Event is one counter, in the runs that have it.
@@ -84,6 +85,37 @@ func withRun(events []*Event, key totals.EventKey, run Run) []*Event {
 	}
 	events[i].Runs = append(events[i].Runs, run)
 	return events
+}
+
+// cpuTime is what pprof and gmon files call time on the CPU.
+var cpuTime = totals.EventKey{Name: "cpu", Unit: process.Nanoseconds}
+
+// OnlyWithClocks is t.Only, where the name of a CPU clock also chooses the event that JoinClocks joins to it.
+func OnlyWithClocks(t totals.Totals, events []string) totals.Totals {
+	only := t.Only(events)
+	wantsClock := slices.ContainsFunc(events, func(name string) bool { return profile.IsCPUClock(name, process.Nanoseconds) })
+	if e := t.Find(cpuTime); e != nil && wantsClock && only.Find(cpuTime) == nil {
+		only.Events = append(only.Events, *e)
+	}
+	return only
+}
+
+// JoinClocks makes one event of perf's CPU clock and the "cpu" of pprof and gmon files, unless a run has both.
+func (t *Table) JoinClocks() {
+	at := slices.IndexFunc(t.Events, func(e *Event) bool {
+		return e.EventKey == cpuTime
+	})
+	if at < 0 {
+		return
+	}
+	for _, e := range t.Events {
+		runs := slices.Concat(e.Runs, t.Events[at].Runs)
+		slices.SortFunc(runs, func(a, b Run) int { return a.Index - b.Index })
+		if profile.IsCPUClock(e.Name, e.Unit) && len(runs) == len(slices.CompactFunc(runs, func(a, b Run) bool { return a.Index == b.Index })) {
+			e.Runs, t.Events = runs, slices.Delete(t.Events, at, at+1)
+			return
+		}
+	}
 }
 
 // EventIn returns the event that e stands for in the profile of one of its runs, or nil.
