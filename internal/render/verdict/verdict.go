@@ -310,12 +310,9 @@ func (quote quoter) cause(r *compare.Rise) string {
 func OneLine(v compare.Verdict) string {
 	groups := byFunction(v.Regressions())
 	r := groups[0][0]
-	details := Change(r.Old, r.New)
-	if s := r.Since; s != nil {
-		details += " since " + s.Date
-		if s.Commit+s.PreviousCommit != "" {
-			details += ", " + CommitRange(*s)
-		}
+	details := size(r)
+	if s := r.Since; s != nil && s.Commit+s.PreviousCommit != "" {
+		details += ", " + CommitRange(*s)
 	}
 	line := runewidth.Truncate(funcname.Abbreviate(r.Name), longestName/2, "…") + " (" + details + ")"
 	if len(groups) > 1 {

@@ -52,3 +52,13 @@ func TestAPassClaimsOnlyWhatWasJudged(t *testing.T) {
 	testenv.Equal(t, "headline", lines[0], "Undecided: not everything could be judged.")
 	testenv.Contains(t, lines[1], "host=b is young")
 }
+
+func TestTheErrorHasTheVerdictsFigures(t *testing.T) {
+	for adjusted, want := range map[float64]string{422: "(+304.0%)", 600: "(+304.0%, or +500.0% on an equally fast machine)"} {
+		v := tripped([]string{"parse"}, "cycles")
+		r := v.Rises[0]
+		r.Shown, r.Old, r.New = [2]uint64{100, 404}, 100, adjusted
+		testenv.Contains(t, Summarize(v).Reasons[0], want)
+		testenv.Equal(t, "the error", OneLine(v), "parse "+want)
+	}
+}
