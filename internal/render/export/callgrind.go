@@ -30,7 +30,10 @@ func Callgrind(w io.Writer, v *view.View, e *profile.Event) error {
 	fmt.Fprintf(c.out, "events: Samples Weight\nsummary: %d %d\n", sums.total.Samples, sums.total.Weight)
 	for own := range runsOf(sites, func(at site) view.FrameID { return at.frame }) {
 		fmt.Fprintln(c.out)
-		c.function("", own[0].frame)
+		f := c.functions[own[0].frame]
+		c.name("", "ob", f.image)
+		c.name("", "fl", f.file)
+		c.name("", "fn", f.name)
 		for _, at := range own {
 			c.site(at, sums.costs[at])
 		}
@@ -53,9 +56,6 @@ func callgrindFunctions(v *view.View, files []string, sites []site) map[view.Fra
 			}
 			frame := v.Frames[id]
 			file := cmp.Or(files[id], "["+path.Base(frame.Image)+"]") // one that readers will not try to open
-			if path.IsAbs(file) {                                     // callgrind_annotate would cut its own folder off a function's file, but not off a callee's
-				file = "/." + file
-			}
 			functions[id] = callgrindFunction{frame.Image, file, frame.Function}
 			sameName[[2]string{file, frame.Function}]++
 		}
@@ -77,17 +77,21 @@ type callgrindWriter struct {
 
 func (c *callgrindWriter) site(at site, cost profile.Cost) {
 	if at.callee != itself {
-		c.function("c", at.callee)
+		c.callee(c.functions[at.frame], c.functions[at.callee])
 		fmt.Fprintf(c.out, "calls=%d 0\n", cost.Samples)
 	}
 	fmt.Fprintf(c.out, "%d %d %d\n", at.line, cost.Samples, cost.Weight)
 }
 
-func (c *callgrindWriter) function(prefix string, id view.FrameID) {
-	f := c.functions[id]
-	c.name(prefix, "ob", f.image)
-	c.name(prefix, "fl", f.file)
-	c.name(prefix, "fn", f.name)
+// callee makes the callee's file the current one while it names it, which both readers take as they do cfl=.
+// callgrind_annotate cuts its own folder off fl= but not off cfl=, and so would list a callee twice.
+func (c *callgrindWriter) callee(caller, f callgrindFunction) {
+	if f.file != caller.file {
+		c.name("", "fl", f.file)
+		defer c.name("", "fl", caller.file)
+	}
+	c.name("c", "ob", f.image)
+	c.name("c", "fn", f.name)
 }
 
 // name writes a name in full the first time, and then gives its number.

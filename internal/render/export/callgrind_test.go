@@ -57,12 +57,12 @@ func TestCallgrindsInclusiveCosts(t *testing.T) {
 	}
 }
 
-func TestCallgrindHasOneRowForAFunctionInItsSourcesFolder(t *testing.T) {
+func TestCallgrindInItsSourcesFolderHasOneRowForAFunctionAndFindsAFileByName(t *testing.T) {
 	dir := t.TempDir()
 	p := profiletest.New().Stack(1, "main", "f").
 		Lines("main", profile.Line{File: dir + "/m.c", Number: 1}).Lines("f", profile.Line{File: dir + "/f.c", Number: 1}).Build(t)
 	testenv.WriteFile(t, dir, "f.c", []byte("the source\n"))
-	out := testenv.Run(t, dir, "callgrind_annotate", "--inclusive=yes", testenv.WriteFile(t, dir, "callgrind.out", []byte(exported(t, Callgrind, p))))
+	out := testenv.Run(t, dir, "callgrind_annotate", "--inclusive=yes", "--auto=no", testenv.WriteFile(t, dir, "callgrind.out", []byte(exported(t, Callgrind, p))), "f.c")
 	testenv.Equal(t, "rows", len(regexp.MustCompile(`(?m)^[^=\n]*f\.c:f\b`).FindAllString(out, -1)), 1)
 	testenv.Contains(t, out, "the source")
 }
