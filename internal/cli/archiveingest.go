@@ -170,6 +170,9 @@ func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
 			env.warnf("%s is only searched for binaries, though it holds %s; unpack it, or send what mkgmon pack makes of it", path, log)
 		}
 	}
+	for _, path := range run.StrayLabels {
+		env.warnf("%s is not used, since no log beside it has that name; rename it after its log, or to labels for the whole folder", path)
+	}
 	var rows []ingestRow
 	err = env.writeResultOf(ctx, o.output, func() (result, error) {
 		a, err := env.openArchive(ctx, o.archive, archive.Adding)

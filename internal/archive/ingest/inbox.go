@@ -70,8 +70,8 @@ func IsLogName(name string) bool {
 type scan struct {
 	Options
 	logs []Log
-	// others are the files that are no logs, such as binaries.
-	others []string
+	// others are the files that are no logs, such as binaries, and strayLabels is as in Run.
+	others, strayLabels []string
 }
 
 func (s *scan) path(name string) string { return filepath.Join(s.Inbox, filepath.FromSlash(name)) }
@@ -85,6 +85,7 @@ func (s *scan) folder(dir string) error {
 			s.visit(name, entry)
 		}
 	}
+	s.findStrayLabels(dir, entries)
 	return err
 }
 

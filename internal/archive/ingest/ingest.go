@@ -74,8 +74,8 @@ func (e *UnfinishedError) Error() string { return e.sign + ", so it may still be
 type Run struct {
 	Options
 	logs []Log
-	// Others are the shard's files that are no logs.
-	Others []string
+	// Others are the shard's files that are no logs, and StrayLabels the label files among them whose log is not there.
+	Others, StrayLabels []string
 
 	states   []state
 	scanned  time.Time
@@ -89,7 +89,7 @@ func Scan(o Options) (*Run, error) {
 	if err := s.folder("."); err != nil {
 		return nil, err
 	}
-	r := &Run{Options: o, logs: s.logs, Others: s.others, states: make([]state, len(s.logs))}
+	r := &Run{Options: o, logs: s.logs, Others: s.others, StrayLabels: s.strayLabels, states: make([]state, len(s.logs))}
 	files := labelFiles{o.Inbox, make(map[string]map[string][]string)}
 	for i := range r.logs {
 		l := &r.logs[i]
@@ -239,6 +239,10 @@ func (r *Run) ingest(ctx context.Context, s state, result *Result) error {
 		return err
 	}
 	earlier := slices.Concat(same, starts)
+	receipt.IsCut = !night.IsComplete()
+	if receipt.IsCut && !slices.ContainsFunc(earlier, isStored) && r.isKnown(receipt, r.goneOriginals(receipt), result) {
+		return r.store(ctx, nil, receipt, nil, result)
+	}
 	r.label(&night, l, len(earlier) == 0)
 	result.HasGivenDate = l.date() != ""
 	return r.store(ctx, &night, receipt, earlier, result)
@@ -261,6 +265,14 @@ func (r *Run) isKnown(wanted archive.Receipt, earlier []archive.Receipt, result 
 		}
 	}
 	return false
+}
+
+// goneOriginals returns the receipts of pruned and removed logs of which a cut log is a copy. Their
+// samples are gone, so the same start, with its times and IDs, must do to show that.
+func (r *Run) goneOriginals(cut archive.Receipt) []archive.Receipt {
+	return slices.DeleteFunc(r.receipts.withHead(cut.Head()), func(e archive.Receipt) bool {
+		return r.receipts.status(e.ID) == archive.Stored || e.IsCut && e.Size < cut.Size
+	})
 }
 
 // settle waits until a fresh log has been watched for long enough. All have been
@@ -312,7 +324,6 @@ func (r *Run) store(ctx context.Context, night *archive.Night, receipt archive.R
 	}
 	defer a.Close()
 	if night != nil {
-		receipt.IsCut = !night.IsComplete()
 		similar := slices.DeleteFunc(r.receipts.withHead(receipt.Head()), func(e archive.Receipt) bool {
 			return e.Log == receipt.Log || !e.IsCut && !receipt.IsCut
 		})

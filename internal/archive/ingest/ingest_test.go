@@ -241,17 +241,40 @@ func TestALogIsKnownOnlyIfTheArchiveHasWhatThisRunWouldStore(t *testing.T) {
 	}
 }
 
+func (s *site) removeAll() {
+	a := s.open(archive.Pruning)
+	defer a.Close()
+	entries, _, err := a.Entries(s.Context())
+	testenv.Check(s, err)
+	plan, err := a.PlanRemoval(s.Context(), entries)
+	testenv.Check(s, err)
+	testenv.Check(s, a.Apply(s.Context(), plan))
+}
+
+func TestACutCopyDoesNotBringARemovedLogBack(t *testing.T) {
+	s := newSite(t)
+	s.Abandon = 0
+	start := "log" + strings.Repeat("x", headSize)
+	s.send("a/perf.data", start+"xyz.", 1)
+	s.run()
+	s.removeAll()
+	s.send("a/cut.data", start+"x", 2)
+	s.want("a/cut.data", "known", 1)
+	s.want("a/cut.data", "known", 0)
+	testenv.Equal(t, "entries", s.entries(), nil)
+
+	s.send("b/cut.data", start+"x", 3)
+	s.want("b/cut.data", "added", 1)
+	s.removeAll()
+	s.send("b/whole.data", start+"xyz.", 4)
+	s.want("b/whole.data", "added", 1) // it may have been removed for being cut
+}
+
 func TestARemovedLogStaysRemovedHoweverItIsSent(t *testing.T) {
 	s := newSite(t)
 	s.write("a/perf.data", "log.")
 	s.run()
-	a := s.open(archive.Pruning)
-	entries, _, err := a.Entries(t.Context())
-	testenv.Check(t, err)
-	plan, err := a.PlanRemoval(t.Context(), entries)
-	testenv.Check(t, err)
-	testenv.Check(t, a.Apply(t.Context(), plan))
-	a.Close()
+	s.removeAll()
 	s.want("a/perf.data", "known", 0)
 	s.Again, s.Settings = true, "other"
 	s.write("a/copy.data", "log.")

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -140,7 +141,7 @@ func (x labelFiles) read(folder, log string) (archive.Labels, error) {
 }
 
 // label gives a log what the files of its folders say, and then its own.
-func (x labelFiles) label(l *Log) (err error) {
+func (x labelFiles) label(l *Log) error {
 	l.shared = archive.Labels{}
 	folder := "."
 	for part := range strings.SplitSeq(l.name, "/") {
@@ -151,18 +152,43 @@ func (x labelFiles) label(l *Log) (err error) {
 		maps.Copy(l.shared, labels)
 		folder = path.Join(folder, part)
 	}
-	dir, name := path.Dir(l.name), path.Base(l.name)
-	plain := compression.ReplaceAllString(name, "") // it may have been compressed since
-	names := []string{name, plain}
+	l.own = archive.Labels{}
+	for _, name := range slices.Backward(namesFor(path.Base(l.name))) {
+		labels, err := x.read(path.Dir(l.name), name)
+		if err != nil {
+			return err
+		}
+		maps.Copy(l.own, labels)
+	}
+	return nil
+}
+
+// namesFor returns what a label file may call a log, the closest name first.
+func namesFor(log string) []string {
+	plain := compression.ReplaceAllString(log, "") // it may have been compressed since
+	names := []string{log, plain}
 	if IsLogName(plain) { // people write perf.labels for perf.data
 		names = append(names, strings.TrimSuffix(plain, path.Ext(plain)))
 	}
-	for _, name := range names {
-		if l.own, err = x.read(dir, name); l.own != nil || err != nil {
-			break
+	return slices.Compact(names)
+}
+
+// findStrayLabels notes the label files of a folder that name no log, of any shard.
+func (s *scan) findStrayLabels(dir string, entries []fs.DirEntry) {
+	named := make(map[string][]string)
+	for _, entry := range entries {
+		for _, name := range namesFor(entry.Name()) {
+			named[name] = append(named[name], path.Join(dir, entry.Name()))
 		}
 	}
-	return err
+	isLog := func(name string) bool { return IsLogName(name) || s.isThreadsLog(name) || s.IsLog(s.path(name)) }
+	for _, entry := range entries {
+		name, match := path.Join(dir, entry.Name()), labelFileName.FindStringSubmatch(entry.Name())
+		isForOneLog := match != nil && match[1] != "" && !entry.IsDir() && !passingName.MatchString(entry.Name())
+		if isForOneLog && s.Shard.has(name) && !slices.ContainsFunc(named[match[1]], isLog) {
+			s.strayLabels = append(s.strayLabels, s.path(name))
+		}
+	}
 }
 
 // A labelling is what label files say of a log.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,10 +90,30 @@ func TestTheNearerLabelFileWinsAndABadOneFailsOnlyItsLogs(t *testing.T) {
 
 func TestALogsLabelFileMayLeaveOutItsSuffix(t *testing.T) {
 	s := newSite(t)
-	s.write("web1/a.labels", "commit=own")
+	s.write("web1/a.labels", "commit=other\nzone=eu")
+	s.write("web1/a.data.labels", "commit=own")
 	s.send("web1/a.data.gz", "log.", 0)
 	s.want("web1/a.data.gz", "added", 1)
-	testenv.Equal(t, "entries", s.labelled(), []string{"1970-01-01 host=web1 own"})
+	testenv.Equal(t, "entries", s.labelled(), []string{"1970-01-01 host=web1,zone=eu own"})
+}
+
+func TestALabelFileThatNamesNoLogIsFoundByOneShard(t *testing.T) {
+	s := newSite(t)
+	for name, text := range map[string]string{"a.data.gz": "log.", "monday": "log.", "app": "\x7fELF"} {
+		s.write("web1/"+name, text)
+	}
+	for _, name := range []string{"labels", "a.labels", "monday.labels", ".b.labels", "typo.labels", "app.labels"} {
+		s.write("web1/"+name, "k=v")
+	}
+	var stray []string
+	for i := range 3 {
+		s.Shard = Shard{i, 3}
+		run, err := Scan(s.Options)
+		testenv.Check(t, err)
+		stray = append(stray, run.StrayLabels...)
+	}
+	slices.Sort(stray)
+	testenv.Equal(t, "stray", stray, []string{s.Inbox + "/web1/app.labels", s.Inbox + "/web1/typo.labels"})
 }
 
 func TestALogStaysOneEntryWhenItsLabelsComeLate(t *testing.T) {
