@@ -23,6 +23,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/base/tarball"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/logfile"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 	"github.com/mkgmon/mkgmon/internal/symbol/locate"
@@ -47,6 +48,8 @@ type Member struct {
 	Size               int64
 	// Image is the recorded path of the first image that needs the file, if it is that image's own.
 	Image string
+
+	content []byte // in place of the file's, unless nil
 }
 
 // Close removes the temporary files.
@@ -91,7 +94,31 @@ func (p *Pack) gather(ctx context.Context, name string, o Options) error {
 		p.index.Images = slices.DeleteFunc(p.index.Images, func(a locate.Answer) bool { return a.Image == "" })
 	}
 	p.dropUnusable()
-	return p.addFiles(resolver)
+	if err := p.addFiles(resolver); err != nil {
+		return err
+	}
+	return p.trimKallsyms(resolver)
+}
+
+// trimKallsyms leaves in each kallsyms what the profile needs, since the rest would lay open the whole kernel.
+func (p *Pack) trimKallsyms(resolver *symbol.Resolver) (err error) {
+	users := make(map[string][]*profile.Image) // by the name in the pack
+	for _, a := range p.index.Images {
+		for _, img := range p.Profile.Images {
+			if a.Kallsyms != "" && img.Path == a.Name.Path {
+				users[a.Kallsyms] = append(users[a.Kallsyms], img)
+			}
+		}
+	}
+	for i := range p.Files {
+		if m := &p.Files[i]; users[m.Name] != nil {
+			if m.content, err = resolver.TrimKallsyms(m.Path, users[m.Name]); err != nil {
+				return err
+			}
+			m.Size = int64(len(m.content))
+		}
+	}
+	return nil
 }
 
 // dropUnusable leaves out a list that gave no names, such as kallsyms without addresses, since it would keep out the receiver's.
@@ -204,7 +231,7 @@ func (p *Pack) addFiles(resolver *symbol.Resolver) (failure error) {
 			base = cmp.Or(base[strings.LastIndex(base, ":")+1:], base)
 		}
 		names[file] = path.Join("files", strconv.Itoa(len(p.Files)+1), base)
-		p.Files = append(p.Files, Member{names[file], file, origin, info.Size(), owner.Path})
+		p.Files = append(p.Files, Member{Name: names[file], Path: file, Origin: origin, Size: info.Size(), Image: owner.Path})
 		return names[file]
 	}
 	var parts []string // dwz's files and split units, among the rest
@@ -273,12 +300,8 @@ func (m *Member) write(ctx context.Context, members *tar.Writer) error {
 	}
 	defer file.Close()
 	content := io.Reader(file)
-	if m.Size == 0 { // as /proc/kallsyms claims
-		text, err := io.ReadAll(file)
-		if err != nil {
-			return err
-		}
-		content, m.Size = bytes.NewReader(text), int64(len(text))
+	if m.content != nil {
+		content = bytes.NewReader(m.content)
 	}
 	if err := members.WriteHeader(header(m.Name, m.Size, FileTime(m.Path))); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/radix"
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
 	"github.com/mkgmon/mkgmon/internal/symbol/hextext"
@@ -91,14 +92,23 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 	return k, nil
 }
 
+func (r *Resolver) readKallsyms(file string) (*kallsyms, error) {
+	return r.kallsyms.Get(file, func() (*kallsyms, error) { return readFile(file, readKallsyms) })
+}
+
+func (k *kallsyms) sorted(path string) []kernelSymbol {
+	list := k.lines[path]
+	if slices.IsSortedFunc(list, func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) }) {
+		return list
+	}
+	return radix.SortBy(list, func(s *kernelSymbol) uint64 { return s.addr })
+}
+
 // table returns the functions of the kernel or a module, or nil if it has none.
 // Addresses are from the start of its text, so that none is a run-time address.
 // perf maps a module from its first page, but on s390 from its .text, which follows its GOT and PLT.
 func (k *kallsyms) table(path, arch string) (*symtab.Table, error) {
-	list := k.lines[path]
-	if !slices.IsSortedFunc(list, func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) }) {
-		list = radix.SortBy(list, func(s *kernelSymbol) uint64 { return s.addr })
-	}
+	list := k.sorted(path)
 	t := &symtab.Table{Target: symtab.DefaultTarget, Anchors: map[image.Anchor]uint64{image.LoadBase: 0}}
 	t.Funcs = make([]symtab.Func, 0, len(list))
 	name := ""
@@ -140,4 +150,44 @@ func (k *kallsyms) table(path, arch string) (*symtab.Table, error) {
 		t.Funcs[i].Vaddr -= base
 	}
 	return t, nil
+}
+
+// TrimKallsyms returns a kallsyms with only what a profile directory keeps of the images that are named from it.
+func (r *Resolver) TrimKallsyms(file string, images []*profile.Image) ([]byte, error) {
+	all, err := r.readKallsyms(file)
+	if err != nil {
+		return nil, err
+	}
+	return all.trim(images), nil
+}
+
+func (k *kallsyms) trim(images []*profile.Image) []byte {
+	isWhole, isKept := make(map[string]bool), make(map[uint64]bool)
+	for _, img := range images {
+		if isWhole[img.Path] = isWhole[img.Path] || img.Trimmed == nil; img.Trimmed == nil {
+			continue
+		}
+		for anchor, addr := range k.anchors {
+			isKept[addr] = true
+			for _, f := range img.Trimmed.Funcs {
+				isKept[addr-img.Trimmed.Anchors[anchor]+f.Vaddr] = true
+			}
+		}
+	}
+	var text []byte
+	for _, path := range slices.Sorted(maps.Keys(isWhole)) {
+		var module string
+		var open *kernelSymbol // the last function, until a line at a later address ends it
+		if path != kernelPath {
+			module = "\t" + path
+		}
+		for _, s := range k.sorted(path) {
+			if s.nameEnd > 0 && (isWhole[path] || isKept[s.addr]) {
+				text, open = fmt.Appendf(text, "%x t %s%s\n", s.addr, k.names.String()[s.nameStart:s.nameEnd], module), &s
+			} else if open != nil && s.addr > open.addr {
+				text, open = fmt.Appendf(text, "%x d end%s\n", s.addr, module), nil
+			}
+		}
+	}
+	return text
 }

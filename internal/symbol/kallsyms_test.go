@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
@@ -35,6 +36,26 @@ func TestKallsymsGivesNoRunTimeAddressHoweverItWasSaved(t *testing.T) {
 			testenv.Equal(t, path, table.Funcs, want)
 		}
 	}
+}
+
+func TestATrimmedKallsymsHasTheKeptFunctionsWithTheirSizes(t *testing.T) {
+	all, err := readKallsyms(strings.NewReader(someKallsyms + "ffffffff9a000100 d alias\nffffffffc0002000 t other\t[unsampled]\n"))
+	testenv.Check(t, err)
+	whole, err := all.table(kernelPath, "")
+	testenv.Check(t, err)
+	kernel := &profile.Image{Path: kernelPath, Trimmed: &symtab.Table{Anchors: whole.Anchors, Funcs: whole.Funcs[:2]}}
+	text := string(all.trim([]*profile.Image{kernel, {Path: "[snd_pcm]"}}))
+	testenv.Equal(t, "text", text, `ffffffff9a000000 t _text
+ffffffff9a000100 t early
+ffffffff9a000180 d end
+ffffffffc0001010 t probe	[snd_pcm]
+ffffffffc0001050 d end	[snd_pcm]
+`)
+	part, err := readKallsyms(strings.NewReader(text))
+	testenv.Check(t, err)
+	table, err := part.table(kernelPath, "")
+	testenv.Check(t, err)
+	testenv.Equal(t, "functions", table.Funcs, kernel.Trimmed.Funcs)
 }
 
 func TestAnS390ModuleIsMeasuredFromItsFirstFunction(t *testing.T) {

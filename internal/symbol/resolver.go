@@ -170,7 +170,7 @@ func (r *Resolver) readTable(key tableKey, loaded *loadedTable) (*symtab.Table, 
 			return &symtab.Table{Target: symtab.DefaultTarget, Funcs: layout.Funcs}, nil
 		}
 	case key.Kallsyms != "":
-		all, err := r.kallsyms.Get(key.Kallsyms, func() (*kallsyms, error) { return readFile(key.Kallsyms, readKallsyms) })
+		all, err := r.readKallsyms(key.Kallsyms)
 		if err != nil {
 			return nil, err
 		}
