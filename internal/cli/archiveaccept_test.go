@@ -68,6 +68,13 @@ func TestARedVerdictsCommandsLeadBackToGreen(t *testing.T) {
 	s.ends(statusFailed, "archive verify -a a", "accept its step again")
 }
 
+func TestAFunctionThatRoseInTwoSeriesIsListedOnce(t *testing.T) {
+	text := redScene(t).run("archive accept -a a --reason r typo").stderr
+	for _, name := range []string{"app::parse()", "reply", "steady0"} {
+		testenv.Equal(t, name, strings.Count(text, name), 1)
+	}
+}
+
 func TestAcceptAndPinSayWhatThereIsAndChangeNothing(t *testing.T) {
 	s := redScene(t)
 	s.changesNothing("what is refused", func() {
