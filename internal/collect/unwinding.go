@@ -35,11 +35,12 @@ func needsUnwinding(e *process.Event) bool {
 func (p *pass) wait(e *process.Event, thread *cachedThread, at profile.Moment) {
 	p.waiting = slices.Grow(p.waiting, 1)[:len(p.waiting)+1]
 	s := &p.waiting[len(p.waiting)-1]
-	kernelChain := append(s.event.KernelChain[:0], e.KernelChain...)
-	userChain := append(s.event.UserChain[:0], e.UserChain...)
-	regs := append(s.event.Snapshot.Regs[:0], e.Snapshot.Regs...)
-	s.event, s.thread, s.space, s.at = *e, *thread, thread.space.Clone(), at
-	s.event.KernelChain, s.event.UserChain, s.event.Snapshot.Regs = kernelChain, userChain, regs
+	kept := *e
+	kept.KernelChain, kept.UserChain, kept.Snapshot.Regs = s.event.KernelChain, s.event.UserChain, s.event.Snapshot.Regs
+	kept.KernelChain = append(kept.KernelChain[:0], e.KernelChain...)
+	kept.UserChain = append(kept.UserChain[:0], e.UserChain...)
+	kept.Snapshot.Regs = append(kept.Snapshot.Regs[:0], e.Snapshot.Regs...)
+	s.event, s.thread, s.space, s.at = kept, *thread, thread.space.Clone(), at
 	if len(p.waiting) == maxWaiting {
 		p.addWaiting()
 	}
