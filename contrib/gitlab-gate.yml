@@ -15,7 +15,7 @@ mkgmon-gate:
   variables:
     # Both commands run at the top of each side's source tree.
     BUILD: make CFLAGS="-O2 -g -fno-omit-frame-pointer"
-    WORKLOAD: ./app # the same work each time, for a few seconds
+    WORKLOAD: ./app # the same work each time, for a few seconds, with this side's own libraries
     TURNS: "5"
     FAIL_OVER: "10" # percent
     MKGMON_VERSION: latest

@@ -46,7 +46,7 @@ func (v *values) sides() [2][]string {
 		}
 	}
 	if len(missing) < len(sides) && v.NArg() != len(missing) {
-		v.failf("give each side once: as OLD or with --old, and as NEW or with --new")
+		v.failf("give OLD and NEW, or put --old or --new before each run, as in --old a --old b --new c --new d")
 	}
 	operands := v.operands(len(missing), len(missing))
 	for i, side := range missing {

@@ -22,6 +22,7 @@ func TestWrongUsageSaysWhatToDo(t *testing.T) {
 		"convert x -o":                  "--help",
 		"export x":                      "pprof",
 		"diff --fail-over 2,5 a b":      "2.5",
+		"diff --old a b --new c d":      "before each run",
 		"help nothing":                  "nothing",
 		"--format json report":          "PROFILE",
 		"report -o log log":             "replace the input; name another file",
