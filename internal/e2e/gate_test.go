@@ -29,7 +29,7 @@ func TestTheGateNamesARealRegressionAndItsCommits(t *testing.T) {
 	}
 	d.sh("rm -r app-* .debug")
 	text, _ := d.exits(3, "mkgmon archive trend -a nights --fail-over 10")
-	testenv.Contains(t, text, "second went from", "since 2026-03-09", "last good commit is c8, and the first bad one c9", "under main")
+	testenv.Contains(t, text, "second went from", "since 2026-03-09", "last good commit is c8, and the first bad one c9")
 	d.fails(3, "mkgmon diff -q --fail-over 20 nights@c8 nights@c9", "second (")
 	d.sh("mkgmon diff --fail-over 20 nights@c2 nights@c3")
 }

@@ -55,6 +55,7 @@ type node struct {
 	self, inclusive weights
 	depths          weights // of the stacks that end in it, each times its weight
 	depth           int
+	isMain          bool                  // or one of main's callers
 	lastStack       int                   // a recursive function counts once in each
 	callers         *callerTree           // only for a function that regressed
 	lines           *annotate.LineWeights // likewise
@@ -92,7 +93,7 @@ func FindCauses(event string, regressions []*Rise, parts [2][]Part) error {
 		switch {
 		case !areAlike:
 		case !r.IsTotal():
-			r.Cause = g.node(r.Function).callers.cause()
+			r.Cause = g.causeOf(g.node(r.Function).callers)
 		case r.Spread != nil:
 			r.Cause = g.causeOfTotal()
 		}
@@ -153,9 +154,11 @@ func (g *callGraph) add(side int, part Part) error {
 			frames = frames[1:]
 		}
 		hasCallers = hasCallers || len(frames) > 1
+		mainDepth := slices.IndexFunc(frames, func(id view.FrameID) bool { return nodes[id].Name == "main" || nodes[id].Name == "main.main" })
 		for depth, id := range frames {
 			if n := nodes[id]; n.lastStack != g.stacks {
 				n.inclusive[side] += weight
+				n.isMain = n.isMain || depth <= mainDepth
 				n.lastStack, n.depth = g.stacks, depth
 			}
 		}
@@ -196,10 +199,10 @@ func (t *callerTree) caller(n *node) *callerTree {
 	return t.byNode[n]
 }
 
-// cause follows the caller with most of the rise outwards. It ends at the last
+// causeOf follows the caller with most of the rise outwards. It ends at the last
 // that sets the new cost apart from the old: for memcpy, not the wrapper that
 // every call goes through, but the caller of that which calls it more.
-func (t *callerTree) cause() *Cause {
+func (g *callGraph) causeOf(t *callerTree) *Cause {
 	var cause *Cause
 	var names []string
 	var hasShifted bool
@@ -212,7 +215,7 @@ func (t *callerTree) cause() *Cause {
 		hasShifted = hasShifted || at.shifted() > at.weights[0]/2
 		if isLacked := hasShifted && next.inclusive[0] == 0; next.hasName() && !isLacked {
 			names = append(names, next.Name)
-			if next.inclusive.rise() > t.rise()/2 && (cause == nil || next.weights[0] < narrower*at.weights[0]) {
+			if !g.isWholeProgram(next.node) && next.inclusive.rise() > t.rise()/2 && (cause == nil || next.weights[0] < narrower*at.weights[0]) {
 				cause = &Cause{
 					Callers: slices.Clone(names), Share: min(100, 100*next.rise()/t.rise()),
 					Function: next.Name, Old: next.inclusive[0], New: next.inclusive[1],
@@ -236,6 +239,12 @@ func (t *callerTree) shifted() (sum float64) {
 
 func (n *node) hasName() bool { return n.Name != symtab.Unknown }
 
+// isWholeProgram reports a function that any rise would be under, so that naming it tells nothing.
+// It is main, or holds nearly all the old cost: in the old stacks, or in the new if the old lack it.
+func (g *callGraph) isWholeProgram(n *node) bool {
+	return n.isMain || max(n.inclusive[0], n.inclusive[1]-max(0, g.total.rise())) > narrower*g.total[0]
+}
+
 // spread is nil where one function's own rise is most of the total's.
 func (g *callGraph) spread() *Spread {
 	byImage := make(map[string]float64)
@@ -257,7 +266,7 @@ func (g *callGraph) causeOfTotal() *Cause {
 	var best *node
 	for _, n := range g.nodes {
 		isLacked := n.inclusive[0] == 0 && n.inclusive[1] > overshoot*g.total.rise()
-		if !n.hasName() || isLacked || n.inclusive.rise() < most*g.total.rise() || n.inclusive[0] > narrower*g.total[0] {
+		if !n.hasName() || isLacked || n.inclusive.rise() < most*g.total.rise() || g.isWholeProgram(n) {
 			continue
 		}
 		if best == nil || cmp.Or(cmp.Compare(n.inclusive[0], best.inclusive[0]), cmp.Compare(best.depth, n.depth)) < 0 {

@@ -259,6 +259,29 @@ func TestACauseHasANameHoldsTheRiseAndGrew(t *testing.T) {
 	}
 }
 
+func TestTheWholeProgramIsNoCause(t *testing.T) {
+	for name, c := range map[string]struct {
+		root   string
+		beside stacks
+	}{
+		"main":                 {root: "start;main"},
+		"a loop under all":     {root: "start;loop"},
+		"main, beside another": {"start;main", stacks{"worker;spin": 30000}},
+		"Go's main":            {"runtime.main;main.main", stacks{"worker;spin": 30000}},
+	} {
+		before, doubled := make(stacks), make(stacks)
+		for i := range 40 {
+			stack := fmt.Sprint(c.root, ";f", i)
+			before[stack], doubled[stack] = 500, 1000
+		}
+		before = before.with(c.beside)
+		for _, risen := range []stacks{{c.root + ";f0": 9000}, doubled} {
+			regressions := diffOf(t, before, before.with(risen), Options{}).Verdict.Regressions()
+			testenv.Equal(t, name, regressions[0].Cause, nil)
+		}
+	}
+}
+
 func TestACostSpreadOverCalleesTripsTheTotalAndNamesTheirCaller(t *testing.T) {
 	before, after := make(stacks), make(stacks)
 	for i := range 40 {
