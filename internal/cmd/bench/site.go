@@ -17,7 +17,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
 )
 
-const siteSeries, siteNights = 20, 365
+const siteSeries, siteNights, firstSlowNight = 20, 365, 300
 
 // site publishes a year of a fleet, and then again with one more night of every series.
 func (b *bench) site() error {
@@ -46,36 +46,72 @@ func (b *bench) site() error {
 
 func nightOf(i int) time.Time { return time.Date(2020, 1, 1+i, 0, 0, 0, 0, time.UTC) }
 
-// fleetYear is an archive of synthetic nights, each another random quarter of a real one, with its stacks.
-// In every fourth series the busiest function costs four times as much from the 300th night on.
+// fleetYear is an archive whose series all have the nights of nightPool, each in another order. So no series has
+// a night twice, and publish shares no work between series. Every fourth is slow from firstSlowNight on.
 func (b *bench) fleetYear() input {
 	return input{"fleet-year", func() error {
-		path, err := b.profileOf(b.smallLog()).path()
+		const nights = siteNights + 1
+		ctx := context.Background()
+		pool, err := b.nightPool(ctx, nights, nights-firstSlowNight)
 		if err != nil {
 			return err
 		}
-		dir, err := profdir.Open(path)
+		defer pool.Close()
+		all, _, err := pool.Entries(ctx)
 		if err != nil {
 			return err
 		}
-		ctx, whole := context.Background(), dir.Profile.WithoutTimeline()
-		hottest := slices.MaxFunc(whole.Events[0].Self, func(a, b profile.SelfCost) int { return int(a.Samples) - int(b.Samples) })
-		slow := whole.Locations[hottest.Location].Func
-		a, err := archive.Open(ctx, "new.data", archive.Adding)
-		if err != nil {
-			return err
-		}
-		defer a.Close()
-		return parallel.For(ctx, runtime.GOMAXPROCS(0), siteSeries*(siteNights+1), func(i int) error {
-			series, night, draw := i%siteSeries, i/siteSeries, rand.New(rand.NewPCG(2, uint64(i)))
-			part, err := whole.Keep(ctx, func(s profile.Stack) bool {
-				return draw.IntN(4) == 0 || series%4 == 0 && night >= 300 && whole.Locations[s.Frames[len(s.Frames)-1]].Func == slow
-			}, nil)
-			if err != nil {
-				return err
+		var entries []archive.Entry
+		draw, usual, slow := rand.New(rand.NewPCG(3, 0)), all[:nights], all[nights:]
+		for series := range siteSeries {
+			for _, some := range [][]archive.Entry{usual, slow} {
+				draw.Shuffle(len(some), func(i, j int) { some[i], some[j] = some[j], some[i] })
 			}
-			_, err = a.Add(ctx, archive.Night{Dir: profdir.Dir{Profile: part}, Date: nightOf(night), Labels: archive.Labels{"host": fmt.Sprint("web", series)}})
+			for night, e := range usual {
+				if series%4 == 0 && night >= firstSlowNight {
+					e = slow[night-firstSlowNight]
+				}
+				e.ID, e.Date, e.Labels = fmt.Sprintf("%016x", draw.Uint64()), nightOf(night), archive.Labels{"host": fmt.Sprint("web", series)}
+				entries = append(entries, e)
+			}
+		}
+		fleet, err := archive.Open(ctx, "new.data", archive.Adding)
+		if err != nil {
 			return err
-		})
+		}
+		defer fleet.Close()
+		_, err = pool.CopyTo(ctx, fleet, entries)
+		return err
 	}}
+}
+
+// nightPool returns an archive of synthetic nights, each another random quarter of a real one, with its stacks.
+// The slow ones come last. In them the busiest function costs four times as much.
+func (b *bench) nightPool(ctx context.Context, usual, slow int) (*archive.Archive, error) {
+	path, err := b.profileOf(b.smallLog()).path()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := profdir.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	whole := dir.Profile.WithoutTimeline()
+	hottest := slices.MaxFunc(whole.Events[0].Self, func(a, b profile.SelfCost) int { return int(a.Samples) - int(b.Samples) })
+	busiest := whole.Locations[hottest.Location].Func
+	pool, err := archive.Open(ctx, profilesDir+"/night-pool", archive.Adding)
+	if err != nil {
+		return nil, err
+	}
+	return pool, parallel.For(ctx, runtime.GOMAXPROCS(0), usual+slow, func(i int) error {
+		draw := rand.New(rand.NewPCG(2, uint64(i)))
+		part, err := whole.Keep(ctx, func(s profile.Stack) bool {
+			return draw.IntN(4) == 0 || i >= usual && whole.Locations[s.Frames[len(s.Frames)-1]].Func == busiest
+		}, nil)
+		if err != nil {
+			return err
+		}
+		_, err = pool.Add(ctx, archive.Night{Dir: profdir.Dir{Profile: part}, Date: nightOf(i)})
+		return err
+	})
 }
