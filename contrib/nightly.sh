@@ -25,8 +25,10 @@ perf record -N -e cpu-clock -F 999 -g -o "$work/perf.data" -- "$@" || {
 }
 mkgmon archive add -a "$archive" --date now --label "$series" --commit "${COMMIT:-}" --keep code,source "$work/perf.data"
 mkgmon archive prune -a "$archive" --label "$series" --exact-labels --keep-daily 60 --keep-weekly 52 --keep-monthly 120
-if [ -n "${SITE:-}" ]; then
-	mkgmon archive publish -a "$archive" --since 60d --fail-over "${FAIL_OVER:-10}" -o "$SITE"
+status=0
+if [ -n "${SITE:-}" ]; then # damage to another series must not keep this one from its gate
+	mkgmon archive publish -a "$archive" --since 60d --fail-over "${FAIL_OVER:-10}" -o "$SITE" || status=$?
 fi
 mkgmon archive trend -a "$archive" --label "$series" --exact-labels --since 60d \
 	--fail-over "${FAIL_OVER:-10}" --format html -o "$page"
+exit "$status"

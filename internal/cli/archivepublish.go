@@ -93,6 +93,10 @@ func runPublish(ctx context.Context, env *environment, a *archive.Archive, o pub
 	}
 	env.warnAll(result.Warnings)
 	env.infof("Wrote %s and removed %d. The site starts at %s.", view.Plural(uint64(result.Written), "page"), result.Removed, first)
+	if len(result.Unjudged) > 0 {
+		env.warnAll(result.Unjudged[1:])
+		return result.Unjudged[0]
+	}
 	return nil
 }
 
@@ -101,7 +105,7 @@ func checkEvents(ctx context.Context, h history) error {
 	if len(h.options.Events) == 0 {
 		return nil
 	}
-	found := errors.New("found")
+	found, absent := errors.New("found"), absentEvent(h.options)
 	for _, series := range h.series {
 		err := h.archive.EachTotals(ctx, series.Entries, func(_ int, t totals.Totals) error {
 			if len(t.Only(h.options.Events).Events) > 0 {
@@ -109,13 +113,16 @@ func checkEvents(ctx context.Context, h history) error {
 			}
 			return nil
 		})
-		if errors.Is(err, found) {
+		switch {
+		case errors.Is(err, found):
 			return nil
-		} else if err != nil {
+		case is[*archive.EntryError](err): // that entry may have it, and so may another series
+			absent = err
+		case err != nil:
 			return err
 		}
 	}
-	return absentEvent(h.options)
+	return absent
 }
 
 // commandsAfter returns commands that accept a regression in this series and no other.

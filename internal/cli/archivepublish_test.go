@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
@@ -79,6 +81,24 @@ func TestASmallChangeGetsPagesOnlyIfTheFirstNamesIt(t *testing.T) {
 	testenv.Equal(t, "differences", s.pages()["diff.html"], 0)
 	s.succeed("archive publish -a a --fail-over 10 --gate any --min-share 0.1 -o site")
 	testenv.Equal(t, "differences of a regression", s.pages()["diff.html"], 1)
+}
+
+func TestUnreadableTotalsCostASiteOnlyTheirSeries(t *testing.T) {
+	s := redScene(t)
+	s.write("night.folded", "main;odd 7\n")
+	s.succeed("archive add -a a --date 2026-03-08 --label host=first night.folded")
+	for _, text := range testenv.Tree(s, "a/entries") {
+		var e archive.Entry
+		if testenv.Check(t, json.Unmarshal([]byte(text), &e)); e.Labels["host"] == "first" {
+			s.write(filepath.Join("a/objects", e.Totals.Hash[:2], e.Totals.Hash[2:]), "junk")
+		}
+	}
+	for _, flags := range []string{"", " --event cpu-clock"} {
+		testenv.Check(t, os.RemoveAll("site"))
+		s.ends(statusFailed, "archive publish -a a --fail-over 10 -o site"+flags, "the series host=first is not judged", "archive verify")
+		testenv.Equal(t, "trends", s.pages()["trend.html"], 2)
+		testenv.Contains(t, s.firstPage(), "regression: 2 series", "undecided: 1 series", "Not judged: an entry cannot be read.", "is damaged")
+	}
 }
 
 func TestADamagedProfileCostsASiteOnlyItsPages(t *testing.T) {

@@ -34,6 +34,7 @@ type seriesPages struct {
 
 	summary  overview.Series
 	failures []error
+	unread   error // why there is no trend
 }
 
 var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -56,6 +57,8 @@ func (s *seriesPages) publish(ctx context.Context) error {
 	t, err := trend.Read(ctx, s.Archive, []archive.Series{s.series}, s.Options, s.Accepted...)
 	if _, isAllIgnored := errors.AsType[compare.AllIgnored](err); isAllIgnored {
 		t = &trend.Trend{Warnings: []error{err}}
+	} else if _, isUnread := errors.AsType[*archive.EntryError](err); isUnread {
+		return s.publishUnjudged(ctx, err)
 	} else if err != nil {
 		return err
 	}
@@ -70,6 +73,14 @@ func (s *seriesPages) publish(ctx context.Context) error {
 	s.summary.Trend, s.summary.Verdict, s.summary.Links = s.stem+"-trend.html", t.Verdict, links
 	s.summary.Warnings = s.Advised(slices.Concat(t.Warnings, s.failures))
 	return s.put(ctx, s.summary.Trend, plots.Page{Title: "Trend of " + s.title, Trend: t, Filter: s.Filter, Warnings: s.summary.Warnings, Links: links}.Write)
+}
+
+// publishUnjudged gives no trend, since one without the unreadable entry might pass where the gate would not.
+func (s *seriesPages) publishUnjudged(ctx context.Context, cause error) (err error) {
+	s.unread = fmt.Errorf("the series %s is not judged: %w", s.title, cause)
+	s.summary.FlameGraph, err = s.publishLatest(ctx)
+	s.summary.Warnings = s.Advised(append([]error{cause}, s.failures...))
+	return err
 }
 
 // putOf is put for a page of some entries' stacks, which are read only if it is out of date. It returns

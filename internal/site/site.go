@@ -51,6 +51,8 @@ type Result struct {
 	Written, Removed int
 	// Warnings say which pages could not be made.
 	Warnings []error
+	// Unjudged has an error for each series with an entry whose totals cannot be read.
+	Unjudged []error
 }
 
 type publisher struct {
@@ -82,6 +84,9 @@ func (s Site) Publish(ctx context.Context, dir string) (Result, error) {
 			newest = pages.summary.LastNight
 		}
 		result.Warnings = append(result.Warnings, pages.failures...)
+		if pages.unread != nil {
+			result.Unjudged = append(result.Unjudged, pages.unread)
+		}
 	}
 	// Logs may arrive weeks late, so a series is measured against the others, and only all of them against the clock.
 	for _, pages := range all {

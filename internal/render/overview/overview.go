@@ -48,6 +48,7 @@ type Series struct {
 	Verdict    compare.Verdict
 	Warnings   []string
 	// Trend, FlameGraph and Links have the names of its pages, or "" for one that it lacks.
+	// A series without a trend has no verdict either.
 	Trend, FlameGraph string
 	Links             map[trend.StepKey]trend.Links
 }
@@ -123,6 +124,9 @@ func describe(s Series) seriesData {
 	data := seriesData{Name: safetext.Line(s.Name), Headline: verdict.Summarize(s.Verdict).Headline, Trend: s.Trend, FlameGraph: s.FlameGraph}
 	if !s.LastNight.IsZero() {
 		data.LastNight = s.LastNight.UTC().Format(time.DateOnly)
+	}
+	if s.Trend == "" {
+		data.Headline = "Not judged: an entry cannot be read."
 	}
 	if s.HasStopped {
 		data.Headline = "Other series have gone on without it. As of its last night: " + data.Headline
