@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -116,21 +117,29 @@ var wholeDecoder = sync.OnceValue(func() *zstd.Decoder {
 	return d
 })
 
+var wholeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// decoderSlack is the room after the data that lets the decoder copy in wide steps.
+const decoderSlack = 256 << 10
+
 // unpackWhole is unpack for an object that is wanted in memory. It needs
-// no window and no buffer that grows.
-func (o object) unpackWhole(packed []byte) ([]byte, error) {
+// no window and no buffer that grows. The bytes last only until use returns.
+func (o object) unpackWhole(packed []byte, use func([]byte) error) error {
 	if o.Size > maxIndexSize {
-		return nil, &damageError{o.name(), "larger than the limit of 1 GiB"}
+		return &damageError{o.name(), "larger than the limit of 1 GiB"}
 	}
-	data, err := wholeDecoder().DecodeAll(packed, make([]byte, 0, o.Size))
+	buffer := wholeBuffers.Get().(*[]byte)
+	defer wholeBuffers.Put(buffer)
+	*buffer = slices.Grow(*buffer, int(o.Size)+decoderSlack)
+	data, err := wholeDecoder().DecodeAll(packed, *buffer)
 	if err != nil {
-		return nil, &damageError{o.name(), "damaged: " + err.Error()}
+		return &damageError{o.name(), "damaged: " + err.Error()}
 	}
 	sum := sha256.Sum256(data)
 	if hex.EncodeToString(sum[:]) != o.Hash {
-		return nil, &damageError{o.name(), "damaged: its checksum differs"}
+		return &damageError{o.name(), "damaged: its checksum differs"}
 	}
-	return data, nil
+	return use(data)
 }
 
 type objectReader struct {

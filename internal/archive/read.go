@@ -23,24 +23,20 @@ type storedFile struct {
 }
 
 // readIndex reads an entry's list of files or its totals, which are worth caching.
-func (a *Archive) readIndex(ctx context.Context, o object) (data []byte, err error) {
-	err = a.cache.fetch(o.Hash, a.packed(ctx, o), maxIndexSize, func(packed []byte) (err error) {
-		data, err = o.unpackWhole(packed)
-		return err
-	})
-	return data, err
+func (a *Archive) readIndex(ctx context.Context, o object, decode func([]byte) error) error {
+	return a.cache.fetch(o.Hash, a.packed(ctx, o), maxIndexSize, func(packed []byte) error { return o.unpackWhole(packed, decode) })
 }
 
-func (a *Archive) filesOf(ctx context.Context, e Entry) ([]storedFile, error) {
-	text, err := a.readIndex(ctx, e.Files)
-	if err != nil {
-		return nil, err
-	}
-	files, ok := decodeFiles(text)
-	if !ok {
-		return nil, &damageError{e.Files.name(), "not a list of files"}
-	}
-	return files, nil
+func (a *Archive) filesOf(ctx context.Context, e Entry) (files []storedFile, err error) {
+	err = a.readIndex(ctx, e.Files, func(text []byte) error {
+		decoded, ok := decodeFiles(text)
+		if !ok {
+			return &damageError{e.Files.name(), "not a list of files"}
+		}
+		files = decoded
+		return nil
+	})
+	return files, err
 }
 
 func decodeFiles(text []byte) (files []storedFile, ok bool) {
@@ -106,12 +102,11 @@ func (a *Archive) Profile(ctx context.Context, e Entry) (profdir.Dir, error) {
 }
 
 // totalsOf returns an entry's totals by function, without reading its stacks.
-func (a *Archive) totalsOf(ctx context.Context, e Entry) (totals.Totals, error) {
-	data, err := a.readIndex(ctx, e.Totals)
-	if err != nil {
-		return totals.Totals{}, entryError(e, err)
-	}
-	t, err := totals.Decode(data)
+func (a *Archive) totalsOf(ctx context.Context, e Entry) (t totals.Totals, err error) {
+	err = a.readIndex(ctx, e.Totals, func(data []byte) (err error) {
+		t, err = totals.Decode(data)
+		return err
+	})
 	return t, entryError(e, err)
 }
 

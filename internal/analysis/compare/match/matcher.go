@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
@@ -37,11 +38,12 @@ type Matcher struct {
 // A symbol is a name and an origin, in whichever images and runs have them.
 type symbol struct {
 	profile.Origin
-	funcname.Key
-	shown    string // demangled, and without the suffix of a clone
 	namesake uint32
 	older    int32 // the symbol of the same name before this one, plus one
 	convention
+	// The fields above are compared for every cell, and so lie together.
+	shown string // demangled, and without the suffix of a clone
+	funcname.Key
 }
 
 // A convention says how a symbol was made, and so what is incidental in it.
@@ -134,7 +136,7 @@ func (m *Matcher) symbolID(f totals.Identity, d convention) int32 {
 		whole, _, _ = strings.Cut(whole, ".")
 	}
 	s := symbol{Origin: f.Origin, shown: m.namer.Name(whole), namesake: f.Namesake, older: newest, convention: d}
-	s.File = strings.Clone(s.File)
+	s.File = unique.Make(s.File).Value() // a copy, which the symbols of one file share
 	s.Key = funcname.KeyOf(s.shown)
 	if m.options.NoDemangle && funcname.Demangle(whole) != whole { // it is matched all the same, but never shown by its stem
 		s.Key = funcname.KeyOf(funcname.Demangle(whole))

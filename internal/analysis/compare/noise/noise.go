@@ -167,8 +167,7 @@ func NeighbourSpread(weights []float64, period float64) float64 {
 	if len(variances) == 0 {
 		return 0
 	}
-	slices.Sort(variances)
-	return math.Sqrt(max(0, variances[(len(variances)-1)/2]))
+	return math.Sqrt(max(0, nth(variances, (len(variances)-1)/2)))
 }
 
 // Average returns the mean of one value or more.
@@ -185,7 +184,33 @@ func Median(values []float64) float64 {
 	if len(values) == 1 {
 		return values[0]
 	}
-	sorted := slices.Clone(values)
-	slices.Sort(sorted)
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	values = slices.Clone(values)
+	lower := nth(values, (len(values)-1)/2)
+	return (lower + slices.Min(values[len(values)/2:])) / 2
+}
+
+// nth is quickselect: it returns the value that sorting would put at index n, and moves no smaller one after it.
+func nth(values []float64, n int) float64 {
+	for first, last := 0, len(values)-1; first < last; {
+		pivot, i, j := values[n], first, last
+		for i <= j {
+			for values[i] < pivot {
+				i++
+			}
+			for values[j] > pivot {
+				j--
+			}
+			if i <= j {
+				values[i], values[j] = values[j], values[i]
+				i, j = i+1, j-1
+			}
+		}
+		if j < n {
+			first = i
+		}
+		if n < i {
+			last = j
+		}
+	}
+	return values[n]
 }

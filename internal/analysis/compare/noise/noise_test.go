@@ -3,8 +3,23 @@ package noise
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
+
+func TestTheMedianIsTheMiddleOfTheSortedValues(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		values := make([]float64, 1+random.IntN(20))
+		for i := range values {
+			values[i] = float64(random.IntN(12))
+		}
+		sorted := slices.Sorted(slices.Values(values))
+		if got, want := Median(values), (sorted[(len(values)-1)/2]+sorted[len(values)/2])/2; got != want {
+			t.Fatalf("the median of %v is %v, not %v", values, want, got)
+		}
+	}
+}
 
 func poisson(mean float64, random *rand.Rand) (count float64) {
 	for at := random.ExpFloat64(); at < mean; at += random.ExpFloat64() {
