@@ -144,3 +144,13 @@ func TestNormalizingSeesThroughTraffic(t *testing.T) {
 	}
 	team.sees("").pass(1, 0.2, costs{"f0": 8}).pass(1, 0.3, costs{"f0": 8}).sees("f0 red 8").accept("f0").sees("f0 accepted 8")
 }
+
+// Most of so few functions rising alike looks at first like a slower machine.
+func TestAnAcceptedRiseOfMostFunctionsLeavesNothingUndecided(t *testing.T) {
+	team := newTeam(t)
+	for night := range 15 {
+		risen := uint64(1000 + 600*(night/11))
+		team.addProfile(night, profiletest.New().Stack(risen, "f0").Stack(risen, "f1").Stack(150, "f2"))
+	}
+	team.sees("f0 red 11, f1 red 11, the total red 11").accept("f0", "f1").sees("f0 accepted 11, f1 accepted 11")
+}

@@ -38,9 +38,7 @@ type recordedStep struct {
 	baseline []noise.Mean
 }
 
-// judgeRecordedTotal is for a section in which nothing regressed. If the total rose all the same, and
-// no machine explains that, it leaves the rise in the costs and judges again. Else the rise is undecided.
-func (s *Section) judgeRecordedTotal(ignored []bool, o compare.Options) {
+func (s *Section) recordedTotals(ignored []bool, o compare.Options) recordedTotals {
 	t := recordedTotals{Section: s, ignored: ignored, hasFactor: o.HasMachineFactor(s.Name), totals: slices.Clone(s.totals)}
 	for night, entries := range s.Nights {
 		for _, entry := range entries {
@@ -51,14 +49,15 @@ func (s *Section) judgeRecordedTotal(ignored []bool, o compare.Options) {
 	for _, step := range s.Judged.accepted {
 		t.start = max(t.start, step.night)
 	}
+	return t
+}
+
+// judgeRecordedTotal is for a section in which nothing regressed. If the total rose all the same, and
+// no machine explains that, it leaves the rise in the costs and judges again. Else the rise is undecided.
+func (s *Section) judgeRecordedTotal(ignored []bool, o compare.Options) {
+	t := s.recordedTotals(ignored, o)
 	step, ok := t.largestStep(o.Gate.Limit())
-	if !ok {
-		if step, ok = t.tonightsStep(o.Gate.Limit()); ok {
-			s.leaveUndecided(step)
-		}
-		return
-	}
-	if isStanding := t.place(&step); isStanding && step.adjusted > 0 {
+	if ok && t.place(&step) && step.adjusted > 0 {
 		if t.hasFactor {
 			end := len(s.Nights)
 			s.leaveIn(t.totals, step, [2]int{max(t.start, step.night-comparedNights), step.night}, [2]int{max(step.night, end-comparedNights), end})
@@ -67,8 +66,19 @@ func (s *Section) judgeRecordedTotal(ignored []bool, o compare.Options) {
 		if s.hasRegression() {
 			return
 		}
+		if slices.Max(s.acceptedCost) > 0 { // the factors may have hidden it until now
+			t = s.recordedTotals(ignored, o)
+			if step, ok = t.largestStep(o.Gate.Limit()); ok {
+				t.place(&step)
+			}
+		}
 	}
-	s.leaveUndecided(step)
+	if !ok {
+		step, ok = t.tonightsStep(o.Gate.Limit())
+	}
+	if ok {
+		s.leaveUndecided(step)
+	}
 }
 
 func (s *Section) leaveUndecided(step recordedStep) {
