@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -193,7 +194,7 @@ func (k *keeper) source(img *profile.Image, wanted wantedLines) profile.Records 
 	}) {
 		text, lines := k.files.lines(span.file), wanted[span]
 		if text.count == 0 {
-			k.lacksOwnSource = k.lacksOwnSource || !isSystem(img) && !strings.HasPrefix(span.file, "/usr/") && !strings.HasPrefix(span.file, "/rustc/")
+			k.lacksOwnSource = k.lacksOwnSource || isOwnSource(img, span.file)
 			continue
 		}
 		coded := slices.Sorted(maps.Keys(lines))
@@ -228,8 +229,19 @@ func (k *keeper) source(img *profile.Image, wanted wantedLines) profile.Records 
 	return records
 }
 
-func isSystem(img *profile.Image) bool {
-	return img.Kind != image.Binary || strings.HasPrefix(img.Path, "/usr/lib") || strings.HasPrefix(img.Path, "/lib")
+var (
+	// toolchainSource matches the system's headers, Rust's own sources, and code that a compiler makes up.
+	toolchainSource = regexp.MustCompile(`^/(usr|rustc|rust/deps)/|(^|/)(<.*>|_cgo_[^/]*)$`)
+	// goLibrary matches Go's standard library, in its GOROOT or as -trimpath names it.
+	goLibrary = regexp.MustCompile(`^(/.*\bgo(lang|1)?\b.*/src/)?(archive|bufio|bytes|cmp|compress|container|context|crypto|` +
+		`database|debug|embed|encoding|errors|expvar|flag|fmt|go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|` +
+		`plugin|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing|text|time|unicode|unique|vendor|weak)/`)
+)
+
+// isOwnSource reports a file that the user can be expected to have.
+func isOwnSource(img *profile.Image, file string) bool {
+	isSystem := img.Kind != image.Binary || strings.HasPrefix(img.Path, "/usr/lib") || strings.HasPrefix(img.Path, "/lib")
+	return !isSystem && !toolchainSource.MatchString(file) && (!img.IsGo || !goLibrary.MatchString(file))
 }
 
 // keptSource returns the text that a profile has of some builds, by file and line.
