@@ -156,6 +156,10 @@ func profiled(t *testing.T, script string) map[string]uint64 {
 	dir := t.TempDir()
 	testenv.Need(t, "gcc")
 	testenv.Run(t, dir, "sh", "-ec", script+"; ./app")
+	return callsIn(t, dir)
+}
+
+func callsIn(t *testing.T, dir string) map[string]uint64 {
 	resolver, err := symbol.NewResolver(t.Context(), locate.Options{Program: filepath.Join(dir, "app")})
 	testenv.Check(t, err)
 	defer resolver.Close()
@@ -176,7 +180,7 @@ func TestAProgramWithAProfiledLibraryKeepsItsNames(t *testing.T) {
 
 func TestACallNearAFunctionsEdgeKeepsItsCaller(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
-		t.Skip("only x86 code is searched for the call")
+		t.Skip("the program is for x86")
 	}
 	source, body, want := "void leaf(void) {}", "", make(map[string]uint64)
 	for i := range 16 { // of an odd size, so that they start at every place in a block
@@ -186,6 +190,33 @@ func TestACallNearAFunctionsEdgeKeepsItsCaller(t *testing.T) {
 	}
 	source += "int main(void) {" + body + "}"
 	testenv.Equal(t, "calls", profiled(t, "echo '"+source+"' | gcc -pg -mfentry -fno-pie -no-pie -xc - -o app"), want)
+}
+
+func TestALastCallOnARMIsNotTheNextFunctions(t *testing.T) {
+	testenv.Need(t, "clang", "ld.lld")
+	const function = `.balign 16; %s; .type %s, %%function; %[2]s: %s; .size %[2]s, . - %[2]s; `
+	for _, c := range []struct{ target, caller, callee, call string }{
+		{"armv7-none-eabi", ".arm", ".arm", ".rept 3; nop; .endr; bl die"},
+		{"armv7-none-eabi", ".arm", ".thumb; nop", ".rept 3; nop; .endr; blx die"},
+		{"armv7-none-eabi", ".thumb", ".thumb", ".rept 6; nop; .endr; bl die"},
+		{"armv7-none-eabi", ".thumb", ".arm", ".rept 6; nop; .endr; blx die"},
+		{"aarch64-none-elf", "", "", ".rept 3; nop; .endr; bl die"},
+	} {
+		dir := t.TempDir()
+		source := ".globl die; " + fmt.Sprintf(function, c.callee, "die", "nop; nop; nop") + fmt.Sprintf(function, c.caller, "last", c.call) +
+			fmt.Sprintf(function, c.caller, "next", ".rept 8; nop; .endr")
+		testenv.WriteFile(t, dir, "app.s", []byte(strings.ReplaceAll(source, "; ", "\n")))
+		testenv.Run(t, dir, "sh", "-ec", "clang -c --target="+c.target+" app.s; ld.lld -e die -Ttext=0x1000 app.o -o app")
+		target := gmon.Target{WordSize: 4, Order: binary.LittleEndian}
+		if c.caller == "" {
+			target.WordSize = 8
+		}
+		arcs := []gmon.Arc{{From: 0x1020, To: 0x1004, Count: 1}} // from the start of next
+		data, _, err := gmon.Encode(&gmon.Profile{Target: target, Rate: 100, Dimension: "seconds", Low: 0x1000, High: 0x1040, Arcs: arcs})
+		testenv.Check(t, err)
+		testenv.WriteFile(t, dir, "gmon.out", data)
+		testenv.Equal(t, fmt.Sprint(c), callsIn(t, dir), map[string]uint64{"last die": 1})
+	}
 }
 
 func fuzz(f *testing.F, kind string, mostEvents int, seed []byte) {

@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -96,7 +95,8 @@ func (p *program) readSymbols(symbols *elflayout.Symbols) {
 			startsProfiling = true
 		}
 		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 {
-			p.funcs = append(p.funcs, span{s.Value, s.Value + s.Size})
+			start := p.withoutThumbBit(s.Value)
+			p.funcs = append(p.funcs, span{start, start + s.Size})
 		}
 	}
 	slices.SortFunc(p.funcs, func(a, b span) int { return cmp.Compare(a.start, b.start) })
@@ -167,34 +167,14 @@ func (p *program) mayCallMcount(vaddr uint64, seen map[span]uint64) bool {
 		}
 	}
 	before := make([]byte, 6)
-	return !p.readX86(before, vaddr-uint64(len(before))) ||
+	return !p.isX86() || !p.read(before, vaddr-uint64(len(before))) ||
 		before[1] == directCall || before[0] == indirectCall || before[4] == indirectCall // through memory or a register
 }
 
-// callSite returns an address in an arc's call instruction, where x86 code shows that. The C
-// library rounds the return address down to two words, perhaps into the function before.
-func (p *program) callSite(from, to uint64) (vaddr uint64, ok bool) {
-	const callSize = 5
-	callee, ok := p.funcAt(to)
-	code := make([]byte, callSize-1+2*p.wordSize())
-	if !ok || !p.readX86(code, from-callSize) {
-		return 0, false
-	}
-	for next := from; len(code) >= callSize; next, code = next+1, code[1:] {
-		if code[0] == directCall && uint32(next)+binary.LittleEndian.Uint32(code[1:]) == uint32(callee.start) {
-			return next - 1, true
-		}
-	}
-	return 0, false
-}
-
-// The first bytes of x86's call instructions.
-const directCall, indirectCall = 0xe8, 0xff
-
-// readX86 reports false for another machine, and for a debug file, which has no code.
-func (p *program) readX86(code []byte, vaddr uint64) bool {
+// read reports false for a debug file, which has no code.
+func (p *program) read(code []byte, vaddr uint64) bool {
 	s := p.codeAt(vaddr, uint64(len(code)))
-	if p.ELF.Machine != elf.EM_X86_64 && p.ELF.Machine != elf.EM_386 || s == nil || s.Type != elf.SHT_PROGBITS {
+	if s == nil || s.Type != elf.SHT_PROGBITS {
 		return false
 	}
 	_, err := p.ReadAt(code, int64(s.Offset+vaddr-s.Addr))
