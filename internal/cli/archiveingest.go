@@ -112,19 +112,7 @@ func describeOptions(o collect.Options, gmon profdir.Options) (filter, settings 
 // log's warnings together under its name, since others are being converted at the same time.
 func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o ingestOptions) (archive.Night, error) {
 	options := o.input
-	for _, dir := range slices.Compact([]string{filepath.Dir(l.Path), l.HostDir}) {
-		options.Locate.Folders = append(options.Locate.Folders, o.folders.Get(dir))
-		kallsyms := filepath.Join(dir, "kallsyms")
-		if _, err := os.Stat(kallsyms); err == nil && options.Locate.Kallsyms == "" {
-			options.Locate.Kallsyms = kallsyms
-		}
-		if name := options.Locate.Program; filepath.IsLocal(name) && name == o.input.Locate.Program && !isMissing(filepath.Join(dir, name)) {
-			options.Locate.Program = filepath.Join(dir, name)
-		}
-	}
-	if search := options.Locate.Search; !slices.ContainsFunc(search, isMissing) { // else each log reports that
-		options.Locate.Folders, options.Locate.Search = append(options.Locate.Folders, o.folders.Get(search...)), nil
-	}
+	options.Locate = o.placesFor(l)
 	var warnings strings.Builder
 	aside := &environment{console: &console{stderr: &warnings, quiet: env.quiet, verbose: env.verbose}}
 	defer aside.keepTarball(&options.Locate)()
@@ -147,6 +135,25 @@ func convertInboxLog(ctx context.Context, env *environment, l ingest.Log, o inge
 	loaded.Options = o.gmon
 	date, source := dateFrom(loaded.FileTime, loaded.Profile.Logs)
 	return archive.Night{Dir: loaded.Dir, Date: date, DatedByArrival: source != fromLog}, nil
+}
+
+// placesFor adds the files that lie beside a log, or in its host's folder, to the places that the flags name.
+func (o ingestOptions) placesFor(l ingest.Log) locate.Options {
+	places := o.input.Locate
+	for _, dir := range slices.Compact([]string{filepath.Dir(l.Path), l.HostDir}) {
+		places.Folders = append(places.Folders, o.folders.Get(dir))
+		kallsyms := filepath.Join(dir, "kallsyms")
+		if places.Kallsyms == "" && !isMissing(kallsyms) {
+			places.Kallsyms = kallsyms
+		}
+		if name := places.Program; filepath.IsLocal(name) && name == o.input.Locate.Program && !isMissing(filepath.Join(dir, name)) {
+			places.Program = filepath.Join(dir, name)
+		}
+	}
+	if search := places.Search; !slices.ContainsFunc(search, isMissing) { // else each log reports that
+		places.Folders, places.Search = append(places.Folders, o.folders.Get(search...)), nil
+	}
+	return places
 }
 
 func isMissing(path string) bool {
@@ -189,13 +196,18 @@ func runIngest(ctx context.Context, env *environment, o ingestOptions) error {
 	if err != nil {
 		return err
 	}
+	return summarizeIngest(env.console, rows, len(run.Others))
+}
+
+// summarizeIngest returns an error if any log failed.
+func summarizeIngest(con *console, rows []ingestRow, otherFiles int) error {
 	byResult := make(map[string][]ingestRow)
 	for _, row := range rows {
 		byResult[row.Result] = append(byResult[row.Result], row)
 	}
 	failed := byResult["failed"]
-	env.infof("%d added, %d known and %d failed, beside %s.",
-		len(byResult["added"]), len(byResult["known"]), len(failed), view.Plural(uint64(len(run.Others)), "other file"))
+	con.infof("%d added, %d known and %d failed, beside %s.",
+		len(byResult["added"]), len(byResult["known"]), len(failed), view.Plural(uint64(otherFiles), "other file"))
 	if len(failed) > 0 {
 		return fmt.Errorf("%d of %d logs failed, the first being %s: %s", len(failed), len(rows), failed[0].Log, failed[0].Reason)
 	}
@@ -227,7 +239,7 @@ func sayIngested(con *console, r ingest.Result) {
 	case r.Status == archive.Removed:
 		con.infof("%s: left out, since its entry %s was removed; mkgmon archive add brings it back", r.Path, r.ID)
 	case r.HasGivenDate:
-		sayAdded(con, r.Path, r.AddResult, "from a label file, or as it was first stored")
+		sayAdded(con, r.Path, r.AddResult, fromLabelFile)
 	case r.DatedByArrival:
 		sayAdded(con, r.Path, r.AddResult, fromFileTime)
 	case !r.Date.IsZero(): // it was converted

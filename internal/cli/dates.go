@@ -13,10 +13,11 @@ import (
 type dateSource string
 
 const (
-	fromFlag     dateSource = "from --date"
-	fromLog      dateSource = "from the log"
-	fromFileTime dateSource = "from its file time, since the log has no date"
-	fromClock    dateSource = "now, since the stream has no date"
+	fromFlag      dateSource = "from --date"
+	fromLabelFile dateSource = "from a label file, or as it was first stored"
+	fromLog       dateSource = "from the log"
+	fromFileTime  dateSource = "from its file time, since the log has no date"
+	fromClock     dateSource = "now, since the stream has no date"
 )
 
 // dateFrom returns when the first of an input's logs was recorded, or else the best that stands for it.

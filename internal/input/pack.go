@@ -135,7 +135,7 @@ func (p *Pack) dropUnusable() {
 }
 
 func (p *Pack) addLog(ctx context.Context, resolver *symbol.Resolver, o Options) error {
-	if info, err := os.Stat(p.Path); p.Path == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+	if IsReadOnce(p.Path) {
 		stream := logfile.Stream(ctx, p.Path, o.Stdin)
 		defer stream.Close()
 		err := p.makeTemporary("log", func(file string) error {
