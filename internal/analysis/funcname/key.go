@@ -18,50 +18,50 @@ type Key struct {
 	Numbered bool
 }
 
-// change returns a rule for what changes though the code does not. The pattern
+// volatile returns a rule for what changes though the code does not. The pattern
 // has groups for what comes before that, for that, and perhaps for what follows.
-func change(hint, pattern, standIn string) rewrite {
+func volatile(hint, pattern, standIn string) rewrite {
 	return rewrite{hint, regexp.MustCompile(pattern), "${1}" + standIn + "${3}"}
 }
 
 var variants = []rewrite{
 	// The types that a Go generic spells out, or hashes if they are long
-	change(" {", `([.*\]\[ ])((?:struct|interface) \{.*\})`, "…"),
-	change("go.shape.", `(go\.shape\.)([0-9a-f]{64})`, "…"),
+	volatile(" {", `([.*\]\[ ])((?:struct|interface) \{.*\})`, "…"),
+	volatile("go.shape.", `(go\.shape\.)([0-9a-f]{64})`, "…"),
 	// A source's folder: in Python, and before a line, as V8, Ruby and clang's lambdas have it
-	change("py::", `^(py::[^:]*:)(.*/)`, ""),
-	change("/", `([ :@(])((?:file:)?[^ :(/]*/(?:[^:]*/)?)([^/:]+:\d)`, ""),
-	change("@", `()(`+symbolVersion+`)$`, ""),
-	change("::h", `()(`+rustHash+`)$`, ""),
-	change("bpf_prog_", `^(bpf_prog)(_[0-9a-f]{16})`, ""),
+	volatile("py::", `^(py::[^:]*:)(.*/)`, ""),
+	volatile("/", `([ :@(])((?:file:)?[^ :(/]*/(?:[^:]*/)?)([^/:]+:\d)`, ""),
+	volatile("@", `()(`+symbolVersion+`)$`, ""),
+	volatile("::h", `()(`+rustHash+`)$`, ""),
+	volatile("bpf_prog_", `^(bpf_prog)(_[0-9a-f]{16})`, ""),
 }
 
 var numbers = []rewrite{
 	// A place in the source: V8's, and any other after a file's extension
-	change(":", `^(\w+:[^:].*?:)(\d+(?::\d+)?)$`, "N"),
-	change(".", `(\.\w+:)(\d+(?:[:,-]+\d+)*)($|[)\]])`, "N"),
+	volatile(":", `^(\w+:[^:].*?:)(\d+(?::\d+)?)$`, "N"),
+	volatile(".", `(\.\w+:)(\d+(?:[:,-]+\d+)*)($|[)\]])`, "N"),
 	// C++ and Rust
-	change("#", `(\)#|type#|closure#|impl#|shim:vtable#)(\d+)`, "N"),
-	change("$_", `(\$_)(\d+)`, "N"),
+	volatile("#", `(\)#|type#|closure#|impl#|shim:vtable#)(\d+)`, "N"),
+	volatile("$_", `(\$_)(\d+)`, "N"),
 	// Go
-	change(".func", `(\.func)(\d+(?:\.\d+)*)\b`, "N"),
-	change("wrap", `(\.(?:go|defer)wrap)(\d+)\b`, "N"),
-	change("-range", `(-range)(\d+)\b`, "N"),
+	volatile(".func", `(\.func)(\d+(?:\.\d+)*)\b`, "N"),
+	volatile("wrap", `(\.(?:go|defer)wrap)(\d+)\b`, "N"),
+	volatile("-range", `(-range)(\d+)\b`, "N"),
 	// The JVM's hidden classes, lambdas, proxies and anonymous classes
-	change("0x", `((?:Lambda|\$[A-Z]+H)(?:\$\d+)?[/.+])(0x[0-9a-f]+)`, "N"),
-	change("$$Lambda$", `(\$\$Lambda\$)(\d+(?:/\d+\b)?)`, "N"),
-	change("$", `(CGLIB\$\$|\$ByteBuddy\$|\$HibernateProxy\$)(\w+)`, "N"),
-	change("$", `(\$|\$Proxy)(\d+)\b`, "N"),
-	change("Accessor", `(Generated\w+Accessor)(\d+)`, "N"),
+	volatile("0x", `((?:Lambda|\$[A-Z]+H)(?:\$\d+)?[/.+])(0x[0-9a-f]+)`, "N"),
+	volatile("$$Lambda$", `(\$\$Lambda\$)(\d+(?:/\d+\b)?)`, "N"),
+	volatile("$", `(CGLIB\$\$|\$ByteBuddy\$|\$HibernateProxy\$)(\w+)`, "N"),
+	volatile("$", `(\$|\$Proxy)(\d+)\b`, "N"),
+	volatile("Accessor", `(Generated\w+Accessor)(\d+)`, "N"),
 	// .NET
-	change("__", `(>[bd]__|>g__\w+\||__DisplayClass)(\d+(?:_\d+)?)`, "N"),
-	change("stub<", `^(stub<)(\d+)`, "N"),
+	volatile("__", `(>[bd]__|>g__\w+\||__DisplayClass)(\d+(?:_\d+)?)`, "N"),
+	volatile("stub<", `^(stub<)(\d+)`, "N"),
 }
 
 // stamps are numbers that OCaml and Julia give every function.
 var stamps = []rewrite{
-	change(".", `(`+ocamlFunction+`)(`+ocamlStamp+`)$`, ""),
-	change("julia_", `^(julia_.+)(_\d+)$`, ""),
+	volatile(".", `(`+ocamlFunction+`)(`+ocamlStamp+`)$`, ""),
+	volatile("julia_", `^(julia_.+)(_\d+)$`, ""),
 }
 
 // KeyOf takes a name that is demangled and Whole.

@@ -38,14 +38,14 @@ func (v *View) Name(symbol string) string {
 // Label returns what tells a frame from its namesakes, as in " (a.c)", or "".
 func (v *View) Label(id FrameID) string { return v.labels[id] }
 
-// PlainName returns a frame's function without its label.
-func (v *View) PlainName(id FrameID) string {
+// plainName returns a frame's function without its label.
+func (v *View) plainName(id FrameID) string {
 	return strings.TrimSuffix(v.Frames[id].Function, v.labels[id])
 }
 
-// ParsedName returns PlainName, taken apart.
+// ParsedName returns plainName, taken apart.
 func (v *View) ParsedName(id FrameID) funcname.Name {
-	return funcname.Parse(v.PlainName(id), v.Frames[id].Compiler)
+	return funcname.Parse(v.plainName(id), v.Frames[id].Compiler)
 }
 
 // ShortName returns a frame's function without its types, but with its label.
@@ -61,7 +61,7 @@ func (v *View) Find(typed string, eligible func(FrameID) bool) (found []FrameID,
 		if name, ok := strings.CutSuffix(typed, v.labels[id]); ok && name != typed {
 			q = funcname.NewQuery(name)
 		}
-		closeness := q.Match(v.PlainName(id), v.Frames[id].Compiler)
+		closeness := q.Match(v.plainName(id), v.Frames[id].Compiler)
 		if closeness == funcname.NoMatch || closeness > closest || !eligible(id) {
 			continue
 		}
@@ -101,14 +101,14 @@ func (v *View) Aliases() map[FrameID][]string {
 		key := [2]string{f.Image, unversioned(v.whole(id))}
 		families[key] = append(families[key], id)
 		if v.labels[id] != "" {
-			aliases[id] = []string{v.PlainName(id)}
+			aliases[id] = []string{v.plainName(id)}
 		}
 	}
 	for _, family := range families {
 		for _, part := range family {
 			for _, id := range family {
 				if v.isPartOf(part, id) && v.mayShareSource(part, id) {
-					aliases[part] = slices.Compact(append(aliases[part], v.Frames[id].Function, v.PlainName(id)))
+					aliases[part] = slices.Compact(append(aliases[part], v.Frames[id].Function, v.plainName(id)))
 				}
 			}
 		}

@@ -11,11 +11,11 @@ import (
 
 // Gate returns a verdict as JSON has it, with whole names. It has reasons only if it tripped.
 func Gate(v compare.Verdict) Summary {
-	w := quoter(verbatim).summarize(v, verbatim)
-	if !w.Tripped {
-		w.Reasons, w.Notes = []string{}, append(w.Reasons, w.Notes...)
+	summary := quoter(verbatim).summarize(v, verbatim)
+	if !summary.Tripped {
+		summary.Reasons, summary.Notes = []string{}, append(summary.Reasons, summary.Notes...)
 	}
-	return w
+	return summary
 }
 
 // RowFields are what the rows of diff and trend say of the gate. They are a promise to users' scripts.

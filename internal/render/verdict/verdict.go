@@ -41,8 +41,8 @@ func verbatim(text string) string { return text }
 
 // Lines returns the headline, the reasons and the notes.
 func Lines(v compare.Verdict) []string {
-	w := Summarize(v)
-	return append(append([]string{w.Headline}, w.Reasons...), w.Notes...)
+	summary := Summarize(v)
+	return slices.Concat([]string{summary.Headline}, summary.Reasons, summary.Notes)
 }
 
 // A quoter sets off a name that comes from a log or a user.
@@ -67,36 +67,36 @@ func byFunction(rises []*compare.Rise) (groups [][]*compare.Rise) {
 
 // summarize sets off with prose the sentences that come from a user.
 func (quote quoter) summarize(v compare.Verdict, prose quoter) Summary {
-	w := Summary{Headline: headline(v), Verdict: v.Answer(), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}, Commands: append([]string{}, v.Commands...)}
+	summary := Summary{Headline: headline(v), Verdict: v.Answer(), Tripped: v.Tripped(), Reasons: []string{}, Notes: []string{}, Commands: append([]string{}, v.Commands...)}
 	var explained, others uint64
 	for _, group := range byFunction(v.Rises) {
 		switch r := group[0]; {
 		case r.Outcome == compare.Regression:
-			w.Reasons = append(w.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.spread(r)+quote.line(r)+quote.cause(r)+quote.elsewhere(group[1:]))
-		case r.Outcome == compare.Undecided && w.Verdict == compare.AnswerUndecided:
-			w.Reasons = append(w.Reasons, quote.rise(r)+", but "+Excuse(r, v.Gate)+"."+quote.elsewhere(group[1:]), quote.toDecide(r))
+			summary.Reasons = append(summary.Reasons, quote.rise(r)+"."+quote.commits(r.Since)+quote.spread(r)+quote.line(r)+quote.cause(r)+quote.elsewhere(group[1:]))
+		case r.Outcome == compare.Undecided && summary.Verdict == compare.AnswerUndecided:
+			summary.Reasons = append(summary.Reasons, quote.rise(r)+", but "+Excuse(r, v.Gate)+"."+quote.elsewhere(group[1:]), quote.toDecide(r))
 		case r.Outcome == compare.Accepted:
-			w.Notes = append(w.Notes, quote.rise(r)+". That is accepted: "+prose(strings.TrimSuffix(r.Reason, "."))+"."+quote.elsewhere(group[1:]))
+			summary.Notes = append(summary.Notes, quote.rise(r)+". That is accepted: "+prose(strings.TrimSuffix(r.Reason, "."))+"."+quote.elsewhere(group[1:]))
 		case explained < mostExplained && r.Share() >= leastExplained:
 			explained++
-			w.Notes = append(w.Notes, quote.rise(r)+", but "+Excuse(r, v.Gate)+".")
+			summary.Notes = append(summary.Notes, quote.rise(r)+", but "+Excuse(r, v.Gate)+".")
 		default:
 			others++
 		}
 	}
-	if w.Verdict == compare.AnswerUndecided && (len(v.Limits) > 0 || v.HasUncountedPair()) && len(v.Unjudged) > 0 {
+	if summary.Verdict == compare.AnswerUndecided && (len(v.Limits) > 0 || v.HasUncountedPair()) && len(v.Unjudged) > 0 {
 		for _, why := range v.Unjudged {
-			w.Reasons = append(w.Reasons, "Not judged: "+prose(why.Error())+".")
+			summary.Reasons = append(summary.Reasons, "Not judged: "+prose(why.Error())+".")
 		}
-		w.Reasons = append(w.Reasons, "To decide, record what is missing, or select only the events and series that are judged.")
+		summary.Reasons = append(summary.Reasons, "To decide, record what is missing, or select only the events and series that are judged.")
 	}
 	if others > 0 {
-		w.Notes = append(w.Notes, view.Plural(others, "smaller rise")+" did not count.")
+		summary.Notes = append(summary.Notes, view.Plural(others, "smaller rise")+" did not count.")
 	}
 	for _, s := range v.Limits {
-		w.Notes = append(w.Notes, quote.detectionLimit(s))
+		summary.Notes = append(summary.Notes, quote.detectionLimit(s))
 	}
-	return w
+	return summary
 }
 
 // elsewhere names a few more events or series in which a function rose.

@@ -194,8 +194,8 @@ func open(f *image.File, s *elf.Section) (io.Reader, error) {
 	return zlib.NewReader(stored) // which is twice as fast as debug/elf's
 }
 
-// DataWithin is Data for a section of any file of that size.
-func DataWithin(fileSize int64, s *elf.Section) ([]byte, error) {
+// dataWithin is Data for a section of any file of that size.
+func dataWithin(fileSize int64, s *elf.Section) ([]byte, error) {
 	if s == nil || s.Type == elf.SHT_NOBITS {
 		return nil, nil
 	}

@@ -44,12 +44,12 @@ func ReadSymbolsWithin(fileSize int64, f *elf.File, kind elf.SectionType) (Symbo
 	if int(section.Link) >= len(f.Sections) {
 		return t, errors.New("the symbol table has no names")
 	}
-	names, err := DataWithin(fileSize, f.Sections[section.Link])
+	names, err := dataWithin(fileSize, f.Sections[section.Link])
 	if err != nil {
 		return t, err
 	}
 	t.names = unsafe.String(unsafe.SliceData(names), len(names)) // nothing else has these bytes
-	t.entries, err = DataWithin(fileSize, section)
+	t.entries, err = dataWithin(fileSize, section)
 	return t, err
 }
 

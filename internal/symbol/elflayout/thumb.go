@@ -32,10 +32,12 @@ type SetChange struct {
 
 // Within returns the changes that bear on some code.
 func (sets InstructionSets) Within(vaddr, size uint64) InstructionSets {
-	after := func(vaddr uint64) int {
-		return sort.Search(len(sets), func(i int) bool { return sets[i].Vaddr > vaddr })
-	}
-	return sets[max(after(vaddr)-1, 0):after(max(vaddr, vaddr+size))]
+	return sets[max(sets.after(vaddr)-1, 0):sets.after(max(vaddr, vaddr+size))]
+}
+
+// after returns the index of the first change past an address.
+func (sets InstructionSets) after(vaddr uint64) int {
+	return sort.Search(len(sets), func(i int) bool { return sets[i].Vaddr > vaddr })
 }
 
 var mappingSymbols = map[string]InstructionSet{"$a": ARM, "$t": Thumb, "$d": LiteralPool}
@@ -77,8 +79,7 @@ func ReadInstructionSets(f *image.File, system string) InstructionSets {
 // and few words of Thumb code look so.
 func (sets InstructionSets) At(vaddr uint64, code []byte) InstructionSet {
 	const always, wordsJudged = 0xe, 8
-	i := sort.Search(len(sets), func(i int) bool { return sets[i].Vaddr > vaddr }) - 1
-	if i >= 0 && sets[i].Set != UnknownSet {
+	if i := sets.after(vaddr) - 1; i >= 0 && sets[i].Set != UnknownSet {
 		return sets[i].Set
 	}
 	words, unconditional := min(len(code)/4, wordsJudged), 0
