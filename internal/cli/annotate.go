@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/collect"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/listing"
@@ -98,7 +99,7 @@ func runAnnotate(ctx context.Context, env *environment, o annotateOptions) error
 	env.warnAll(slices.DeleteFunc(slices.Clone(result.Warnings), o.isNeedless))
 	if o.output.format == formatHTML {
 		return env.write(ctx, o.output.path, func(w io.Writer, _ int) error {
-			return listing.Write(w, result, o.selection, messagesOf(result.Warnings))
+			return listing.Write(w, result, o.selection, errlist.Messages(result.Warnings))
 		})
 	}
 	return writeAnnotation(ctx, env, o, result)
@@ -149,12 +150,4 @@ func writeAnnotation(ctx context.Context, env *environment, o annotateOptions, r
 		return writeSelectedRows(ctx, env, o.output, o.selection, result.InstructionRows(), forPeople(a.Instructions))
 	}
 	return writeSelectedRows(ctx, env, o.output, o.selection, result.LineRows(), forPeople(a.Source))
-}
-
-// messagesOf leaves out the advice, which is about flags that a page's reader does not have.
-func messagesOf(warnings []error) (messages []string) {
-	for _, warning := range warnings {
-		messages = append(messages, warning.Error())
-	}
-	return messages
 }

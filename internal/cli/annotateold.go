@@ -9,6 +9,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/sidebyside"
 	"github.com/mkgmon/mkgmon/internal/render/text"
@@ -59,7 +60,7 @@ func runAnnotateOld(ctx context.Context, env *environment, o annotateOptions) (e
 	env.warnAll(warnings)
 	if o.output.format == formatHTML {
 		return env.write(ctx, o.output.path, func(w io.Writer, _ int) error {
-			return sidebyside.Write(w, comparisons, d.Names, o.selection, messagesOf(warnings))
+			return sidebyside.Write(w, comparisons, d.Names, o.selection, errlist.Messages(warnings))
 		})
 	}
 	return writeComparisons(ctx, env, o, comparisons)

@@ -16,6 +16,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/trend"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
@@ -166,9 +167,5 @@ func (s *seriesPages) writeLines(w io.Writer, c change, load loader) error {
 	if err != nil {
 		return err
 	}
-	var texts []string
-	for _, warning := range warnings {
-		texts = append(texts, warning.Error())
-	}
-	return sidebyside.Write(w, comparisons, d.Names, profile.Selection{}, texts)
+	return sidebyside.Write(w, comparisons, d.Names, profile.Selection{}, errlist.Messages(warnings))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -136,11 +137,7 @@ func IsAbsent(err error) bool {
 	return isUnknown || isUnsampled
 }
 
-func (c *Comparison) warn(warning error) {
-	if !slices.ContainsFunc(c.Warnings, func(w error) bool { return w.Error() == warning.Error() }) {
-		c.Warnings = append(c.Warnings, warning)
-	}
-}
+func (c *Comparison) warn(warning error) { c.Warnings = errlist.AppendNew(c.Warnings, warning) }
 
 func (c *Comparison) open(run Run, isOld bool, newest *version) (*version, error) {
 	v, event, err := run.Open()

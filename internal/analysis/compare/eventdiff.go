@@ -71,7 +71,7 @@ func (d *Diff) compare(event *match.Event, runs [2][]match.Run, ignored []bool, 
 			e.Functions = append(e.Functions, c)
 		}
 	}
-	slices.SortFunc(e.Functions, LargestFirst)
+	slices.SortFunc(e.Functions, largestFirst)
 	e.findTotal(j)
 
 	gate := o.Gate.WithDefaultShare(defaultMinShare(min(e.Runs[0], e.Runs[1])))
@@ -277,8 +277,8 @@ type Change struct {
 // Size returns how far the weight moved, in either direction.
 func (c *Change) Size() uint64 { return max(c.Old, c.New) - min(c.Old, c.New) }
 
-// LargestFirst orders changes by size.
-func LargestFirst(a, b Change) int {
+// largestFirst orders changes by size.
+func largestFirst(a, b Change) int {
 	return cmp.Or(cmp.Compare(b.Size(), a.Size()), cmp.Compare(a.Image, b.Image), cmp.Compare(a.Function, b.Function))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/metric"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
@@ -48,11 +49,7 @@ func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
 	for _, e := range d.unsampled {
 		j.Set.Warnings = append(j.Set.Warnings, fmt.Errorf("one side has no samples of %s, so it counts as 0 there", e.Name))
 	}
-	for _, warning := range sets[0].Warnings {
-		if !slices.ContainsFunc(j.Set.Warnings, func(w error) bool { return w.Error() == warning.Error() }) {
-			j.Set.Warnings = append(j.Set.Warnings, warning)
-		}
-	}
+	j.Set.Warnings = errlist.AppendNew(j.Set.Warnings, sets[0].Warnings...)
 	if !j.Set.GivesReasons() {
 		j.Set.Warnings = append(j.Set.Warnings, errors.New("to tell more instructions from slower ones, both sides need instructions and cycles"))
 	}
@@ -75,7 +72,7 @@ func (d *Diff) Join(own []metric.Definition) (*Joined, error) {
 	}
 	size := func(c *JoinedChange) uint64 { return sizes[match.Function{Image: c.Image, Name: c.Function}] }
 	slices.SortFunc(j.Functions, func(a, b JoinedChange) int {
-		return cmp.Or(cmp.Compare(size(&b), size(&a)), LargestFirst(a.Change, b.Change))
+		return cmp.Or(cmp.Compare(size(&b), size(&a)), largestFirst(a.Change, b.Change))
 	})
 	return j, nil
 }

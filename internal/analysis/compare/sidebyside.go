@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -36,9 +37,8 @@ func (d *Diff) Lines(options func(side int, run string, p *profile.Profile) anno
 		return nil, nil, absent
 	}
 	for _, warning := range all {
-		_, isOfStacks := errors.AsType[UnlikeStacks](warning)
-		if !isOfStacks && !slices.ContainsFunc(warnings, func(said error) bool { return said.Error() == warning.Error() }) {
-			warnings = append(warnings, warning)
+		if _, isOfStacks := errors.AsType[UnlikeStacks](warning); !isOfStacks {
+			warnings = errlist.AppendNew(warnings, warning)
 		}
 	}
 	return comparisons, warnings, nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/process"
@@ -226,16 +227,8 @@ func Format(value *float64) string {
 }
 
 // Caveats returns the warnings for a page, whose reader may not have seen the terminal.
-func (s *Set) Caveats() (lines []string) {
-	for _, warning := range s.Warnings {
-		lines = append(lines, safetext.Line(warning.Error()))
-	}
-	return lines
-}
+func (s *Set) Caveats() []string { return safetext.Lines(errlist.Messages(s.Warnings)) }
 
 func (s *Set) warnf(format string, args ...any) {
-	warning := fmt.Errorf(format, args...)
-	if !slices.ContainsFunc(s.Warnings, func(w error) bool { return w.Error() == warning.Error() }) {
-		s.Warnings = append(s.Warnings, warning)
-	}
+	s.Warnings = errlist.AppendNew(s.Warnings, fmt.Errorf(format, args...))
 }
