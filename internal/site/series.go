@@ -16,6 +16,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/trend"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/errlist"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
@@ -97,10 +98,9 @@ func (s *seriesPages) putOf(ctx context.Context, name, what string, entries []ar
 	}
 	var html bytes.Buffer
 	if err := render(&html); err != nil {
-		failure := fmt.Errorf("the site lacks %s of %s: %v", what, s.nameOf(entries[len(entries)-1]), err)        //nolint:errorlint // the advice for the cause is about other commands
-		if !slices.ContainsFunc(s.failures, func(known error) bool { return known.Error() == failure.Error() }) { // changes share a difference
-			s.failures = append(s.failures, failure)
-		}
+		failure := fmt.Errorf("the site lacks %s of %s: %v", what, s.nameOf(entries[len(entries)-1]), err) //nolint:errorlint // the advice for the cause is about other commands
+		// Several changes may share a difference.
+		s.failures = errlist.AppendNew(s.failures, failure)
 		return "", context.Cause(ctx)
 	}
 	return name, s.write(ctx, name, madeOf, html.Bytes())
