@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -26,12 +27,24 @@ func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.writeCompanions(ctx, dir, layout, companions) })
 	group.Go(func() error { return d.writeData(ctx, dir, companions) })
+	var ofImages, ofPrograms []*gprof.Loss
 	group.Go(func() (err error) {
-		warnings, err = d.writeGmons(ctx, dir, layout)
+		ofImages, err = d.writeGmons(ctx, dir, layout)
 		return err
 	})
-	err = group.Wait()
-	return warnings, err
+	group.Go(func() (err error) {
+		ofPrograms, err = d.writePrograms(dir)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, loss := range slices.Concat(ofImages, ofPrograms) {
+		if loss != nil {
+			warnings = append(warnings, loss)
+		}
+	}
+	return warnings, nil
 }
 
 // writeCompanions adds this profile's lines to each. Load takes them off.
@@ -76,8 +89,7 @@ func (f File) writeIn(dir string) error {
 	return cmp.Or(err, out.Close())
 }
 
-func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) ([]error, error) {
-	var warnings []error
+func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (all []*gprof.Loss, err error) {
 	names := newNames(d.Profile)
 	for _, e := range d.Profile.Events {
 		histograms, err := layout.Histograms(e, d.Options)
@@ -97,20 +109,9 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 		if err != nil {
 			return nil, err
 		}
-		if d.hasProgram(e) {
-			loss, err := d.writeProgram(dir, names, e)
-			if err != nil {
-				return nil, err
-			}
-			losses = append(losses, loss)
-		}
-		for _, loss := range losses {
-			if loss != nil {
-				warnings = append(warnings, loss)
-			}
-		}
+		all = append(all, losses...)
 	}
-	return warnings, nil
+	return all, nil
 }
 
 // hasProgram reports whether an event has gprof's files for the whole program.
@@ -118,15 +119,26 @@ func (d Dir) hasProgram(e *profile.Event) bool {
 	return (e.Stacks != nil || len(e.Calls) > 0) && d.Format() >= gprof.FirstWithProgram
 }
 
-func (d Dir) writeProgram(dir string, names names, e *profile.Event) (*gprof.Loss, error) {
-	program, err := gprof.NewProgram(d.Profile, e, d.Options)
-	if err != nil {
-		return nil, err
+func (d Dir) writePrograms(dir string) (losses []*gprof.Loss, err error) {
+	names := newNames(d.Profile)
+	for _, e := range d.Profile.Events {
+		if !d.hasProgram(e) {
+			continue
+		}
+		program, err := gprof.NewProgram(d.Profile, e, d.Options)
+		if err != nil {
+			return nil, err
+		}
+		if err := (File{names.programSymbols(e), program.Symbols}).writeIn(dir); err != nil {
+			return nil, err
+		}
+		loss, err := program.Write(filepath.Join(dir, names.programGmon(e)), names.programGmon(e))
+		if err != nil {
+			return nil, err
+		}
+		losses = append(losses, loss)
 	}
-	if err := (File{names.programSymbols(e), program.Symbols}).writeIn(dir); err != nil {
-		return nil, err
-	}
-	return program.Write(filepath.Join(dir, names.programGmon(e)), names.programGmon(e))
+	return losses, nil
 }
 
 // placeIn returns the path of a file in dir, after making its folder.
