@@ -2,6 +2,7 @@ package gopclntab
 
 import (
 	"debug/elf"
+	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/wire"
 	"github.com/mkgmon/mkgmon/internal/profile"
@@ -36,7 +37,7 @@ type lineReader struct {
 	calls         map[int32]inlinedCall // by index in the tree
 	file, line    pcValueTable
 	inlinedCallAt pcValueTable
-	found         []profile.Line
+	found, last   []profile.Line // last is the latest result, which the next may share
 }
 
 // HasStartLines reports whether the table says where functions start, as it does from Go 1.20 on.
@@ -108,7 +109,12 @@ func (r *lineReader) linesAt(offset uint32) []profile.Line {
 		call := r.inlinedCallAt.at(offset)
 		if call < 0 {
 			r.found = append(r.found, line)
-			return r.found[first:len(r.found):len(r.found)]
+			if slices.Equal(r.found[first:], r.last) { // as for most neighbouring addresses
+				r.found = r.found[:first]
+			} else {
+				r.last = slices.Clip(r.found[first:])
+			}
+			return r.last
 		}
 		callee, ok := r.inlinedCall(call)
 		if !ok {
