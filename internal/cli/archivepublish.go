@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -61,9 +59,7 @@ func runPublish(ctx context.Context, env *environment, a *archive.Archive, o pub
 	if err := env.checkOutput(first); err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" { // little of what is read stays, so this saves a fifth of the time
-		debug.SetGCPercent(200)
-	}
+	allowance.Store(publishAllowance)
 	h, err := readHistory(ctx, env, a, o.judging)
 	if err != nil {
 		return err

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
 	"weak"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +21,10 @@ const (
 	startOfHeap = 64 << 20
 	// firstCollection is the allocation that it waits for. More would raise the peak.
 	firstCollection = 48 << 20
+
+	// The allowances. That of convert holds a log whose stacks fill the default budget.
+	// Little of what publish reads stays alive, so room saves it a fifth of its time.
+	usualAllowance, convertAllowance, publishAllowance = 72 << 20, 96 << 20, 320 << 20
 )
 
 // prepareHeap spares a short run its page faults and its early collections,
@@ -25,9 +32,6 @@ const (
 // In the benchmark, the tuning in this file makes commands 8 to 46% faster.
 func prepareHeap() {
 	percent := debug.SetGCPercent(-1)
-	if os.Getenv("GOGC") == "" {
-		percent = gcPercent
-	}
 	// The collection frees the first for later allocations to use. It finds the
 	// second alive, and so puts off the next one, which frees that too.
 	useHugePages(make([]byte, startOfHeap))
@@ -38,7 +42,32 @@ func prepareHeap() {
 	startingBallast = weak.Make(first)
 	runtime.GC()
 	runtime.KeepAlive(first)
-	debug.SetGCPercent(percent)
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		allowance.Store(usualAllowance)
+		paceCollector()
+	} else {
+		debug.SetGCPercent(percent)
+	}
+}
+
+// allowance is the memory that the command fills before it collects garbage.
+var allowance atomic.Int64
+
+// paceCollector plans the next collection from what the last found alive, and does so
+// again after each. While that fits in the allowance, the allowance is the runtime's
+// limit, which also has it return the pages that one stage of the work has freed.
+func paceCollector() {
+	const leastRoom = 24 << 20 // for garbage, and for the runtime's own tables
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	if limit := allowance.Load(); int64(live[0].Value.Uint64())+leastRoom < limit {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(-1)
+	} else {
+		debug.SetGCPercent(gcPercent)
+		debug.SetMemoryLimit(math.MaxInt64)
+	}
+	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
 // A ballast is memory that is never touched. While it is alive, each collection
