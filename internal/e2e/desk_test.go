@@ -28,15 +28,12 @@ import (
 // binDir holds the mkgmon under test.
 var binDir string
 
-// quickBuild makes every build in these tests share the work that compiled the tests.
-const quickBuild = `GOFLAGS="$(go env GOFLAGS) -pgo=off" `
-
 // build makes the program when a test first needs it.
 var build = sync.OnceValue(func() error {
 	if err := readSources(); err != nil {
 		return err
 	}
-	cmd := exec.Command("sh", "-c", quickBuild+`go build -buildvcs=false -o "$0" ./cmd/mkgmon`, binDir)
+	cmd := exec.Command("sh", "-c", `go build -buildvcs=false -o "$0" ./cmd/mkgmon`, binDir)
 	cmd.Dir = testenv.Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)

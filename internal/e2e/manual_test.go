@@ -131,7 +131,7 @@ func subcommands(command, help string) (all []string) {
 func TestTheFirstCommandPrintsAGprofCommandThatWorks(t *testing.T) {
 	d := newDesk(t)
 	first := regexp.MustCompile("```sh\n(.*)").FindStringSubmatch(string(testenv.ReadFile(t, testenv.Root(), "README.md")))[1]
-	_, messages := d.exits(0, "cd "+testenv.Root()+"; "+quickBuild+first+" -o $DESK/out")
+	_, messages := d.exits(0, "cd "+testenv.Root()+"; "+first+" -o $DESK/out")
 	profile := d.sh(regexp.MustCompile(`gprof .*`).FindString(messages), "gprof")
 	testenv.Contains(t, profile, "0.26      256     1.00     1.00  insertion_sort", "179/237         load")
 }

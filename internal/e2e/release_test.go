@@ -43,7 +43,7 @@ func TestTheTarballAndThePackageWork(t *testing.T) {
 
 func TestTheARMBinaryWritesTheSameProfile(t *testing.T) {
 	d := newDesk(t)
-	d.sh(quickBuild+`GOOS=linux GOARCH=arm go -C `+testenv.Root()+` build -buildvcs=false -gcflags="all=-N -l -dwarf=false" -ldflags=-w -o $DESK/arm ./cmd/mkgmon
+	d.sh(`GOOS=linux GOARCH=arm go -C `+testenv.Root()+` build -buildvcs=false -gcflags="all=-N -l -dwarf=false" -ldflags=-w -o $DESK/arm ./cmd/mkgmon
 		mkgmon convert -o here --search $DEMO $DEMO/perf.data
 		HOME=$DESK qemu-arm ./arm convert -o board --search $DEMO $DEMO/perf.data`, "qemu-arm")
 	d.sameTree("board", "here")
@@ -52,7 +52,7 @@ func TestTheARMBinaryWritesTheSameProfile(t *testing.T) {
 func TestGoInstallFromALocalGitURL(t *testing.T) {
 	d := newDesk(t)
 	commit := d.commitSource()
-	d.sh(quickBuild + `GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/source.insteadOf GIT_CONFIG_VALUE_0=https://github.com/mkgmon/mkgmon \
+	d.sh(`GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/source.insteadOf GIT_CONFIG_VALUE_0=https://github.com/mkgmon/mkgmon \
 		GIT_ALLOW_PROTOCOL=file GOPRIVATE=github.com/mkgmon GOBIN=$PWD/bin go install github.com/mkgmon/mkgmon/cmd/mkgmon@` + commit)
 	d.runsTheMainJob("bin/mkgmon", commit)
 }

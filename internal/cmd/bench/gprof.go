@@ -48,10 +48,10 @@ func (b *bench) programShare() error {
 		return err
 	}
 	for _, row := range sections[0].Rows {
-		if strings.HasSuffix(row.Function, "profdir.Dir.writeProgram") {
+		if strings.HasSuffix(row.Function, "profdir.Dir.writePrograms") {
 			fmt.Printf("They add %.1f%% to its CPU time.\n", 100*float64(row.TotalSamples)/float64(sections[0].Whole.Samples-row.TotalSamples))
 			return nil
 		}
 	}
-	return fmt.Errorf("%s has no sample in writeProgram", own)
+	return fmt.Errorf("%s has no sample in writePrograms", own)
 }
