@@ -34,7 +34,7 @@ func (b *bench) programShare() error {
 		return err
 	}
 	const own = profilesDir + "/convert"
-	err = b.shell(fmt.Sprintf("%s -F 2000 -g -- sh -c 'for i in $(seq %d); do %s -f %s; done'; mkgmon convert -q --comm mkgmon -o %s new.data",
+	err = b.shell(fmt.Sprintf("rm -rf out; %s -F 2000 -g -- sh -c 'for i in $(seq %d); do %s -f %s; done'; mkgmon convert -q --comm mkgmon -o %s new.data",
 		record, b.rounds, convertTo, log, own))
 	if err != nil {
 		return err
