@@ -49,10 +49,11 @@ func TestTheARMBinaryWritesTheSameProfile(t *testing.T) {
 	d.sameTree("board", "here")
 }
 
+// The module is compiled anew under its version, so that is left unoptimised.
 func TestGoInstallFromALocalGitURL(t *testing.T) {
 	d := newDesk(t)
 	commit := d.commitSource()
 	d.sh(`GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/source.insteadOf GIT_CONFIG_VALUE_0=https://github.com/mkgmon/mkgmon \
-		GIT_ALLOW_PROTOCOL=file GOPRIVATE=github.com/mkgmon GOBIN=$PWD/bin go install github.com/mkgmon/mkgmon/cmd/mkgmon@` + commit)
+		GIT_ALLOW_PROTOCOL=file GOPRIVATE=github.com/mkgmon GOBIN=$PWD/bin go install -gcflags='github.com/mkgmon/...=-N -l -dwarf=false' -ldflags=-w github.com/mkgmon/mkgmon/cmd/mkgmon@` + commit)
 	d.runsTheMainJob("bin/mkgmon", commit)
 }
