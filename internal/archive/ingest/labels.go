@@ -175,6 +175,9 @@ func namesFor(log string) []string {
 
 // findStrayLabels notes the label files of a folder that name no log, of any shard.
 func (s *scan) findStrayLabels(dir string, entries []fs.DirEntry) {
+	if !slices.ContainsFunc(entries, mayBeLabels) {
+		return
+	}
 	named := make(map[string][]string)
 	for _, entry := range entries {
 		for _, name := range namesFor(entry.Name()) {
@@ -189,6 +192,11 @@ func (s *scan) findStrayLabels(dir string, entries []fs.DirEntry) {
 			s.strayLabels = append(s.strayLabels, s.path(name))
 		}
 	}
+}
+
+// mayBeLabels is far quicker than labelFileName, for a folder of thousands of logs.
+func mayBeLabels(entry fs.DirEntry) bool {
+	return strings.Contains(strings.ToLower(entry.Name()), "labels")
 }
 
 // A labelling is what label files say of a log.
