@@ -80,7 +80,7 @@ func (b *Bucket) Lock(ctx context.Context, mode backend.Mode, waiting func()) (b
 	l.held, l.end = context.WithCancel(context.Background())
 	l.refreshing.Go(l.refreshLoop)
 	if mode == backend.Exclusive {
-		removeOldHolderFiles(b.timing.Stale)
+		removeOldHolderFiles(time.Hour) // some are of jobs with another Timing
 	}
 	return l, nil
 }
