@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/mkgmon/mkgmon/internal/base/dates"
@@ -85,7 +84,6 @@ func (env *environment) readAndWarn(ctx context.Context, source input.Source, o 
 // loadEvents returns the selected samples of a profile and their wanted events,
 // for a command that shows them.
 func loadEvents(ctx context.Context, env *environment, path string, options collect.Options, wanted []string, selection profile.Selection) (*input.Result, []*profile.Event, error) {
-	defer runtime.KeepAlive(ballastFor(path))
 	loaded, err := env.readAndWarn(ctx, input.Source{Name: path}, options)
 	if err != nil {
 		return nil, nil, err
