@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -94,6 +95,9 @@ func tiles(bins []Bin) iter.Seq[*tile] {
 
 // splitArcs spreads counts above limit over several arcs, which gprof adds up.
 func splitArcs(arcs []Arc, limit uint64) []Arc {
+	if !slices.ContainsFunc(arcs, func(arc Arc) bool { return arc.Count > limit }) {
+		return arcs
+	}
 	split := make([]Arc, 0, len(arcs))
 	for _, arc := range arcs {
 		for n, excess := 0, arc.Count; n == 0 || excess > 0 && n < maxArcRecords; n++ {

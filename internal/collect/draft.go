@@ -17,7 +17,7 @@ import (
 func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profile, []symbol.Note, error) {
 	log.Counters = p.describeCounters()
 	draft := &profile.Draft{Logs: []profile.Log{log}, Events: p.events(), Timeline: p.draftTimeline()}
-	frames := p.stacks.locations.frames
+	frames := p.stacks.locations.frames()
 	p.stacks.locations = locationSet{}
 	for id := range p.table.Names().Len() {
 		draft.Comms = append(draft.Comms, p.table.Names().String(intern.ID(id)))

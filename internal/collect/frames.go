@@ -37,7 +37,7 @@ type window struct{ start, size, delta uint64 }
 // A frameMapper turns run-time addresses into frames.
 type frameMapper struct {
 	images  *image.Set
-	zones   []zone
+	zones   []zone // the first is not used, so that no frame is 0
 	numbers map[zone]frame
 	byImage []imageState
 	// timeline returns how a JIT image's addresses change over time, or nil.

@@ -55,7 +55,7 @@ const checkEvery = 1 << 12
 
 // run returns the damage that ended the log early, if any.
 func (p *pass) run() (*process.DamageError, error) {
-	p.frameMapper = frameMapper{images: p.table.Images(), numbers: make(map[zone]frame), timeline: p.timeline}
+	p.frameMapper = frameMapper{images: p.table.Images(), zones: make([]zone, 1), numbers: make(map[zone]frame), timeline: p.timeline}
 	unmapped := p.frameMapper.reason(profile.NoMapping)
 	if p.reader.Recording().LibrariesNotLogged {
 		unmapped = p.frameMapper.reason(profile.LibrariesNotLogged)
@@ -107,7 +107,7 @@ func (p *pass) apply(e *process.Event) error {
 }
 
 func (p *pass) checkSizes() error {
-	n := len(p.stacks.locations.frames)
+	n := p.stacks.locations.count
 	for _, t := range p.counters {
 		if t != nil {
 			n += len(t.branches)

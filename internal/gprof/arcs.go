@@ -31,21 +31,26 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 			return nil, err
 		}
 	}
-	byImage := make(map[*profile.Image][]gmon.Arc)
+	lists := make([][]gmon.Arc, len(c.perImage))
 	for _, a := range c.arcs {
-		callee := &layout.profile.Locations[a.callee]
-		if c.isFull(c.imageOf(a.callee)) {
-			byImage[callee.Image] = nil
+		image := c.imageOf(a.callee)
+		if c.isFull(image) {
 			continue
 		}
-		from := companion.External(callee.Image.Target)
+		from := companion.External(layout.profile.Images[image].Target)
 		if a.site != c.external {
 			from = layout.cells[a.site]
 		}
-		byImage[callee.Image] = append(byImage[callee.Image], gmon.Arc{From: from, To: layout.entryOf(a.callee), Count: max(1, s.count(a.cost))})
+		if lists[image] == nil {
+			lists[image] = make([]gmon.Arc, 0, c.perImage[image])
+		}
+		lists[image] = append(lists[image], gmon.Arc{From: from, To: layout.entryOf(a.callee), Count: max(1, s.count(a.cost))})
 	}
-	for img, arcs := range byImage {
-		byImage[img] = sortedArcs(arcs)
+	byImage := make(map[*profile.Image][]gmon.Arc)
+	for image, arcs := range lists {
+		if c.perImage[image] > 0 {
+			byImage[layout.profile.Images[image]] = sortedArcs(arcs)
+		}
 	}
 	return byImage, nil
 }
@@ -68,41 +73,48 @@ func sortedArcs(arcs []gmon.Arc) []gmon.Arc {
 type arcCounter struct {
 	profile  *profile.Profile
 	external profile.LocationID // stands for a caller outside the image
-	sites    []siteInfo         // by location
+	nodeOf   []int32            // by site: its function, as gprof sees them
+	images   []int32            // by node
 
-	arcs      []arc
-	slots     []int32          // an open-addressed set of arcs, at most half full; a map misses the cache more
+	arcs []arc
+	// last has, by site, the arc that left it last, since most sites call one function.
+	last []arcRef
+	// slots is an open-addressed set of the arcs, at most half full. A map misses the cache more.
+	slots     []arcSlot
 	pairs     map[uint64]int32 // caller's and callee's node, to a number
-	innermost []int32          // by pair: its last step in a walk's path, or none
+	innermost []int32          // by pair: its last step in a walk's path, or the root
 	perImage  []int            // how many arcs each has
-}
-
-// A siteInfo is what a walk needs of a location. It is small, to stay in the cache.
-type siteInfo struct {
-	node, image int32 // its function, as gprof sees them, and that one's image
-	// Most sites call one function, so the last arc that left it is kept, with its callee's node.
-	lastArc, lastCallee int32
 }
 
 type arc struct {
 	site, callee profile.LocationID
-	node         int32 // the callee's
-	pair         int32 // of the nodes at both ends
 	cost         profile.Cost
+}
+
+// An arcRef is what a walk needs of an arc. The zero value is of none.
+type arcRef struct {
+	node  int32 // the callee's, plus one
+	index int32 // in arcs
+	pair  int32 // of the nodes at both ends
+}
+
+type arcSlot struct {
+	site profile.LocationID
+	arcRef
 }
 
 // none is no image, no node, and so on.
 const none = -1
 
-// newArcCounter leaves the sites of the locations to be filled in.
+// newArcCounter leaves the nodes and their images to be filled in.
 func newArcCounter(p *profile.Profile, e *profile.Event, images int) *arcCounter {
 	n := len(p.Locations)
-	likely := 3*(n-len(e.Self))/2 + len(p.Functions) // arcs: most call sites have one, and so may each function
+	likely := 2 * (n - len(e.Self) + len(p.Functions)/2) // arcs: most call sites have one or two, and so may each function
 	c := &arcCounter{
-		profile: p, external: profile.LocationID(n), sites: make([]siteInfo, n+1, n+1+len(p.Functions)), perImage: make([]int, images),
-		arcs: make([]arc, 0, likely), slots: make([]int32, 2<<bits.Len(uint(likely))), pairs: make(map[uint64]int32, likely/2),
+		profile: p, external: profile.LocationID(n), nodeOf: make([]int32, n+1), images: make([]int32, len(p.Functions)), perImage: make([]int, images),
+		arcs: make([]arc, 0, likely), last: make([]arcRef, n+1, n+1+len(p.Functions)), slots: make([]arcSlot, 2<<bits.Len(uint(likely))), pairs: make(map[uint64]int32, likely/2),
 	}
-	c.sites[c.external] = siteInfo{none, none, none, none}
+	c.nodeOf[c.external] = none
 	return c
 }
 
@@ -113,23 +125,20 @@ func (layout *Layout) newArcCounter(e *profile.Event) *arcCounter {
 	for i, img := range p.Images {
 		indexes[img] = int32(i)
 	}
-	images := make([]int32, len(p.Functions))
 	for id, f := range p.Functions {
-		images[id] = indexes[f.Image]
+		c.images[id] = indexes[f.Image]
 	}
-	nodes := int32(len(p.Functions))
 	for id := range p.Locations {
 		l := &p.Locations[id]
-		c.sites[id] = siteInfo{int32(l.Func.ID), images[l.Func.ID], none, none}
+		c.nodeOf[id] = int32(l.Func.ID)
 		if l.Image != nil && layout.entryOf(profile.LocationID(id)) != layout.spans[l.Func.ID].Start {
-			c.sites[id].node = nodes
-			nodes++
+			c.nodeOf[id], c.images = int32(len(c.images)), append(c.images, c.images[l.Func.ID])
 		}
 	}
 	return c
 }
 
-func (c *arcCounter) imageOf(l profile.LocationID) int32 { return c.sites[l].image }
+func (c *arcCounter) imageOf(l profile.LocationID) int32 { return c.images[c.nodeOf[l]] }
 
 func (c *arcCounter) isFull(image int32) bool { return c.perImage[image] > maxArcs }
 
@@ -141,159 +150,177 @@ func (c *arcCounter) addBranches(branches []profile.Branch) {
 			if c.imageOf(site) != c.imageOf(b.To) {
 				site = c.external
 			}
-			i := c.arc(site, b.To)
+			i := c.arc(site, b.To).index
 			c.arcs[i].cost.Add(b.Cost)
 		}
 	}
 }
 
-// arc returns an index in c.arcs.
-func (c *arcCounter) arc(site, callee profile.LocationID) int32 {
-	from := &c.sites[site]
-	if node := c.sites[callee].node; from.lastCallee != node {
-		from.lastArc, from.lastCallee = c.findArc(site, callee), node
+func (c *arcCounter) arc(site, callee profile.LocationID) *arcRef {
+	last := &c.last[site]
+	if last.node != c.nodeOf[callee]+1 {
+		c.findArc(site, callee)
 	}
-	return from.lastArc
+	return last
 }
 
 func keyOf(from, to int32) uint64 { return uint64(uint32(from))<<32 | uint64(uint32(to)) }
 
-// slot returns the place of an arc's index plus one, which holds 0 if it is new.
-func (c *arcCounter) slot(site profile.LocationID, node int32) *int32 {
+// slot returns the one that has an arc, or else the one for it. node is as in arcRef.
+func (c *arcCounter) slot(site profile.LocationID, node int32) *arcSlot {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	mask := uint64(len(c.slots) - 1)
-	i := keyOf(int32(site), node) * goldenRatio >> bits.LeadingZeros64(mask)
-	for c.slots[i] != 0 && (c.arcs[c.slots[i]-1].site != site || c.arcs[c.slots[i]-1].node != node) {
-		i = (i + 1) & mask
-	}
-	return &c.slots[i]
-}
-
-func (c *arcCounter) findArc(site, callee profile.LocationID) int32 {
-	to := c.sites[callee]
-	slot := c.slot(site, to.node)
-	if *slot != 0 {
-		return *slot - 1
-	}
-	nodes := keyOf(c.sites[site].node, to.node)
-	pair, ok := c.pairs[nodes]
-	if !ok {
-		pair = int32(len(c.pairs))
-		c.pairs[nodes], c.innermost = pair, append(c.innermost, none)
-	}
-	c.perImage[to.image]++
-	c.arcs = append(c.arcs, arc{site: site, callee: callee, node: to.node, pair: pair})
-	*slot = int32(len(c.arcs))
-	if 2*len(c.arcs) > len(c.slots) {
-		c.slots = make([]int32, 2*len(c.slots))
-		for i, a := range c.arcs {
-			*c.slot(a.site, a.node) = int32(i + 1)
+	for i := keyOf(int32(site), node) * goldenRatio >> bits.LeadingZeros64(mask); ; i = (i + 1) & mask {
+		if s := &c.slots[i]; s.site == site && s.node == node || s.node == 0 {
+			return s
 		}
 	}
-	return int32(len(c.arcs) - 1)
 }
 
-// An arcWalk gives each stack's cost to the arcs between its frames in the image
-// that was sampled. Sorted stacks share most of their frames with the one
-// before, so it looks only at those that differ: a cost waits at its frame, and
-// moves out to the caller when that frame is left.
+// findArc makes an arc the last of its site, and adds it if it is new.
+func (c *arcCounter) findArc(site, callee profile.LocationID) {
+	node := c.nodeOf[callee]
+	slot := c.slot(site, node+1)
+	if slot.node == 0 {
+		nodes := keyOf(c.nodeOf[site], node)
+		pair, ok := c.pairs[nodes]
+		if !ok {
+			pair = int32(len(c.pairs))
+			c.pairs[nodes], c.innermost = pair, append(c.innermost, root)
+		}
+		*slot = arcSlot{site, arcRef{node + 1, int32(len(c.arcs)), pair}}
+		c.arcs = append(c.arcs, arc{site: site, callee: callee})
+		c.perImage[c.images[node]]++
+	}
+	c.last[site] = slot.arcRef
+	if old := c.slots; 2*len(c.arcs) > len(old) {
+		c.slots = make([]arcSlot, 2*len(old))
+		for _, s := range old {
+			*c.slot(s.site, s.node) = s
+		}
+	}
+}
+
+// An arcWalk gives each stack's cost to the arcs between its frames. Sorted stacks
+// share most of their frames with the one before, so it looks only at those that
+// differ: a cost waits at its step, and moves out to the caller when that is left.
 type arcWalk struct {
 	*arcCounter
+	path []step // the root, and then the frames of the stack at hand
+}
+
+// root is the step before the outermost frame. Costs that go nowhere go there, which spares a branch.
+const root = 0
+
+type step struct {
+	cost profile.Cost
+	// repeated is the part of cost that recursion takes through the same pair of
+	// functions again. Only the innermost arc of a pair counts a sample.
+	repeated  profile.Cost
+	site      profile.LocationID
+	caller    int32 // the step that its cost moves on to
+	arc, pair int32 // that lead to it; arc is none until a sample has needed it
+	outer     int32 // the step before it that has the same pair
+	// These are an imageWalk's.
+	image  int32
+	before int32 // the step before it in its image
+	first  int32 // the outermost step that its cost may reach
+}
+
+func newArcWalk(c *arcCounter) arcWalk {
+	return arcWalk{c, []step{root: {site: c.external, image: none}}}
+}
+
+// descend replaces the steps that a stack does not share. It leaves them to be filled in.
+func (w *arcWalk) descend(s profile.Stack) {
+	w.leave(s.Shared)
+	if cap(w.path) <= len(s.Frames) {
+		w.path = slices.Grow(w.path, len(s.Frames))
+	}
+	w.path = w.path[:1+len(s.Frames)]
+}
+
+// enter gives a step its arc. It must be the innermost so far to have one in its image.
+func (w *arcWalk) enter(depth int32, arc *arcRef) {
+	at := &w.path[depth]
+	at.arc, at.pair = arc.index, arc.pair
+	at.outer, w.innermost[arc.pair] = w.innermost[arc.pair], depth
+}
+
+// leave shortens the path to so many frames.
+func (w *arcWalk) leave(frames int) {
+	path := w.path
+	for depth := len(path) - 1; depth > frames; depth-- {
+		at := &path[depth]
+		if at.arc == none {
+			continue
+		}
+		w.arcs[at.arc].cost.Add(profile.Cost{Samples: at.cost.Samples - at.repeated.Samples, Weight: at.cost.Weight - at.repeated.Weight})
+		w.innermost[at.pair] = at.outer
+		outer := at.outer
+		if outer < at.first {
+			outer = root
+		}
+		path[outer].repeated.Add(at.cost)
+		path[at.caller].cost.Add(at.cost)
+	}
+	w.path = w.path[:1+frames]
+}
+
+// An imageWalk counts only the frames of the image that was sampled.
+type imageWalk struct {
+	arcWalk
 	// bridges makes an arc span the frames of other images. Without it, the arcs end at the first.
 	bridges  bool
-	path     []step
-	lastIn   []int32 // by image: its last step in path, or none
+	lastIn   []int32 // by image, plus one: its last step in the path
 	pending  []int32 // scratch space of findArcs
 	sawChain bool
 }
 
-// A step is a frame of the stack at hand.
-type step struct {
-	cost   profile.Cost
-	image  int32
-	caller int32 // the step before it in its image, or none
-	first  int32 // the outermost step that its cost may reach
-	// arc leads to it. It is none until a sample has needed it.
-	arc, pair int32
-	outer     int32 // the step before it that has the same pair, or none
-}
-
 // addStacks reports whether any stack has a caller.
 func (c *arcCounter) addStacks(e *profile.Event, bridges bool) (bool, error) {
-	w := arcWalk{arcCounter: c, bridges: bridges, lastIn: slices.Repeat([]int32{none}, len(c.perImage))}
+	w := imageWalk{arcWalk: newArcWalk(c), bridges: bridges, lastIn: make([]int32, 1+len(c.perImage))}
 	err := e.EachStack(w.visit)
 	w.leave(0)
 	return w.sawChain, err
 }
 
-func (w *arcWalk) visit(s profile.Stack) {
+func (w *imageWalk) visit(s profile.Stack) {
 	w.sawChain = w.sawChain || len(s.Frames) > 1
-	w.leave(s.Shared)
-	w.path = slices.Grow(w.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
-	for depth := s.Shared; depth < len(s.Frames); depth++ {
-		at := &w.path[depth]
-		at.cost, at.image, at.first, at.arc = profile.Cost{}, w.imageOf(s.Frames[depth]), 0, none
-		if at.image == none {
-			continue
-		}
-		at.caller, w.lastIn[at.image] = w.lastIn[at.image], int32(depth)
-		if !w.bridges && depth > 0 {
-			at.first = int32(depth)
-			if at.caller == int32(depth-1) {
-				at.first = w.path[depth-1].first
+	for depth := len(w.path) - 1; depth > s.Shared; depth-- {
+		w.lastIn[1+w.path[depth].image] = w.path[depth].before
+	}
+	w.descend(s)
+	path := w.path
+	for depth := s.Shared + 1; depth < len(path); depth++ {
+		at, site := &path[depth], s.Frames[depth-1]
+		at.cost, at.repeated, at.site, at.image, at.arc, at.first = profile.Cost{}, profile.Cost{}, site, w.imageOf(site), none, root
+		at.before, w.lastIn[1+at.image] = w.lastIn[1+at.image], int32(depth)
+		at.caller = at.before
+		if !w.bridges {
+			if at.first = path[depth-1].first; at.before != int32(depth-1) {
+				at.first, at.caller = int32(depth), root
 			}
 		}
 	}
-	leaf := &w.path[len(w.path)-1]
+	leaf := &path[len(path)-1]
 	if leaf.image != none && !w.isFull(leaf.image) {
-		w.findArcs(s.Frames, leaf.first)
+		w.findArcs()
 		leaf.cost.Add(s.Cost)
 	}
 }
 
-// findArcs gives an arc to the last step, and to each of its callers from first on that has none.
-func (w *arcWalk) findArcs(frames []profile.LocationID, first int32) {
+// findArcs gives an arc to the last step, and to each of its callers that has none.
+func (w *imageWalk) findArcs() {
+	path := w.path
 	w.pending = w.pending[:0]
-	for depth := int32(len(frames) - 1); depth >= first && w.path[depth].arc == none; depth = w.path[depth].caller {
-		at, site := &w.path[depth], w.external
-		if at.caller >= first {
-			site = frames[at.caller]
-		}
-		at.arc, w.pending = w.arc(site, frames[depth]), append(w.pending, depth)
+	for depth := int32(len(path) - 1); path[depth].arc == none; depth = path[depth].caller {
+		at := &path[depth]
+		arc := w.arc(path[at.caller].site, at.site)
+		at.arc, at.pair, w.pending = arc.index, arc.pair, append(w.pending, depth)
 	}
 	for _, depth := range slices.Backward(w.pending) {
-		w.enter(depth)
+		at := &path[depth]
+		at.outer, w.innermost[at.pair] = w.innermost[at.pair], depth
 	}
-}
-
-// enter takes a step that has its arc, and is the innermost so far to have one in its image.
-func (w *arcWalk) enter(depth int32) {
-	at := &w.path[depth]
-	at.pair = w.arcs[at.arc].pair
-	at.outer, w.innermost[at.pair] = w.innermost[at.pair], depth
-}
-
-// leave shortens the path to so many steps.
-func (w *arcWalk) leave(steps int) {
-	for depth := len(w.path) - 1; depth >= steps; depth-- {
-		at := &w.path[depth]
-		if at.image != none {
-			w.lastIn[at.image] = at.caller
-		}
-		if at.arc == none {
-			continue
-		}
-		w.arcs[at.arc].cost.Add(at.cost)
-		w.innermost[at.pair] = at.outer
-		// Recursion must not count a pair of functions twice in one sample, so
-		// this cost is subtracted from the outer arc, which will get it later.
-		if at.outer >= at.first {
-			outer := &w.arcs[w.path[at.outer].arc].cost
-			outer.Samples, outer.Weight = outer.Samples-at.cost.Samples, outer.Weight-at.cost.Weight
-		}
-		if at.caller >= at.first {
-			w.path[at.caller].cost.Add(at.cost)
-		}
-	}
-	w.path = w.path[:steps]
 }

@@ -3,6 +3,7 @@ package gprof
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
@@ -16,7 +17,6 @@ import (
 // would join unrelated paths into one gets a node for each named caller.
 type callGraph struct {
 	arcWalk
-	frames []profile.LocationID // the sites of the stack at hand
 	// nodes starts with the profile's functions. Per-caller nodes follow, each with
 	// a site of its own, past the external one.
 	nodes     []node
@@ -39,24 +39,29 @@ type node struct {
 var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|(async_)?page_fault|` + // x86 Linux
 	`handle_exception|` + // i386 and RISC-V Linux
 	`el[01][th]?_(32_|64_)?(irq|sync)|__(irq|dabt|pabt)_(svc|usr)|` + // ARM Linux
-	`\w+_common_virt|__replay_soft_interrupts|(ext|io)_int_handler|pgm_check_handler|` + // PowerPC and s390 Linux
+	`__replay_soft_interrupts|(ext|io)_int_handler|pgm_check_handler|` + // PowerPC and s390 Linux
 	`calltrap|X(timerint|apic_isr\d|ipi_intr_bitmap_handler)(_pti|_u)?|` + // FreeBSD
 	`__restore(_rt)?|__default_(rt_)?sa_restorer|__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|runtime\.sigtramp(\.abi0)?)$`)
 
+// isAsyncEntry tests PowerPC's suffix apart, since it would make the expression three times as slow.
+func isAsyncEntry(name string) bool {
+	return asyncEntry.MatchString(name) || strings.HasSuffix(name, "_common_virt")
+}
+
 func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {
 	g := &callGraph{
-		arcWalk: arcWalk{arcCounter: newArcCounter(p, e, 1)}, nodes: make([]node, len(functions)),
+		arcWalk: newArcWalk(newArcCounter(p, e, 1)), nodes: make([]node, len(functions)),
 		splits: make([]bool, len(functions)), perCaller: make(map[node]profile.LocationID),
 	}
 	for id, f := range functions {
-		g.nodes[id].function, g.splits[id] = int32(id), f.Name == symtab.Unknown || asyncEntry.MatchString(f.Name)
+		g.nodes[id].function, g.splits[id] = int32(id), f.Name == symtab.Unknown || isAsyncEntry(f.Name)
 	}
 	for id := range p.Locations {
-		g.sites[id] = siteInfo{functions[p.Locations[id].Func.ID].same, 0, none, none}
+		g.nodeOf[id] = functions[p.Locations[id].Func.ID].same
 	}
-	g.self = make([]profile.Cost, len(g.sites), cap(g.sites))
+	g.self = make([]profile.Cost, len(g.last), cap(g.last))
 	for _, self := range e.Self {
-		if !g.splits[g.sites[self.Location].node] {
+		if !g.splits[g.nodeOf[self.Location]] {
 			g.self[self.Location] = self.Cost
 		}
 	}
@@ -72,28 +77,24 @@ func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*
 	return g, err
 }
 
-// add is arcWalk.visit where every frame has an arc.
+// add gives every frame of a stack an arc.
 func (g *callGraph) add(s profile.Stack) {
-	g.leave(s.Shared)
-	g.frames, g.path = append(g.frames[:s.Shared], s.Frames[s.Shared:]...), slices.Grow(g.path, len(s.Frames)-s.Shared)[:len(s.Frames)]
-	caller, isFull := g.external, g.hasTooManyArcs()
-	if s.Shared > 0 {
-		caller = g.frames[s.Shared-1]
-	}
-	for depth := s.Shared; depth < len(s.Frames); depth++ {
-		site := s.Frames[depth]
-		if id := g.sites[site].node; g.splits[id] {
+	g.descend(s)
+	path, isFull := g.path, g.hasTooManyArcs()
+	caller := path[s.Shared].site
+	for depth := s.Shared + 1; depth < len(path); depth++ {
+		site := s.Frames[depth-1]
+		if id := g.nodeOf[site]; g.splits[id] {
 			site = g.siteBelow(caller, id)
 		}
-		at := &g.path[depth]
-		at.cost, at.image, at.caller, at.arc = profile.Cost{}, none, int32(depth-1), none
+		at := &path[depth]
+		at.cost, at.repeated, at.site, at.caller, at.arc = profile.Cost{}, profile.Cost{}, site, int32(depth-1), none
 		if !isFull {
-			at.arc = g.arc(caller, site)
-			g.enter(int32(depth))
+			g.enter(int32(depth), g.arc(caller, site))
 		}
-		g.frames[depth], caller = site, site
+		caller = site
 	}
-	g.path[len(g.path)-1].cost.Add(s.Cost)
+	path[len(path)-1].cost.Add(s.Cost)
 	if caller > g.external {
 		g.self[caller].Add(s.Cost)
 	}
@@ -102,13 +103,13 @@ func (g *callGraph) add(s profile.Stack) {
 // hasTooManyArcs counts those that gprof sees, which join functions. Those of
 // call sites only take memory, and a sum of builds has them for each build.
 func (g *callGraph) hasTooManyArcs() bool {
-	return len(g.pairs) > maxArcs || len(g.arcs) > maxArcs+2*len(g.sites)
+	return len(g.pairs) > maxArcs || len(g.arcs) > maxArcs+2*len(g.nodeOf)
 }
 
 // siteBelow returns the site of a function's per-caller node, given the site that
 // calls it. The depth keeps two images that call each other from making a cycle.
 func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile.LocationID {
-	context := node{function, g.sites[caller].node, 1}
+	context := node{function, g.nodeOf[caller], 1}
 	if caller > g.external {
 		above := g.nodes[context.caller]
 		if above.function == function {
@@ -118,10 +119,10 @@ func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile
 	}
 	site, ok := g.perCaller[context]
 	if !ok {
-		site = profile.LocationID(len(g.sites))
+		site = profile.LocationID(len(g.nodeOf))
 		g.perCaller[context] = site
-		g.sites, g.self = append(g.sites, siteInfo{int32(len(g.nodes)), 0, none, none}), append(g.self, profile.Cost{})
-		g.nodes = append(g.nodes, context)
+		g.nodeOf, g.last, g.self = append(g.nodeOf, int32(len(g.nodes))), append(g.last, arcRef{}), append(g.self, profile.Cost{})
+		g.nodes, g.images = append(g.nodes, context), append(g.images, 0)
 	}
 	return site
 }
@@ -154,14 +155,14 @@ func (g *callGraph) rejoinEntries(functions []function) {
 	}
 	for _, id := range entries {
 		if n := g.nodes[id]; !isBelow[id] {
-			g.sites[g.perCaller[n]].node = n.function
+			g.nodeOf[g.perCaller[n]] = n.function
 		}
 	}
 }
 
 // endsOf returns an arc's nodes. The caller of an outermost frame is none.
 func (g *callGraph) endsOf(a arc) (caller, callee int32) {
-	return g.sites[a.site].node, g.sites[a.callee].node
+	return g.nodeOf[a.site], g.nodeOf[a.callee]
 }
 
 // keepShownArcs drops the arcs that say nothing, or all if there are too many.

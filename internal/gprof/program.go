@@ -45,7 +45,7 @@ func NewProgram(p *profile.Profile, e *profile.Event, o Options) (*Program, erro
 
 	file := gmon.Profile{Target: targetOf(target), Rate: s.rate, Dimension: s.dimension, Bins: space.bins, Arcs: make([]gmon.Arc, len(g.arcs))}
 	for i, a := range g.arcs {
-		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.sites[a.callee].node], Count: max(1, s.count(a.cost))}
+		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.nodeOf[a.callee]], Count: max(1, s.count(a.cost))}
 		if g.hasCalls {
 			file.Arcs[i].Count = a.cost.Samples
 		}
@@ -64,9 +64,11 @@ func mainTarget(p *profile.Profile, e *profile.Event) symtab.Target {
 	}
 	samples := make(map[*profile.Image]uint64)
 	for img, costs := range costsByImage(p, e) {
+		var sum uint64
 		for _, c := range costs {
-			samples[img] += c.Samples
+			sum += c.Samples
 		}
+		samples[img] = sum
 	}
 	rank := func(img *profile.Image) int {
 		if img.FuncCount > 0 && img.Kind == image.Binary {
@@ -100,7 +102,7 @@ func newAddressSpace(g *callGraph, e *profile.Event, s scale) *addressSpace {
 	const maxExtraCells = 1 << 20
 	return &addressSpace{
 		callGraph: g, scale: s, maxCount: max(math.MaxUint16, s.count(e.Kept())/maxExtraCells), next: firstCell,
-		cells: make([]uint32, len(g.sites)), entries: make([]uint64, len(g.nodes)),
+		cells: make([]uint32, len(g.nodeOf)), entries: make([]uint64, len(g.nodes)),
 		bins: make([]gmon.Bin, 0, len(e.Self)), funcs: make([]companion.SourceFunc, 0, len(g.nodes)+1),
 	}
 }
@@ -133,15 +135,15 @@ func (s *addressSpace) addNodes(functions []function) {
 
 // sitesByNode returns the sites that have samples, that an arc leaves, or that a counted call enters.
 func (g *callGraph) sitesByNode() [][]profile.LocationID {
-	calls := make([]bool, len(g.sites))
+	calls := make([]bool, len(g.nodeOf))
 	for _, a := range g.arcs {
 		calls[a.site] = a.site != g.external
 		calls[a.callee] = calls[a.callee] || g.hasCalls
 	}
 	sites := make([][]profile.LocationID, len(g.nodes))
-	for id, site := range g.sites {
+	for id, node := range g.nodeOf {
 		if calls[id] || g.self[id].Samples > 0 {
-			sites[site.node] = append(sites[site.node], profile.LocationID(id))
+			sites[node] = append(sites[node], profile.LocationID(id))
 		}
 	}
 	return sites

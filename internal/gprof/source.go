@@ -29,7 +29,7 @@ func (layout *Layout) WithSource(img *profile.Image, bare blob.Blob) blob.Blob {
 }
 
 func (layout *Layout) sourceOf(img *profile.Image) []companion.SourceFunc {
-	var funcs []companion.SourceFunc
+	funcs := make([]companion.SourceFunc, 0, len(layout.functions[img]))
 	labels := layout.labels(img)
 	for _, ids := range layout.functions[img] {
 		f := layout.profile.Locations[ids[0]].Func

@@ -82,7 +82,7 @@ func originsOf(table *symtab.Table, vaddrs []uint64, found []lines.Position) map
 
 // positions takes Go code from Go's own table, as its runtime does, and the rest from DWARF.
 func (r *Resolver) positions(named *Named, table *symtab.Table, vaddrs []uint64) ([]lines.Position, error) {
-	found := make([]lines.Position, len(vaddrs))
+	var found []lines.Position
 	var inGo func(vaddr uint64) bool
 	if named.isGo {
 		f, release, err := r.Open(named.files.Image)
@@ -97,6 +97,9 @@ func (r *Resolver) positions(named *Named, table *symtab.Table, vaddrs []uint64)
 		if err == nil && (goTable.HasStartLines() || named.files.DWARF == "") {
 			found, inGo = goTable.Positions(vaddrs), goTable.Covers
 		}
+	}
+	if found == nil {
+		found = make([]lines.Position, len(vaddrs))
 	}
 	var rest []uint64
 	var restAt []int

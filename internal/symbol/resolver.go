@@ -149,10 +149,9 @@ func (r *Resolver) loadTable(key tableKey) (loadedTable, error) {
 		loaded.warnings = append(loaded.warnings, fmt.Errorf("%s cannot be used: %w", r.NameOf(cmp.Or(key.Kallsyms, key.Symbols, key.Image)), err))
 	}
 	if err != nil || table == nil {
-		table, loaded.absent, loaded.origins = symtab.Nameless(), true, nil
+		loaded.symbols, loaded.absent, loaded.origins = symtab.Nameless().Load, true, nil
 	}
-	if key.Kallsyms != "" { // its names stay in memory anyway
-		loaded.symbols = table.Load
+	if loaded.symbols != nil {
 		return loaded, nil
 	}
 	loaded.symbols, err = table.Store(&r.spool)
@@ -174,7 +173,8 @@ func (r *Resolver) readTable(key tableKey, loaded *loadedTable) (*symtab.Table, 
 		if err != nil {
 			return nil, err
 		}
-		return all.table(key.path, key.arch)
+		loaded.symbols = symtab.Cached(func() (*symtab.Table, error) { return all.table(key.path, key.arch) }) // as quick as decoding it
+		return loaded.symbols()
 	case key.Image != "":
 		return r.readELFTable(key, loaded)
 	}

@@ -42,14 +42,20 @@ func (w *elfWriter) appendFixed(out []byte, size int, values ...uint64) []byte {
 	return out
 }
 
-// withLength returns data after its length in 32 bits.
-func (w *elfWriter) withLength(data []byte) []byte {
-	return append(w.appendFixed(nil, 4, uint64(len(data))), data...)
+// beginUnit appends room for a unit's length, and its version.
+func (w *elfWriter) beginUnit(out []byte) []byte {
+	return w.appendFixed(w.appendFixed(out, 4, 0), 2, dwarfVersion)
 }
 
-func (w *elfWriter) debugInfo(funcs []SourceFunc) []byte {
-	word := w.WordSize()
-	out := w.appendFixed(nil, 2, dwarfVersion)
+// endUnit fills in the length of the unit that begins at start.
+func (w *elfWriter) endUnit(out []byte, start int) []byte {
+	w.order.Put(out[start:], 4, uint64(len(out)-start-4))
+	return out
+}
+
+func (w *elfWriter) appendDebugInfo(out []byte, funcs []SourceFunc) []byte {
+	start, word := len(out), w.WordSize()
+	out = w.beginUnit(out)
 	out = w.appendFixed(out, 4, 0) // where its abbreviations start
 	out = append(out, byte(word), abbrevUnit, languageC)
 	out = w.appendFixed(out, 4, 0) // where its lines start
@@ -59,10 +65,10 @@ func (w *elfWriter) debugInfo(funcs []SourceFunc) []byte {
 		out = append(append(out, f.shownName()...), 0)
 		out = w.appendFixed(out, word, f.Entry, f.End)
 	}
-	return w.withLength(append(out, 0))
+	return w.endUnit(append(out, 0), start)
 }
 
-func (w *elfWriter) debugLine(funcs []SourceFunc) []byte {
+func (w *elfWriter) appendDebugLine(out []byte, funcs []SourceFunc) []byte {
 	p := lineProgram{fileIDs: make(map[string]uint64), last: SourceLine{Cell: funcs[0].Entry, Number: 1}}
 	p.code = w.appendFixed([]byte{opExtended, byte(1 + w.WordSize()), opSetAddress}, w.WordSize(), funcs[0].Entry)
 	for i, f := range funcs {
@@ -82,9 +88,10 @@ func (w *elfWriter) debugLine(funcs []SourceFunc) []byte {
 		0, // no folders
 	}
 	header = append(append(header, p.files...), 0)
-	out := append(w.appendFixed(nil, 2, dwarfVersion), w.withLength(header)...)
+	start := len(out)
+	out = append(w.appendFixed(w.beginUnit(out), 4, uint64(len(header))), header...)
 	out = append(out, p.code...)
-	return w.withLength(append(out, opExtended, 1, opEndSequence))
+	return w.endUnit(append(out, opExtended, 1, opEndSequence), start)
 }
 
 type lineProgram struct {

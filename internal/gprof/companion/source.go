@@ -3,6 +3,7 @@ package companion
 import (
 	"debug/elf"
 	"io"
+	"slices"
 	"sort"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
@@ -46,7 +47,7 @@ const maxLineSpan = 512 << 20
 // from one to the next. So they are an addition, which [WithoutSource] takes off.
 func WithSource(companion blob.Blob, codeStart uint64, funcs []SourceFunc) blob.Blob {
 	return func() (io.ReadCloser, error) {
-		s, err := newSourceWriter(companion)
+		s, err := newSourceWriter(companion, likelyBytes(funcs))
 		if err != nil {
 			return nil, err
 		}
@@ -65,20 +66,17 @@ func Of(target symtab.Target, funcs []SourceFunc) blob.Blob {
 }
 
 func (s *sourceWriter) add(codeStart uint64, funcs []SourceFunc) []byte {
-	var lined []SourceFunc
 	for _, f := range funcs {
 		if f.Label != "" {
 			s.rename(f)
 		}
-		if len(f.Lines) > 0 && f.End-codeStart <= maxLineSpan {
-			lined = append(lined, f)
-		}
 	}
+	lined := slices.DeleteFunc(slices.Clone(funcs), func(f SourceFunc) bool { return len(f.Lines) == 0 || f.End-codeStart > maxLineSpan })
 	if len(lined) > 0 {
 		s.setText(Span{codeStart, lined[len(lined)-1].End})
-		s.addSection(".debug_abbrev", debugAbbrev)
-		s.addSection(".debug_info", s.debugInfo(lined))
-		s.addSection(".debug_line", s.debugLine(lined))
+		s.addSection(".debug_abbrev", append(s.out, debugAbbrev...))
+		s.addSection(".debug_info", s.appendDebugInfo(s.out, lined))
+		s.addSection(".debug_line", s.appendDebugLine(s.out, lined))
 	}
 	s.sections[sectionNames].Off, s.sections[sectionNames].Size = uint64(len(s.out)), uint64(len(s.sectionNames))
 	s.out = append(s.out, s.sectionNames...)
@@ -95,7 +93,16 @@ type sourceWriter struct {
 	undo         undo
 }
 
-func newSourceWriter(bare blob.Blob) (*sourceWriter, error) {
+// likelyBytes is about what the functions add to a companion.
+func likelyBytes(funcs []SourceFunc) (n int) {
+	const perFunc, perLine = 40, 8
+	for _, f := range funcs {
+		n += len(f.Name) + perFunc + perLine*len(f.Lines)
+	}
+	return n
+}
+
+func newSourceWriter(bare blob.Blob, room int) (*sourceWriter, error) {
 	companion, err := bare.ReadAll(MaxBytes)
 	if err != nil {
 		return nil, err
@@ -116,7 +123,7 @@ func newSourceWriter(bare blob.Blob) (*sourceWriter, error) {
 		return nil, errNotCompanion
 	}
 	s.strtab = int(strtab)
-	s.out = append(make([]byte, 0, len(companion)+len(companion)/2), companion...)
+	s.out = append(make([]byte, 0, len(companion)+room), companion...)
 	return s, nil
 }
 
@@ -147,8 +154,9 @@ func (s *sourceWriter) setText(text Span) {
 	s.replaceSymbol(coverSymbol, name, localFunc, sectionText, Span{text.Start, External(s.Target) + 2*cellSize})
 }
 
-func (s *sourceWriter) addSection(name string, data []byte) {
-	s.sections = append(s.sections, elf.Section64{Type: uint32(elf.SHT_PROGBITS), Off: uint64(len(s.out)), Size: uint64(len(data))})
+// addSection takes s.out with the section's data appended.
+func (s *sourceWriter) addSection(name string, out []byte) {
+	s.sections = append(s.sections, elf.Section64{Type: uint32(elf.SHT_PROGBITS), Off: uint64(len(s.out)), Size: uint64(len(out) - len(s.out))})
 	s.sectionNames += name + "\x00"
-	s.out = append(s.out, data...)
+	s.out = out
 }

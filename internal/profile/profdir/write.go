@@ -19,23 +19,24 @@ import (
 )
 
 func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error) {
-	layout, err := gprof.NewLayout(d.Profile, d.Format())
-	if err != nil {
-		return nil, err
-	}
-	companions := d.companions()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return d.writeCompanions(ctx, dir, layout, companions) })
-	group.Go(func() error { return d.writeData(ctx, dir, companions) })
+	group.SetLimit(runtime.GOMAXPROCS(0)) // each part holds large tables while it runs
 	var ofImages, ofPrograms []*gprof.Loss
-	group.Go(func() (err error) {
-		ofImages, err = d.writeGmons(ctx, dir, layout)
-		return err
-	})
 	group.Go(func() (err error) {
 		ofPrograms, err = d.writePrograms(dir)
 		return err
 	})
+	layout, err := gprof.NewLayout(d.Profile, d.Format())
+	if err != nil {
+		return nil, cmp.Or(group.Wait(), err)
+	}
+	companions := d.companions()
+	group.Go(func() (err error) {
+		ofImages, err = d.writeGmons(ctx, dir, layout)
+		return err
+	})
+	group.Go(func() error { return d.writeCompanions(ctx, dir, layout, companions) })
+	group.Go(func() error { return d.writeData(ctx, dir, companions) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}

@@ -157,7 +157,7 @@ func (r *Reader) Err() error { return r.records.err }
 
 // A Writer stores stacks that are in order already, one event after another.
 type Writer struct {
-	spool   blob.Spool
+	spool   *blob.Spool
 	records recordWriter
 	self    []Count
 	next    tapedStack
@@ -167,8 +167,8 @@ type Writer struct {
 
 // NewWriter returns a Writer of stacks whose frames are below frameCount.
 func NewWriter(frameCount int) *Writer {
-	w := &Writer{self: make([]Count, frameCount)}
-	w.records = newRecordWriter(&w.spool, maxSegmentBytes)
+	w := &Writer{spool: new(blob.Spool), self: make([]Count, frameCount)}
+	w.records = newRecordWriter(w.spool, maxSegmentBytes)
 	return w
 }
 
@@ -212,6 +212,6 @@ func (w *Writer) Finish() (Sorted, error) {
 	w.writeLast()
 	tape, err := w.records.finish()
 	sorted := Sorted{tape, int(w.count), w.self}
-	w.records, w.last, w.count = newRecordWriter(&w.spool, maxSegmentBytes), tapedStack{}, 0
+	w.records, w.last, w.count = newRecordWriter(w.spool, maxSegmentBytes), tapedStack{}, 0
 	return sorted, err
 }

@@ -90,26 +90,31 @@ func (t *Table) Digest() string {
 	return string(sum[:])
 }
 
-// Store encodes the table into spool, so that it need not stay in memory. The
-// Loader decodes it again only if the garbage collector has taken the last copy.
+// Store encodes the table into spool, so that it need not stay in memory.
 func (t *Table) Store(spool *blob.Spool) (Loader, error) {
 	data := t.AppendAddresses(nil)
 	target, namesAt := t.Target, len(data)
 	stored, err := spool.Put(t.AppendNames(data))
-	var mu sync.Mutex
-	var last weak.Pointer[Table]
-	return func() (*Table, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if table := last.Value(); table != nil {
-			return table, nil
-		}
+	return Cached(func() (*Table, error) {
 		data, err := stored.ReadAll(math.MaxInt64 - 1)
 		if err != nil {
 			return nil, err
 		}
-		table, err := Decode(target, data[:namesAt], data[namesAt:])
-		last = weak.Make(table)
+		return Decode(target, data[:namesAt], data[namesAt:])
+	}), err
+}
+
+// Cached returns a Loader that calls load again only if the garbage collector has taken the last table.
+func Cached(load Loader) Loader {
+	var mu sync.Mutex
+	var last weak.Pointer[Table]
+	return func() (table *Table, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if table = last.Value(); table == nil {
+			table, err = load()
+			last = weak.Make(table)
+		}
 		return table, err
-	}, err
+	}
 }
