@@ -43,6 +43,7 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 	p.stacks = newStackCounter(builder, p.needsTimeline())
 	damage, err := p.run()
 	p.stacks.finish()
+	defer p.stacks.wait()
 	if err != nil {
 		return nil, err
 	}

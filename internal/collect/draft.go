@@ -52,6 +52,7 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	for i := range images {
 		draft.Images = append(draft.Images, &images[i].drafted)
 	}
+	p.stacks.wait()
 	built, err := builder.Build(p.ctx, draft)
 	if err != nil {
 		return nil, nil, err

@@ -15,7 +15,7 @@ type stackCounter struct {
 	full, empty chan batch
 	done        chan struct{}
 
-	// These are the goroutine's until finish returns.
+	// These are the goroutine's until wait returns.
 	builder     *profile.Builder
 	hasTimeline bool
 	leaves      leafCosts
@@ -53,6 +53,10 @@ func newStackCounter(builder *profile.Builder, hasTimeline bool) *stackCounter {
 			c.count(b)
 			c.empty <- batch{b.samples[:0], b.ids[:0], builder.Err()}
 		}
+		for id := range c.leaves {
+			c.leaves.flush(builder, profile.LocationID(id))
+		}
+		c.empty, c.leaves = nil, nil
 	}()
 	return c
 }
@@ -76,16 +80,15 @@ func (c *stackCounter) send() {
 	c.full <- c.batch
 }
 
-// finish waits until every sample is counted, and ends the goroutine.
+// finish gives every frame its ID, and lets the goroutine end.
 func (c *stackCounter) finish() {
 	c.send()
 	close(c.full)
-	<-c.done
-	for id := range c.leaves {
-		c.leaves.flush(c.builder, profile.LocationID(id))
-	}
-	c.batch, c.empty, c.leaves = batch{}, nil, nil
+	c.batch = batch{}
 }
+
+// wait returns once the Builder has every sample.
+func (c *stackCounter) wait() { <-c.done }
 
 func (c *stackCounter) count(b batch) {
 	start := 0
@@ -119,8 +122,8 @@ type leafCost struct {
 }
 
 func (l *leafCosts) add(builder *profile.Builder, id profile.LocationID, s *sample) {
-	for int(id) >= len(*l) {
-		*l = append(*l, leafCost{})
+	if int(id) >= len(*l) {
+		*l = append(*l, make(leafCosts, id+1)...) // which doubles it
 	}
 	leaf := &(*l)[id]
 	if leaf.counter != s.counter || leaf.comm != s.comm {

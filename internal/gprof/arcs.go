@@ -24,10 +24,14 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 	if len(e.Calls) > 0 {
 		return layout.callsByImage(e), nil
 	}
+	hasChains, err := hasChains(e)
+	if err != nil || !hasChains && len(e.Branches) == 0 {
+		return nil, err
+	}
 	c := layout.newArcCounter(e)
 	c.addBranches(e.Branches)
-	if len(c.arcs) == 0 {
-		if sawChain, err := c.addStacks(e, layout.format >= FirstWithProgram); err != nil || !sawChain {
+	if len(c.arcs) == 0 && hasChains {
+		if err := c.addStacks(e, layout.format >= FirstWithProgram); err != nil {
 			return nil, err
 		}
 	}
@@ -53,6 +57,15 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 		}
 	}
 	return byImage, nil
+}
+
+// hasChains reports whether any stack has a caller.
+func hasChains(e *profile.Event) (found bool, err error) {
+	err = e.WalkStacks(func(s profile.Stack) bool {
+		found = len(s.Frames) > 1
+		return !found
+	})
+	return found, err
 }
 
 // callsByImage is arcsByImage for a program that counted its own calls.
@@ -271,22 +284,19 @@ func (w *arcWalk) leave(frames int) {
 type imageWalk struct {
 	arcWalk
 	// bridges makes an arc span the frames of other images. Without it, the arcs end at the first.
-	bridges  bool
-	lastIn   []int32 // by image, plus one: its last step in the path
-	pending  []int32 // scratch space of findArcs
-	sawChain bool
+	bridges bool
+	lastIn  []int32 // by image, plus one: its last step in the path
+	pending []int32 // scratch space of findArcs
 }
 
-// addStacks reports whether any stack has a caller.
-func (c *arcCounter) addStacks(e *profile.Event, bridges bool) (bool, error) {
+func (c *arcCounter) addStacks(e *profile.Event, bridges bool) error {
 	w := imageWalk{arcWalk: newArcWalk(c), bridges: bridges, lastIn: make([]int32, 1+len(c.perImage))}
 	err := e.EachStack(w.visit)
 	w.leave(0)
-	return w.sawChain, err
+	return err
 }
 
 func (w *imageWalk) visit(s profile.Stack) {
-	w.sawChain = w.sawChain || len(s.Frames) > 1
 	for depth := len(w.path) - 1; depth > s.Shared; depth-- {
 		w.lastIn[1+w.path[depth].image] = w.path[depth].before
 	}

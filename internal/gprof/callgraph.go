@@ -39,13 +39,16 @@ type node struct {
 var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|(async_)?page_fault|` + // x86 Linux
 	`handle_exception|` + // i386 and RISC-V Linux
 	`el[01][th]?_(32_|64_)?(irq|sync)|__(irq|dabt|pabt)_(svc|usr)|` + // ARM Linux
-	`__replay_soft_interrupts|(ext|io)_int_handler|pgm_check_handler|` + // PowerPC and s390 Linux
+	`\w+_common_virt|__replay_soft_interrupts|(ext|io)_int_handler|pgm_check_handler|` + // PowerPC and s390 Linux
 	`calltrap|X(timerint|apic_isr\d|ipi_intr_bitmap_handler)(_pti|_u)?|` + // FreeBSD
-	`__restore(_rt)?|__default_(rt_)?sa_restorer|__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|runtime\.sigtramp(\.abi0)?)$`)
+	`__restore(_rt)?|__default_(rt_)?sa_restorer|__(kernel|vdso)_(rt_)?sig(return|tramp\w*))$`)
 
-// isAsyncEntry tests PowerPC's suffix apart, since it would make the expression three times as slow.
+// isAsyncEntry spares Go's and C++'s many names the expression, which is slow.
 func isAsyncEntry(name string) bool {
-	return asyncEntry.MatchString(name) || strings.HasSuffix(name, "_common_virt")
+	if strings.HasPrefix(name, "_Z") || strings.Contains(name, ".") {
+		return strings.TrimSuffix(name, ".abi0") == "runtime.sigtramp"
+	}
+	return asyncEntry.MatchString(name)
 }
 
 func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {

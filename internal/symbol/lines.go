@@ -36,10 +36,15 @@ func (r *Resolver) readLines(named *Named, locations []*profile.Location) error 
 	if err != nil {
 		return err
 	}
-	order := make([]radix.Item, 0, len(locations))
+	byOffset := make([]radix.Item, len(locations)) // in which order the table is searched fastest
 	for i, l := range locations {
-		if vaddr, _, ok := table.Locate(l.Anchor, l.Offset); ok {
-			order = append(order, radix.Item{Key: vaddr, Index: i})
+		byOffset[i] = radix.Item{Key: l.Offset, Index: i}
+	}
+	byOffset = radix.Sort(byOffset)
+	order := byOffset[:0]
+	for _, item := range byOffset {
+		if vaddr, _, ok := table.Locate(locations[item.Index].Anchor, item.Key); ok {
+			order = append(order, radix.Item{Key: vaddr, Index: item.Index})
 		}
 	}
 	order = radix.Sort(order)

@@ -93,7 +93,7 @@ func (o *output) publish(rename func() error) error {
 		return err
 	}
 	for dir := filepath.Dir(o.target); len(dir) >= len(o.parent()); dir = filepath.Dir(dir) {
-		_ = syncPath(dir) // the output is in place, so this cannot be a failure any more
+		_ = SyncPath(dir) // the output is in place, so this cannot be a failure any more
 		if dir == o.parent() {
 			break
 		}
@@ -174,7 +174,7 @@ func (o *output) writeFile(write func(io.Writer) error, sources []string) error 
 	if err := restrictAccess(file, sources); err != nil {
 		return err
 	}
-	return Sync(file)
+	return syncOpen(file)
 }
 
 // Remove deletes a file that the caller has proved to be mkgmon's. Another run may have done so first.
@@ -192,20 +192,21 @@ const parallelSyncs = 32
 var syncFile = (*os.File).Sync
 
 func syncAll(dir string, names []string) error {
-	return parallel.For(context.Background(), parallelSyncs, len(names), func(i int) error { return syncPath(filepath.Join(dir, names[i])) })
+	return parallel.For(context.Background(), parallelSyncs, len(names), func(i int) error { return SyncPath(filepath.Join(dir, names[i])) })
 }
 
-func syncPath(path string) error {
+// SyncPath makes a file or a folder durable.
+func SyncPath(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return Sync(file)
+	return syncOpen(file)
 }
 
-// Sync makes a file durable. It accepts a file system that cannot sync, as some cannot for a folder.
-func Sync(file *os.File) error {
+// syncOpen accepts a file system that cannot sync, as some cannot for a folder.
+func syncOpen(file *os.File) error {
 	err := syncFile(file)
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
 		return nil

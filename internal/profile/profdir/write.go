@@ -18,7 +18,10 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error) {
+func (d Dir) fill(ctx context.Context, path string) (warnings []error, err error) {
+	dir := &output{path: path}
+	dir.syncs.SetLimit(maxEarlySyncs)
+	defer func() { err = cmp.Or(err, dir.syncs.Wait()) }()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0)) // each part holds large tables while it runs
 	var ofImages, ofPrograms []*gprof.Loss
@@ -49,15 +52,15 @@ func (d Dir) fill(ctx context.Context, dir string) (warnings []error, err error)
 }
 
 // writeCompanions adds this profile's lines to each. Load takes them off.
-func (d Dir) writeCompanions(ctx context.Context, dir string, layout *gprof.Layout, companions []blob.Blob) error {
+func (d Dir) writeCompanions(ctx context.Context, dir *output, layout *gprof.Layout, companions []blob.Blob) error {
 	names, images := newNames(d.Profile), d.Profile.Images
 	return parallel.For(ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error {
-		return File{names.symbols(images[i]), layout.WithSource(images[i], companions[i])}.writeIn(dir)
+		return dir.writeBlob(names.symbols(images[i]), layout.WithSource(images[i], companions[i]))
 	})
 }
 
 // writeData writes the sources other than the companions.
-func (d Dir) writeData(ctx context.Context, dir string, companions []blob.Blob) error {
+func (d Dir) writeData(ctx context.Context, dir *output, companions []blob.Blob) error {
 	files, err := d.sources(companions)
 	if err != nil {
 		return err
@@ -66,31 +69,11 @@ func (d Dir) writeData(ctx context.Context, dir string, companions []blob.Blob) 
 		if strings.HasPrefix(files[i].Name, symbolsDir+"/") {
 			return nil
 		}
-		return files[i].writeIn(dir)
+		return dir.writeBlob(files[i].Name, files[i].Data)
 	})
 }
 
-// earlySyncBytes is the size from which a file goes to the disk while the rest
-// is still computed, which shortens the wait for the sync of the whole directory.
-const earlySyncBytes = 1 << 20
-
-func (f File) writeIn(dir string) error {
-	path, err := placeIn(dir, f.Name)
-	if err != nil {
-		return err
-	}
-	out, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	size, err := f.Data.WriteTo(out)
-	if err == nil && size >= earlySyncBytes {
-		err = stage.Sync(out)
-	}
-	return cmp.Or(err, out.Close())
-}
-
-func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (all []*gprof.Loss, err error) {
+func (d Dir) writeGmons(ctx context.Context, dir *output, layout *gprof.Layout) (all []*gprof.Loss, err error) {
 	names := newNames(d.Profile)
 	for _, e := range d.Profile.Events {
 		histograms, err := layout.Histograms(e, d.Options)
@@ -98,13 +81,8 @@ func (d Dir) writeGmons(ctx context.Context, dir string, layout *gprof.Layout) (
 			return nil, err
 		}
 		losses := make([]*gprof.Loss, len(histograms))
-		err = parallel.For(ctx, runtime.GOMAXPROCS(0), len(histograms), func(i int) error {
-			name := names.gmon(e, histograms[i].Image)
-			path, err := placeIn(dir, name)
-			if err != nil {
-				return err
-			}
-			losses[i], err = histograms[i].Write(path, name)
+		err = parallel.For(ctx, runtime.GOMAXPROCS(0), len(histograms), func(i int) (err error) {
+			losses[i], err = dir.writeGmon(names.gmon(e, histograms[i].Image), &histograms[i])
 			return err
 		})
 		if err != nil {
@@ -120,7 +98,7 @@ func (d Dir) hasProgram(e *profile.Event) bool {
 	return (e.Stacks != nil || len(e.Calls) > 0) && d.Format() >= gprof.FirstWithProgram
 }
 
-func (d Dir) writePrograms(dir string) (losses []*gprof.Loss, err error) {
+func (d Dir) writePrograms(dir *output) (losses []*gprof.Loss, err error) {
 	names := newNames(d.Profile)
 	for _, e := range d.Profile.Events {
 		if !d.hasProgram(e) {
@@ -130,10 +108,10 @@ func (d Dir) writePrograms(dir string) (losses []*gprof.Loss, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := (File{names.programSymbols(e), program.Symbols}).writeIn(dir); err != nil {
+		if err := dir.writeBlob(names.programSymbols(e), program.Symbols); err != nil {
 			return nil, err
 		}
-		loss, err := program.Write(filepath.Join(dir, names.programGmon(e)), names.programGmon(e))
+		loss, err := dir.writeGmon(names.programGmon(e), &program.Histogram)
 		if err != nil {
 			return nil, err
 		}
@@ -142,8 +120,46 @@ func (d Dir) writePrograms(dir string) (losses []*gprof.Loss, err error) {
 	return losses, nil
 }
 
-// placeIn returns the path of a file in dir, after making its folder.
-func placeIn(dir, name string) (string, error) {
-	path := filepath.Join(dir, filepath.FromSlash(name))
-	return path, os.MkdirAll(filepath.Dir(path), 0o777)
+// An output is the folder that is being filled.
+type output struct {
+	path  string
+	syncs errgroup.Group
+}
+
+// A file of earlySyncBytes or more goes to the disk while the rest is still
+// computed, which shortens the wait for the sync of the whole directory.
+const earlySyncBytes, maxEarlySyncs = 256 << 10, 8
+
+// write makes the folder of a file, and has create write it.
+func (o *output) write(name string, create func(path string) error) error {
+	path := filepath.Join(o.path, filepath.FromSlash(name))
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := create(path); err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err == nil && info.Size() >= earlySyncBytes {
+		o.syncs.TryGo(func() error { return stage.SyncPath(path) })
+	}
+	return err
+}
+
+func (o *output) writeBlob(name string, data blob.Blob) error {
+	return o.write(name, func(path string) error {
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(data.Copy(file), file.Close())
+	})
+}
+
+func (o *output) writeGmon(name string, h *gprof.Histogram) (loss *gprof.Loss, err error) {
+	err = o.write(name, func(path string) (err error) {
+		loss, err = h.Write(path, name)
+		return err
+	})
+	return loss, err
 }
