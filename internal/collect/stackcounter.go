@@ -14,11 +14,7 @@ type stackCounter struct {
 	batch       batch // being filled
 	full, empty chan batch
 	done        chan struct{}
-
-	// These are the goroutine's until wait returns.
-	builder     *profile.Builder
 	hasTimeline bool
-	leaves      leafCosts
 }
 
 // A batch is samples, and the IDs of their frames.
@@ -40,25 +36,22 @@ const batchFrames, batchSamples = 1 << 14, 1 << 11
 
 func newStackCounter(builder *profile.Builder, hasTimeline bool) *stackCounter {
 	const spareBatches = 31 // enough to go on while the Builder spills
-	c := &stackCounter{
-		builder: builder, hasTimeline: hasTimeline,
-		full: make(chan batch, spareBatches+1), empty: make(chan batch, spareBatches+1), done: make(chan struct{}),
-	}
+	full, empty, done := make(chan batch, spareBatches+1), make(chan batch, spareBatches+1), make(chan struct{})
 	for range spareBatches {
-		c.empty <- batch{samples: make([]sample, 0, batchSamples)}
+		empty <- batch{samples: make([]sample, 0, batchSamples)}
 	}
-	go func() {
-		defer close(c.done)
-		for b := range c.full {
-			c.count(b)
-			c.empty <- batch{b.samples[:0], b.ids[:0], builder.Err()}
+	go func() { // it reads nothing of the stackCounter, whose cache lines the pass keeps writing
+		defer close(done)
+		var leaves leafCosts
+		for b := range full {
+			b.count(builder, hasTimeline, &leaves)
+			empty <- batch{b.samples[:0], b.ids[:0], builder.Err()}
 		}
-		for id := range c.leaves {
-			c.leaves.flush(builder, profile.LocationID(id))
+		for id := range leaves {
+			leaves.flush(builder, profile.LocationID(id))
 		}
-		c.empty, c.leaves = nil, nil
 	}()
-	return c
+	return &stackCounter{full: full, empty: empty, done: done, hasTimeline: hasTimeline}
 }
 
 // add takes the sample whose frames were last appended to c.frames.
@@ -84,29 +77,29 @@ func (c *stackCounter) send() {
 func (c *stackCounter) finish() {
 	c.send()
 	close(c.full)
-	c.batch = batch{}
+	c.batch, c.empty = batch{}, nil
 }
 
 // wait returns once the Builder has every sample.
 func (c *stackCounter) wait() { <-c.done }
 
-func (c *stackCounter) count(b batch) {
+func (b batch) count(builder *profile.Builder, hasTimeline bool, leaves *leafCosts) {
 	start := 0
 	for i := range b.samples {
 		s := &b.samples[i]
 		frames := b.ids[start:s.end]
 		start = s.end
-		if len(frames) == 1 && !c.hasTimeline {
-			c.leaves.add(c.builder, frames[0], s)
+		if len(frames) == 1 && !hasTimeline {
+			leaves.add(builder, frames[0], s)
 			continue
 		}
 		slices.Reverse(frames)
 		var stack profile.Stack // filled in place, as in add
 		stack.Comm, stack.Frames, stack.Samples, stack.Weight = s.comm, frames, 1, s.period
-		if c.hasTimeline {
-			c.builder.AddSample(int(s.counter), stack, s.Moment)
+		if hasTimeline {
+			builder.AddSample(int(s.counter), stack, s.Moment)
 		} else {
-			c.builder.AddStack(int(s.counter), stack)
+			builder.AddStack(int(s.counter), stack)
 		}
 	}
 }
