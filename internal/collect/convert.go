@@ -38,6 +38,7 @@ func (p *pass) convert(stackBudget int64, result *Result) (*profile.Profile, err
 	}
 	defer p.reader.Close()
 	defer p.preloading.Wait()
+	p.isLive = file.Pipe != nil
 
 	builder := profile.NewBuilder(stackBudget)
 	p.stacks = newStackCounter(builder, p.needsTimeline())

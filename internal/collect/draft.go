@@ -147,15 +147,23 @@ func (p *pass) addLines(images []sampledImage) error {
 	})
 }
 
-// preloadKernel reads the kernel's symbols while the pass goes on, since that
-// takes longer than a short log does. Naming it later finds them in memory.
-func (p *pass) preloadKernel(pc uint64) {
-	p.sawKernel = true
-	region := p.table.Kernel().Find(pc)
-	if region == nil || p.Locate.Debuginfod != nil { // nothing is downloaded twice
+// maxPreloaded is how many binaries are preloaded. The busiest are seen first.
+const maxPreloaded = 8
+
+// preload reads an image's files while the pass goes on, since that takes longer than a short log does.
+func (p *pass) preload(id image.ID) {
+	switch kind := p.table.Images().Identity(id).Kind; {
+	case p.Locate.Debuginfod != nil, p.Locate.Answers != nil: // nothing is downloaded twice, and only the last search counts
+		return
+	case kind == image.Binary && p.preloaded < maxPreloaded && !p.isLive:
+		p.preloaded++
+	case kind != image.Kernel:
 		return
 	}
-	request := p.request(region.Image)
+	request, stop := p.request(id), p.ended
 	request.TableIDs = slices.Clone(request.TableIDs)
-	p.preloading.Go(func() { _, _ = p.resolver.Name(p.ctx, request, false) })
+	if p.skipsLines() {
+		stop = nil
+	}
+	p.preloading.Go(func() { p.resolver.Preload(p.ctx, request, stop) })
 }

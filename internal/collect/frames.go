@@ -42,6 +42,8 @@ type frameMapper struct {
 	byImage []imageState
 	// timeline returns how a JIT image's addresses change over time, or nil.
 	timeline func(image.ID) *jit.Layout
+	// onImage is told of each image when it gets its first frame.
+	onImage func(image.ID)
 }
 
 type imageState struct {
@@ -74,6 +76,7 @@ func (f *frameMapper) state(id image.ID) *imageState {
 	if !s.seen {
 		kind := f.images.Identity(id).Kind
 		*s = imageState{seen: true, isKernel: kind == image.Kernel, base: f.number(zone{image: id})}
+		f.onImage(id)
 		if kind == image.JIT {
 			s.timeline = f.timeline(id)
 		}

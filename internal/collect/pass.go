@@ -45,6 +45,9 @@ type pass struct {
 	cache      threadCache
 	cpuMissing bool
 	sawKernel  bool
+	isLive     bool          // the recording may be going on, and binaries may change
+	ended      chan struct{} // closed after the last sample
+	preloaded  int
 	preloading sync.WaitGroup
 	requesting sync.Mutex
 	naming     parallel.Once[image.ID]
@@ -55,7 +58,9 @@ const checkEvery = 1 << 12
 
 // run returns the damage that ended the log early, if any.
 func (p *pass) run() (*process.DamageError, error) {
-	p.frameMapper = frameMapper{images: p.table.Images(), zones: make([]zone, 1), numbers: make(map[zone]frame), timeline: p.timeline}
+	p.frameMapper = frameMapper{images: p.table.Images(), zones: make([]zone, 1), numbers: make(map[zone]frame), timeline: p.timeline, onImage: p.preload}
+	p.ended = make(chan struct{})
+	defer close(p.ended)
 	unmapped := p.frameMapper.reason(profile.NoMapping)
 	if p.reader.Recording().LibrariesNotLogged {
 		unmapped = p.frameMapper.reason(profile.LibrariesNotLogged)
@@ -147,8 +152,7 @@ func (p *pass) count(e *process.Event) error {
 	}
 	t.keep(e.Period)
 	if e.Mode == process.Kernel && !p.sawKernel {
-		p.cache.kernel.textAddr = p.reader.Recording().KernelRefAddr
-		p.preloadKernel(e.PC)
+		p.sawKernel, p.cache.kernel.textAddr = true, p.reader.Recording().KernelRefAddr
 	}
 	for _, call := range e.Calls {
 		t.addBranch(p.anyFrame(&thread.addressSpace, call.From, e.Time), p.anyFrame(&thread.addressSpace, call.To, e.Time), e.Period)

@@ -125,12 +125,13 @@ func (r *Resolver) positions(named *Named, table *symtab.Table, vaddrs []uint64)
 
 // readDWARF finds positions in an image's debug file and those that it refers to.
 func (r *Resolver) readDWARF(named *Named, table *symtab.Table, vaddrs []uint64) ([]lines.Position, error) {
-	f, release, err := r.Open(named.files.DWARF)
+	file, release, err := r.openDebugFile(named.files.DWARF)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	debug, err := debuginfo.ReadFor(f, named.Image.System, slices.DeleteFunc(slices.Clone(vaddrs), func(vaddr uint64) bool {
+	f := file.File
+	debug, err := debuginfo.ReadFor(f, file.info, named.Image.System, slices.DeleteFunc(slices.Clone(vaddrs), func(vaddr uint64) bool {
 		i, inFunc := table.Find(vaddr)
 		return inFunc && strings.HasSuffix(table.Funcs[i].Name, "@plt") // no unit holds what the linker made
 	}))

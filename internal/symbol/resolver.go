@@ -34,12 +34,20 @@ type Resolver struct {
 	tables   parallel.Memo[tableKey, loadedTable]
 	kallsyms parallel.Memo[string, *kallsyms]
 	jit      parallel.Memo[string, loadedJIT]
+
+	debugFiles *image.Cache[string, debugFile]
 }
 
 // NewResolver returns a Resolver that looks in the given places.
 func NewResolver(ctx context.Context, options locate.Options) (*Resolver, error) {
 	locator, err := locate.New(ctx, options)
-	return &Resolver{Locator: locator, spool: blob.Spool{Memory: tableMemory}}, err
+	return &Resolver{Locator: locator, spool: blob.Spool{Memory: tableMemory}, debugFiles: image.NewCache[string, debugFile](maxDebugFiles, maxDebugBytes)}, err
+}
+
+// Close frees what was mapped, and removes the files that were unpacked.
+func (r *Resolver) Close() {
+	r.debugFiles.Clear()
+	r.Locator.Close()
 }
 
 // A Note is what the user should know of how an image got its names.

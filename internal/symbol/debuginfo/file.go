@@ -5,9 +5,11 @@
 package debuginfo
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -30,7 +32,7 @@ type File struct {
 	abbrevTables map[uint64]*abbrevTable // by offset
 	indexed      []*Unit                 // every unit in info
 	// wholeInfo is nil unless info is only the start of its section.
-	wholeInfo func() ([]byte, error)
+	wholeInfo *elflayout.Stream
 }
 
 // sections leaves out those that describe variables, which are the largest.
@@ -47,29 +49,35 @@ func (s *sections) byName() map[string]*[]byte {
 
 // Read reads the debug data of f, which may be closed afterwards. The addresses
 // in a kernel module are those that elflayout gives it on system.
-func Read(f *image.File, system string) (*File, error) { return readUnits(f, system, selection{}) }
+func Read(f *image.File, system string) (*File, error) {
+	return readUnits(f, Info(f), system, selection{})
+}
+
+// Info returns the section that has the units, and takes longest to inflate.
+func Info(f *image.File) *elflayout.Stream {
+	return elflayout.NewStream(f, elflayout.DebugSection(f.ELF, "info"))
+}
 
 // ReadFor is Read for the units that may hold link-time addresses, which are in order. It
-// inflates no more of them than it must, so f has to stay open.
-func ReadFor(f *image.File, system string, vaddrs []uint64) (*File, error) {
+// inflates no more of info, which is Info(f), than it must, so f has to stay open.
+func ReadFor(f *image.File, info *elflayout.Stream, system string, vaddrs []uint64) (*File, error) {
 	aranges, err := elflayout.Data(f, elflayout.DebugSection(f.ELF, "aranges"))
 	if err != nil || f.ELF.Type == elf.ET_REL {
 		return Read(f, system)
 	}
 	lowest, _ := elflayout.Code(f.ELF, system)
-	return readUnits(f, system, selectUnits(aranges, wire.OrderOf(f.ELF.ByteOrder), lowest, vaddrs))
+	return readUnits(f, info, system, selectUnits(aranges, wire.OrderOf(f.ELF.ByteOrder), lowest, vaddrs))
 }
 
-func readUnits(f *image.File, system string, wanted selection) (*File, error) {
+func readUnits(f *image.File, info *elflayout.Stream, system string, wanted selection) (*File, error) {
 	var loaded sections
-	var wholeInfo func() ([]byte, error)
 	var group errgroup.Group
 	for name, data := range loaded.byName() {
 		group.Go(func() (err error) {
-			if section := elflayout.DebugSection(f.ELF, name); data == &loaded.info {
-				*data, wholeInfo, err = elflayout.DataUpTo(f, section, wanted.end)
+			if data == &loaded.info {
+				*data, err = info.UpTo(cmp.Or(wanted.end, math.MaxUint64))
 			} else {
-				*data, err = elflayout.Data(f, section)
+				*data, err = elflayout.Data(f, elflayout.DebugSection(f.ELF, name))
 			}
 			return err
 		})
@@ -85,10 +93,12 @@ func readUnits(f *image.File, system string, wanted selection) (*File, error) {
 	file, err := newFile(loaded, wire.OrderOf(f.ELF.ByteOrder))
 	if err == nil {
 		file.Units = slices.DeleteFunc(slices.Clone(file.Units), func(u *Unit) bool { return !wanted.has(u) })
-		file.wholeInfo = wholeInfo
+		if len(file.info) < info.Size() {
+			file.wholeInfo = info
+		}
 	}
 	if wanted.units != nil && (err != nil || len(file.Units) < len(wanted.units)) { // the index may be what is wrong
-		return Read(f, system)
+		return readUnits(f, info, system, selection{})
 	}
 	return file, err
 }
@@ -126,7 +136,7 @@ func (f *File) from(section []byte, offset uint64) wire.Cursor {
 // entryAt takes an offset in the whole of .debug_info.
 func (f *File) entryAt(offset uint64) (Entry, bool) {
 	if known := uint64(len(f.info)); offset >= known && f.wholeInfo != nil {
-		if info, err := f.wholeInfo(); err == nil {
+		if info, err := f.wholeInfo.UpTo(math.MaxUint64); err == nil {
 			f.info = info
 			_ = f.indexUnits(known) // the caller learns that its entry cannot be read
 		}

@@ -2,16 +2,11 @@
 package elflayout
 
 import (
-	"bufio"
-	"cmp"
 	"debug/elf"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/klauspost/compress/zlib"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
@@ -150,72 +145,6 @@ func originalSegments(debug *elf.File) []symtab.Segment {
 		segments, next = append(segments, symtab.Segment{FileOff: offset, Vaddr: p.Vaddr, Size: p.Memsz}), offset+p.Memsz
 	}
 	return segments
-}
-
-// maxSection is the most bytes that are read of one section, once decompressed.
-const maxSection = 2 << 30
-
-// maxExpansion is above what zlib can reach, and far above what zstd does on code.
-const maxExpansion = 1100
-
-// Data returns the bytes of a section of f, decompressed, or nil for no section.
-func Data(f *image.File, s *elf.Section) ([]byte, error) {
-	data, _, err := DataUpTo(f, s, 0)
-	return data, err
-}
-
-// DataUpTo is Data for the first n bytes, or all if n is 0. If there are more, all
-// returns the whole section, once and while f is open.
-func DataUpTo(f *image.File, s *elf.Section, n uint64) (data []byte, all func() ([]byte, error), err error) {
-	if s == nil || s.Type == elf.SHT_NOBITS {
-		return nil, nil, nil
-	}
-	plain, err := open(f, s)
-	if err != nil {
-		return nil, nil, fmt.Errorf("section %s: %w", s.Name, err)
-	}
-	if n > 0 && n < s.Size {
-		all = func() ([]byte, error) { return read(data, s.Size, plain, f.Size(), s) }
-	}
-	data, err = read(nil, min(cmp.Or(n, s.Size), s.Size), plain, f.Size(), s)
-	return data, all, err
-}
-
-func open(f *image.File, s *elf.Section) (io.Reader, error) {
-	if s.Flags&elf.SHF_COMPRESSED == 0 {
-		return s.Open(), nil // which also sets the Size of a .zdebug section
-	}
-	stored := bufio.NewReaderSize(io.NewSectionReader(f, int64(s.Offset), int64(s.FileSize)), 64<<10)
-	header, _ := stored.Peek(map[elf.Class]int{elf.ELFCLASS32: 12, elf.ELFCLASS64: 24}[f.ELF.Class]) // debug/elf has read it
-	if len(header) == 0 || elf.CompressionType(f.ELF.ByteOrder.Uint32(header)) != elf.COMPRESS_ZLIB {
-		return s.Open(), nil
-	}
-	_, _ = stored.Discard(len(header))
-	return zlib.NewReader(stored) // which is twice as fast as debug/elf's
-}
-
-// dataWithin is Data for a section of any file of that size.
-func dataWithin(fileSize int64, s *elf.Section) ([]byte, error) {
-	if s == nil || s.Type == elf.SHT_NOBITS {
-		return nil, nil
-	}
-	plain := s.Open()
-	return read(nil, s.Size, plain, fileSize, s)
-}
-
-// read returns the first n bytes of a section, of which r has those that follow known.
-func read(known []byte, n uint64, r io.Reader, fileSize int64, s *elf.Section) ([]byte, error) {
-	if err := checkInFile(fileSize, s); err != nil {
-		return nil, err
-	}
-	if s.Size > maxSection || s.Size/maxExpansion > s.FileSize {
-		return nil, fmt.Errorf("section %s claims %d bytes, which is past the limit", s.Name, s.Size)
-	}
-	data := make([]byte, n)
-	if _, err := io.ReadFull(r, data[copy(data, known):]); err != nil {
-		return nil, fmt.Errorf("section %s: %w", s.Name, err)
-	}
-	return data, nil
 }
 
 // CheckWhole returns an error if f was cut short.

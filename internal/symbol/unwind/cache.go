@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
@@ -14,7 +15,7 @@ const (
 	maxTables     = 256
 	maxTableBytes = 64 << 20
 	maxHeldTables = 32
-	maxAddresses  = 1 << 19
+	maxJITRows    = 1 << 19
 	maxRowBytes   = 16 << 20
 )
 
@@ -24,10 +25,15 @@ type tables struct {
 	find   func(image.ID) Sources
 	found  parallel.Memo[image.ID, Sources]
 	cache  *image.Cache[image.ID, *table]
+	// rows has the last address of each hash that any goroutine has asked for.
+	rows *[1 << rowBits]atomic.Pointer[addressedRow]
 }
 
 func newTables(images *image.Set, find func(image.ID) Sources) *tables {
-	return &tables{images: images, find: find, cache: image.NewCache[image.ID, *table](maxTables, maxTableBytes)}
+	return &tables{
+		images: images, find: find, cache: image.NewCache[image.ID, *table](maxTables, maxTableBytes),
+		rows: new([1 << rowBits]atomic.Pointer[addressedRow]),
+	}
 }
 
 // A rowFinder is one goroutine's way to the tables. It keeps what it has had from
@@ -38,21 +44,19 @@ type rowFinder struct {
 	held    map[image.ID]*table
 	release []func()
 
-	rows     map[fileAddress]*row // nil where there is no data
 	jitRows  map[jitAddress]*row
-	recent   *[1 << recentBits]addressedRow // spares most callers the map
+	recent   *[1 << recentBits]addressedRow // spares most callers the large table
 	distinct rowSet
 	scratch  row
 }
 
-const recentBits = 12
+const recentBits, rowBits = 12, 17
 
 type addressedRow struct {
 	at  fileAddress
-	row *row
+	row *row // nil where there is no data
 }
 
-// A fileAddress has no padding, which makes it quick to hash.
 type fileAddress struct {
 	offset uint64
 	image  image.ID
@@ -68,7 +72,7 @@ type jitAddress struct {
 func newRowFinder(shared *tables) rowFinder {
 	return rowFinder{
 		tables: shared, sources: make(map[image.ID]Sources), held: make(map[image.ID]*table),
-		rows: make(map[fileAddress]*row), jitRows: make(map[jitAddress]*row), recent: new([1 << recentBits]addressedRow),
+		jitRows: make(map[jitAddress]*row), recent: new([1 << recentBits]addressedRow),
 	}
 }
 
@@ -79,9 +83,11 @@ func (f *rowFinder) rowAt(region *process.Region, pc, time uint64, a *arch) (*ro
 	if recent.at == at && recent.row != nil {
 		return recent.row, Complete
 	}
-	if r, seen := f.rows[at]; seen {
-		*recent = addressedRow{at, r}
-		return r, Complete
+	const goldenRatio = 0x9e3779b97f4a7c15
+	shared := &f.rows[(at.offset^uint64(at.image)<<32)*goldenRatio>>(64-rowBits)]
+	if known := shared.Load(); known != nil && known.at == at {
+		*recent = *known
+		return known.row, Complete
 	}
 	if f.images.Identity(region.Image).Kind == image.JIT { // without tables, runtimes keep frame pointers
 		return f.jitRowAt(f.sourcesOf(region.Image), pc, time, a), Complete
@@ -91,7 +97,7 @@ func (f *rowFinder) rowAt(region *process.Region, pc, time uint64, a *arch) (*ro
 		return nil, NoImage
 	}
 	r := f.keep(t.rowAt(region.Anchor, at.offset, &f.scratch))
-	f.rows[at] = r
+	shared.Store(&addressedRow{at, r})
 	return r, Complete
 }
 
@@ -122,8 +128,10 @@ func (f *rowFinder) jitRowAt(sources Sources, pc, time uint64, a *arch) *row {
 
 // keep makes room for one more address, and returns a lasting copy of its row, which may be nil.
 func (f *rowFinder) keep(r *row) *row {
-	if len(f.rows)+len(f.jitRows) >= maxAddresses || f.distinct.bytes >= maxRowBytes {
-		clear(f.rows)
+	if len(f.jitRows) >= maxJITRows || f.distinct.bytes >= maxRowBytes {
+		for i := range f.rows {
+			f.rows[i].Store(nil)
+		}
 		clear(f.jitRows)
 		f.distinct = rowSet{}
 	}

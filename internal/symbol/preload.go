@@ -1,0 +1,58 @@
+package symbol
+
+import (
+	"context"
+	"debug/elf"
+
+	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/symbol/debuginfo"
+	"github.com/mkgmon/mkgmon/internal/symbol/elflayout"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
+)
+
+// The debug files that are kept between uses. That has room for libc's, and the loader's.
+const maxDebugFiles, maxDebugBytes = 8, 16 << 20
+
+// A debugFile is an open file of DWARF, with as much of its units as has been inflated.
+type debugFile struct {
+	*image.File
+	info    *elflayout.Stream
+	release func()
+}
+
+func (d debugFile) Size() int64 { return d.File.Size() + int64(d.info.Size()) }
+
+func (d debugFile) Close() error {
+	d.release()
+	return nil
+}
+
+func (r *Resolver) openDebugFile(path string) (file debugFile, release func(), err error) {
+	return r.debugFiles.Get(path, func() (debugFile, error) {
+		f, release, err := r.Open(path)
+		if err != nil {
+			return debugFile{}, err
+		}
+		return debugFile{f, debuginfo.Info(f), release}, nil
+	})
+}
+
+// Preload reads an image's symbols, so that Name finds them in memory. Until stop, if any, is
+// closed it then inflates debug data for AddLines, which no second core could share. Those two report any errors.
+func (r *Resolver) Preload(ctx context.Context, request locate.Request, stop <-chan struct{}) {
+	named, err := r.Name(ctx, request, false)
+	if err != nil || stop == nil || named.files.DWARF == "" || named.isGo {
+		return
+	}
+	_ = guard(func() error {
+		file, release, err := r.openDebugFile(named.files.DWARF)
+		if err != nil {
+			return err
+		}
+		defer release()
+		if s := elflayout.DebugSection(file.ELF, "info"); s != nil && s.Flags&elf.SHF_COMPRESSED != 0 && file.Size() <= maxDebugBytes {
+			file.info.ReadAhead(stop)
+		}
+		return nil
+	})
+}
