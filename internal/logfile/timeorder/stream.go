@@ -38,7 +38,7 @@ type batch struct {
 
 const (
 	batchRecords = 2048
-	batchBuffers = 16 // only large records get so far; with fewer, the two ends take turns on each round
+	batchBuffers = 8 // only large records get so far; more take memory, and fewer give a second core too little to unwind
 	batchCount   = 8
 )
 
