@@ -28,7 +28,7 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 	if err != nil || !hasChains && len(e.Branches) == 0 {
 		return nil, err
 	}
-	c := layout.newArcCounter(e)
+	c := layout.newArcCounter(e, s)
 	c.addBranches(e.Branches)
 	if len(c.arcs) == 0 && hasChains {
 		if err := c.addStacks(e, layout.format >= FirstWithProgram); err != nil {
@@ -48,7 +48,7 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 		if lists[image] == nil {
 			lists[image] = make([]gmon.Arc, 0, c.perImage[image])
 		}
-		lists[image] = append(lists[image], gmon.Arc{From: from, To: layout.entryOf(a.callee), Count: max(1, s.count(a.cost))})
+		lists[image] = append(lists[image], gmon.Arc{From: from, To: layout.entryOf(a.callee), Count: max(1, s.round(a.cost))})
 	}
 	byImage := make(map[*profile.Image][]gmon.Arc)
 	for image, arcs := range lists {
@@ -85,6 +85,7 @@ func sortedArcs(arcs []gmon.Arc) []gmon.Arc {
 // An arcCounter adds up costs by call site and callee.
 type arcCounter struct {
 	profile  *profile.Profile
+	scale    scale              // whose amounts the costs are
 	external profile.LocationID // stands for a caller outside the image
 	nodeOf   []int32            // by site: its function, as gprof sees them
 	images   []int32            // by node
@@ -101,7 +102,7 @@ type arcCounter struct {
 
 type arc struct {
 	site, callee profile.LocationID
-	cost         profile.Cost
+	cost         uint64
 }
 
 // An arcRef is what a walk needs of an arc. The zero value is of none.
@@ -120,20 +121,20 @@ type arcSlot struct {
 const none = -1
 
 // newArcCounter leaves the nodes and their images to be filled in.
-func newArcCounter(p *profile.Profile, e *profile.Event, images int) *arcCounter {
+func newArcCounter(p *profile.Profile, e *profile.Event, s scale, images int) *arcCounter {
 	n := len(p.Locations)
 	likely := 2 * (n - len(e.Self) + len(p.Functions)/2) // arcs: most call sites have one or two, and so may each function
 	c := &arcCounter{
-		profile: p, external: profile.LocationID(n), nodeOf: make([]int32, n+1), images: make([]int32, len(p.Functions)), perImage: make([]int, images),
+		profile: p, scale: s, external: profile.LocationID(n), nodeOf: make([]int32, n+1), images: make([]int32, len(p.Functions)), perImage: make([]int, images),
 		arcs: make([]arc, 0, likely), last: make([]arcRef, n+1, n+1+len(p.Functions)), slots: make([]arcSlot, 2<<bits.Len(uint(likely))), pairs: make(map[uint64]int32, likely/2),
 	}
 	c.nodeOf[c.external] = none
 	return c
 }
 
-func (layout *Layout) newArcCounter(e *profile.Event) *arcCounter {
+func (layout *Layout) newArcCounter(e *profile.Event, s scale) *arcCounter {
 	p := layout.profile
-	c := newArcCounter(p, e, len(p.Images))
+	c := newArcCounter(p, e, s, len(p.Images))
 	indexes := map[*profile.Image]int32{nil: none}
 	for i, img := range p.Images {
 		indexes[img] = int32(i)
@@ -164,7 +165,7 @@ func (c *arcCounter) addBranches(branches []profile.Branch) {
 				site = c.external
 			}
 			i := c.arc(site, b.To).index
-			c.arcs[i].cost.Add(b.Cost)
+			c.arcs[i].cost += c.scale.amount(b.Cost)
 		}
 	}
 }
@@ -226,10 +227,10 @@ type arcWalk struct {
 const root = 0
 
 type step struct {
-	cost profile.Cost
+	cost uint64
 	// repeated is the part of cost that recursion takes through the same pair of
 	// functions again. Only the innermost arc of a pair counts a sample.
-	repeated  profile.Cost
+	repeated  uint64
 	site      profile.LocationID
 	caller    int32 // the step that its cost moves on to
 	arc, pair int32 // that lead to it; arc is none until a sample has needed it
@@ -268,14 +269,14 @@ func (w *arcWalk) leave(frames int) {
 		if at.arc == none {
 			continue
 		}
-		w.arcs[at.arc].cost.Add(profile.Cost{Samples: at.cost.Samples - at.repeated.Samples, Weight: at.cost.Weight - at.repeated.Weight})
+		w.arcs[at.arc].cost += at.cost - at.repeated
 		w.innermost[at.pair] = at.outer
 		outer := at.outer
 		if outer < at.first {
 			outer = root
 		}
-		path[outer].repeated.Add(at.cost)
-		path[at.caller].cost.Add(at.cost)
+		path[outer].repeated += at.cost
+		path[at.caller].cost += at.cost
 	}
 	w.path = w.path[:1+frames]
 }
@@ -304,7 +305,7 @@ func (w *imageWalk) visit(s profile.Stack) {
 	path := w.path
 	for depth := s.Shared + 1; depth < len(path); depth++ {
 		at, site := &path[depth], s.Frames[depth-1]
-		at.cost, at.repeated, at.site, at.image, at.arc, at.first = profile.Cost{}, profile.Cost{}, site, w.imageOf(site), none, root
+		at.cost, at.repeated, at.site, at.image, at.arc, at.first = 0, 0, site, w.imageOf(site), none, root
 		at.before, w.lastIn[1+at.image] = w.lastIn[1+at.image], int32(depth)
 		at.caller = at.before
 		if !w.bridges {
@@ -316,7 +317,7 @@ func (w *imageWalk) visit(s profile.Stack) {
 	leaf := &path[len(path)-1]
 	if leaf.image != none && !w.isFull(leaf.image) {
 		w.findArcs()
-		leaf.cost.Add(s.Cost)
+		leaf.cost += w.scale.amount(s.Cost)
 	}
 }
 

@@ -22,8 +22,8 @@ type callGraph struct {
 	nodes     []node
 	splits    []bool // by function: it is in no stack itself, since each caller has a node for it
 	perCaller map[node]profile.LocationID
-	self      []profile.Cost // by site
-	// hasCalls reports that the arcs' samples are calls, which the program itself counted.
+	self      []uint64 // by site
+	// hasCalls reports that the arcs' costs are calls, which the program itself counted.
 	hasCalls bool
 }
 
@@ -51,9 +51,9 @@ func isAsyncEntry(name string) bool {
 	return asyncEntry.MatchString(name)
 }
 
-func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*callGraph, error) {
+func newCallGraph(p *profile.Profile, e *profile.Event, s scale, functions []function) (*callGraph, error) {
 	g := &callGraph{
-		arcWalk: newArcWalk(newArcCounter(p, e, 1)), nodes: make([]node, len(functions)),
+		arcWalk: newArcWalk(newArcCounter(p, e, s, 1)), nodes: make([]node, len(functions)),
 		splits: make([]bool, len(functions)), perCaller: make(map[node]profile.LocationID),
 	}
 	for id, f := range functions {
@@ -62,10 +62,10 @@ func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*
 	for id := range p.Locations {
 		g.nodeOf[id] = functions[p.Locations[id].Func.ID].same
 	}
-	g.self = make([]profile.Cost, len(g.last), cap(g.last))
+	g.self = make([]uint64, len(g.last), cap(g.last))
 	for _, self := range e.Self {
 		if !g.splits[g.nodeOf[self.Location]] {
-			g.self[self.Location] = self.Cost
+			g.self[self.Location] = s.amount(self.Cost)
 		}
 	}
 	err := e.EachStack(g.add)
@@ -74,7 +74,7 @@ func newCallGraph(p *profile.Profile, e *profile.Event, functions []function) (*
 	if g.hasCalls = len(e.Calls) > 0; g.hasCalls {
 		g.arcs = g.arcs[:0]
 		for _, call := range e.Calls {
-			g.arcs = append(g.arcs, arc{site: call.From, callee: call.To, cost: profile.Cost{Samples: call.Count}})
+			g.arcs = append(g.arcs, arc{site: call.From, callee: call.To, cost: call.Count})
 		}
 	}
 	return g, err
@@ -91,15 +91,15 @@ func (g *callGraph) add(s profile.Stack) {
 			site = g.siteBelow(caller, id)
 		}
 		at := &path[depth]
-		at.cost, at.repeated, at.site, at.caller, at.arc = profile.Cost{}, profile.Cost{}, site, int32(depth-1), none
+		at.cost, at.repeated, at.site, at.caller, at.arc = 0, 0, site, int32(depth-1), none
 		if !isFull {
 			g.enter(int32(depth), g.arc(caller, site))
 		}
 		caller = site
 	}
-	path[len(path)-1].cost.Add(s.Cost)
+	path[len(path)-1].cost += g.scale.amount(s.Cost)
 	if caller > g.external {
-		g.self[caller].Add(s.Cost)
+		g.self[caller] += g.scale.amount(s.Cost)
 	}
 }
 
@@ -124,7 +124,7 @@ func (g *callGraph) siteBelow(caller profile.LocationID, function int32) profile
 	if !ok {
 		site = profile.LocationID(len(g.nodeOf))
 		g.perCaller[context] = site
-		g.nodeOf, g.last, g.self = append(g.nodeOf, int32(len(g.nodes))), append(g.last, arcRef{}), append(g.self, profile.Cost{})
+		g.nodeOf, g.last, g.self = append(g.nodeOf, int32(len(g.nodes))), append(g.last, arcRef{}), append(g.self, 0)
 		g.nodes, g.images = append(g.nodes, context), append(g.images, 0)
 	}
 	return site
@@ -183,6 +183,6 @@ func (g *callGraph) keepShownArcs() {
 	}
 	g.arcs = slices.DeleteFunc(g.arcs, func(a arc) bool {
 		from, to := g.endsOf(a)
-		return a.cost.Samples == 0 || from == none && !isCalled[to] || from == to && a.site > g.external
+		return a.cost == 0 || from == none && !isCalled[to] || from == to && a.site > g.external
 	})
 }

@@ -32,22 +32,21 @@ const noCaller = "[no caller]"
 
 // NewProgram returns the Program of e, which is an event of p.
 func NewProgram(p *profile.Profile, e *profile.Event, o Options) (*Program, error) {
-	functions := functionsOf(p)
-	g, err := newCallGraph(p, e, functions)
+	functions, s, target := functionsOf(p), scaleOf(e, o).fitted(e.Kept()), mainTarget(p, e)
+	g, err := newCallGraph(p, e, s, functions)
 	if err != nil {
 		return nil, err
 	}
 	tooManyArcs := g.hasTooManyArcs()
 	g.keepShownArcs()
-	s, target := scaleOf(e, o).fitted(e.Kept()), mainTarget(p, e)
-	space := newAddressSpace(g, e, s)
+	space := newAddressSpace(g, e)
 	space.addNodes(functions)
 
 	file := gmon.Profile{Target: targetOf(target), Rate: s.rate, Dimension: s.dimension, Bins: space.bins, Arcs: make([]gmon.Arc, len(g.arcs))}
 	for i, a := range g.arcs {
-		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.nodeOf[a.callee]], Count: max(1, s.count(a.cost))}
+		file.Arcs[i] = gmon.Arc{From: uint64(space.cells[a.site]), To: space.entries[g.nodeOf[a.callee]], Count: max(1, s.round(a.cost))}
 		if g.hasCalls {
-			file.Arcs[i].Count = a.cost.Samples
+			file.Arcs[i].Count = a.cost
 		}
 	}
 	file.Arcs = sortedArcs(file.Arcs)
@@ -86,10 +85,9 @@ const firstCell = 0x1000
 // An addressSpace lays out the nodes of a call graph, one after another.
 type addressSpace struct {
 	*callGraph
-	scale    scale
-	maxCount uint64       // the most that one cell counts
-	total    profile.Cost // so far, which is rounded as in bins
-	next     uint64       // the first free cell
+	maxCount uint64 // the most that one cell counts
+	total    uint64 // so far, which is rounded as in bins
+	next     uint64 // the first free cell
 
 	cells   []uint32 // by site
 	entries []uint64 // by node
@@ -98,10 +96,10 @@ type addressSpace struct {
 	lines   []companion.SourceLine // scratch space of addFunction
 }
 
-func newAddressSpace(g *callGraph, e *profile.Event, s scale) *addressSpace {
+func newAddressSpace(g *callGraph, e *profile.Event) *addressSpace {
 	const maxExtraCells = 1 << 20
 	return &addressSpace{
-		callGraph: g, scale: s, maxCount: max(math.MaxUint16, s.count(e.Kept())/maxExtraCells), next: firstCell,
+		callGraph: g, maxCount: max(math.MaxUint16, g.scale.count(e.Kept())/maxExtraCells), next: firstCell,
 		cells: make([]uint32, len(g.nodeOf)), entries: make([]uint64, len(g.nodes)),
 		bins: make([]gmon.Bin, 0, len(e.Self)), funcs: make([]companion.SourceFunc, 0, len(g.nodes)+1),
 	}
@@ -142,7 +140,7 @@ func (g *callGraph) sitesByNode() [][]profile.LocationID {
 	}
 	sites := make([][]profile.LocationID, len(g.nodes))
 	for id, node := range g.nodeOf {
-		if calls[id] || g.self[id].Samples > 0 {
+		if calls[id] || g.self[id] > 0 {
 			sites[node] = append(sites[node], profile.LocationID(id))
 		}
 	}
@@ -169,15 +167,15 @@ func (s *addressSpace) addFunction(origin profile.Origin, sites []siteLine) {
 		s.addCells(0)
 	}
 	for len(sites) > 0 {
-		line, before := sites[0].sourceLine, s.scale.count(s.total)
+		line, before := sites[0].sourceLine, s.scale.round(s.total)
 		for ; len(sites) > 0 && sites[0].sourceLine == line; sites = sites[1:] {
 			s.cells[sites[0].site] = uint32(s.next)
-			s.total.Add(s.self[sites[0].site])
+			s.total += s.self[sites[0].site]
 		}
 		if line = cmp.Or(line, noLine); hasLines {
 			f.Lines = append(f.Lines, companion.SourceLine{Cell: s.next, File: line.file, Number: line.number})
 		}
-		s.addCells(s.scale.count(s.total) - before)
+		s.addCells(s.scale.round(s.total) - before)
 	}
 	f.End, s.lines, f.Lines = s.next, f.Lines, slices.Clone(f.Lines)
 	s.funcs = append(s.funcs, f)

@@ -91,13 +91,20 @@ func nounOf(event string) string {
 }
 
 // count returns the nearest count to c.
-func (s scale) count(c profile.Cost) uint64 {
-	if s.quantum == 0 {
+func (s scale) count(c profile.Cost) uint64 { return s.round(s.amount(c)) }
+
+// amount returns the part of c that counts follow.
+func (s scale) amount(c profile.Cost) uint64 {
+	if s.quantum == 0 || s.unweighted {
 		return c.Samples
 	}
-	n := c.Weight
-	if s.unweighted {
-		n = c.Samples
+	return c.Weight
+}
+
+// round returns the nearest count to an amount.
+func (s scale) round(n uint64) uint64 {
+	if s.quantum == 0 {
+		return n
 	}
 	return n/s.quantum + (n%s.quantum+s.quantum/2)/s.quantum
 }
