@@ -17,18 +17,18 @@ import (
 func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profile, []symbol.Note, error) {
 	log.Counters = p.describeCounters()
 	draft := &profile.Draft{Logs: []profile.Log{log}, Events: p.events(), Timeline: p.draftTimeline()}
-	frames := p.stacks.locations.frames()
+	frames := p.stacks.locations.sorted()
 	p.stacks.locations = locationSet{}
 	for id := range p.table.Names().Len() {
 		draft.Comms = append(draft.Comms, p.table.Names().String(intern.ID(id)))
 	}
-	draft.Locations = make([]profile.Location, len(frames))
+	draft.Locations, draft.Indexes = make([]profile.Location, len(frames)), make([]uint32, len(frames))
 	images := make([]sampledImage, len(p.frameMapper.byImage))
 	for i, f := range frames {
-		l, z := &draft.Locations[i], &p.frameMapper.zones[f>>offsetBits]
-		l.Reason = z.reason
+		l, z := &draft.Locations[i], &p.frameMapper.zones[f.Key>>offsetBits]
+		draft.Indexes[f.Index], l.Reason = uint32(i), z.reason
 		if z.reason == "" {
-			l.Anchor, l.Offset = z.anchor, z.high|f&offsetMask
+			l.Anchor, l.Offset = z.anchor, z.high|f.Key&offsetMask
 			images[z.image].id, images[z.image].locations = z.image, append(images[z.image].locations, l)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/mkgmon/mkgmon/internal/base/radix"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -98,13 +99,13 @@ func (s *locationSet) add(f frame) numberedFrame {
 	return *slot
 }
 
-// frames returns them by ID.
-func (s *locationSet) frames() []frame {
-	frames := make([]frame, s.count)
+// sorted returns the frames in order, each with its ID.
+func (s *locationSet) sorted() []radix.Item {
+	items := make([]radix.Item, 0, s.count)
 	for _, slot := range s.slots {
 		if slot.frame != 0 {
-			frames[slot.id] = slot.frame
+			items = append(items, radix.Item{Key: slot.frame, Index: int(slot.id)})
 		}
 	}
-	return frames
+	return radix.Sort(items)
 }

@@ -22,9 +22,12 @@ type Draft struct {
 	// that is NamesOnly it is the other way round: it has a Func with a Name and any
 	// Origin, its Lines are final, and the image needs no Symbols.
 	Locations []Location
-	Comms     []string
-	Events    []DraftEvent
-	Timeline  *DraftTimeline // nil unless the samples came by AddSample
+	// Indexes, if set, has the index in Locations that each number stands for. That
+	// lets them be in order of address, which makes every later step faster.
+	Indexes  []uint32
+	Comms    []string
+	Events   []DraftEvent
+	Timeline *DraftTimeline // nil unless the samples came by AddSample
 	// Describe, if set, is called while the last stacks are sorted and merged. It may
 	// set the Lines of the locations and the Origins of the images, on which no order depends.
 	Describe func() error
@@ -71,6 +74,7 @@ func (p *Profile) draft() *Draft {
 type numbering struct {
 	stacksort.Numbering // whose frames are locations
 	images              map[*Image]int
+	locations           []uint32 // by index in the drafts' Locations
 	drafts              []*Draft
 }
 
@@ -106,7 +110,7 @@ func (p *Profile) describe(n *numbering) error {
 		}
 	}
 	p.Locations = make([]Location, n.FrameCount)
-	ids := n.Frames
+	ids := n.locations
 	for _, d := range n.drafts {
 		for _, img := range d.Images {
 			p.Images[n.images[img]].addOrigins(img.Origins)
@@ -280,12 +284,20 @@ func (n *numbering) numberLocations() {
 		order[i].Key = groups[item.Index]
 	}
 	order = sorter.Sort(order)
-	n.Frames = make([]uint32, len(order))
+	n.locations = make([]uint32, len(order))
 	for i, item := range order {
 		if i == 0 || item.Key != order[i-1].Key || offsets[item.Index] != offsets[order[i-1].Index] {
 			n.FrameCount++
 		}
-		n.Frames[item.Index] = uint32(n.FrameCount - 1)
+		n.locations[item.Index] = uint32(n.FrameCount - 1)
+	}
+	n.Frames = slices.Clone(n.locations)
+	first := 0
+	for _, d := range n.drafts {
+		for number, index := range d.Indexes {
+			n.Frames[first+number] = n.locations[first+int(index)]
+		}
+		first += len(d.Locations)
 	}
 }
 

@@ -36,15 +36,10 @@ func (r *Resolver) readLines(named *Named, locations []*profile.Location) error 
 	if err != nil {
 		return err
 	}
-	byOffset := make([]radix.Item, len(locations)) // in which order the table is searched fastest
+	order := make([]radix.Item, 0, len(locations))
 	for i, l := range locations {
-		byOffset[i] = radix.Item{Key: l.Offset, Index: i}
-	}
-	byOffset = radix.Sort(byOffset)
-	order := byOffset[:0]
-	for _, item := range byOffset {
-		if vaddr, _, ok := table.Locate(locations[item.Index].Anchor, item.Key); ok {
-			order = append(order, radix.Item{Key: vaddr, Index: item.Index})
+		if vaddr, _, ok := table.Locate(l.Anchor, l.Offset); ok {
+			order = append(order, radix.Item{Key: vaddr, Index: i})
 		}
 	}
 	order = radix.Sort(order)
