@@ -59,7 +59,7 @@ func runPublish(ctx context.Context, env *environment, a *archive.Archive, o pub
 	if err := env.checkOutput(first); err != nil {
 		return err
 	}
-	allowance.Store(publishAllowance)
+	raiseAllowance(publishAllowance)
 	h, err := readHistory(ctx, env, a, o.judging)
 	if err != nil {
 		return err

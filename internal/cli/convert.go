@@ -65,7 +65,7 @@ func (v *values) convertOptions() convertOptions {
 }
 
 func runConvert(ctx context.Context, env *environment, o convertOptions) error {
-	allowance.Store(convertAllowance)
+	raiseAllowance(convertAllowance)
 	if i := slices.IndexFunc(o.logs, profdir.Is); i >= 0 {
 		return fmt.Errorf("%s is a profile already; read it with mkgmon report, or combine it with mkgmon merge", o.logs[i])
 	}

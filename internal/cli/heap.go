@@ -17,30 +17,41 @@ const (
 
 	// The allowances. That of convert holds a log whose stacks fill the default budget.
 	// Little of what publish reads stays alive, so room saves it a fifth of its time.
-	usualAllowance, convertAllowance, publishAllowance = 72 << 20, 96 << 20, 320 << 20
+	usualAllowance, convertAllowance, publishAllowance = 72 << 20, 92 << 20, 320 << 20
 )
 
 // prepareHeap spares a short run its page faults and its early collections,
-// each of which would take a third of its time. The slice is never touched.
+// each of which would take a third of its time.
 // In the benchmark, the tuning in this file makes commands 8 to 46% faster.
 func prepareHeap() {
 	percent := debug.SetGCPercent(-1)
 	useHugePages(make([]byte, startOfHeap))
-	debug.FreeOSMemory() // later allocations take its place, and need not be cleared
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		allowance.Store(usualAllowance)
-		paceCollector()
-	} else {
+	debug.FreeOSMemory() // the slice was never touched; later allocations take its place
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		debug.SetGCPercent(percent)
+		return
+	}
+	allowance.Store(usualAllowance)
+	keepPacing()
+}
+
+// allowance is the memory that the command fills before it collects garbage, or 0 if the collector is not paced.
+var allowance atomic.Int64
+
+func raiseAllowance(bytes int64) {
+	if allowance.CompareAndSwap(usualAllowance, bytes) {
+		paceCollector()
 	}
 }
 
-// allowance is the memory that the command fills before it collects garbage.
-var allowance atomic.Int64
+// keepPacing paces the collector now, and after each collection.
+func keepPacing() {
+	paceCollector()
+	runtime.AddCleanup(new(*byte), func(struct{}) { keepPacing() }, struct{}{})
+}
 
-// paceCollector plans the next collection from what the last found alive, and does so
-// again after each. While that fits in the allowance, the allowance is the runtime's
-// limit, which also has it return the pages that one stage of the work has freed.
+// paceCollector plans the next collection from what the last found alive. While that fits in the allowance, the
+// allowance is the runtime's limit, which also has it return the pages that one stage of the work has freed.
 func paceCollector() {
 	const leastRoom = 24 << 20 // for garbage, and for the runtime's own tables
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
@@ -52,5 +63,4 @@ func paceCollector() {
 		debug.SetGCPercent(gcPercent)
 		debug.SetMemoryLimit(math.MaxInt64)
 	}
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
