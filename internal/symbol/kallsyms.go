@@ -40,17 +40,36 @@ type kernelSymbol struct {
 
 // readKallsyms reads lines of "ADDRESS TYPE name [module]".
 func readKallsyms(r io.Reader) (*kallsyms, error) {
-	text, err := hextext.Read(r, 8<<20, maxKallsymsSize)
-	if err != nil {
+	const likelySymbols, likelyNameBytes = 1 << 17, 24
+	p := kallsymsParser{
+		kallsyms: &kallsyms{lines: make(map[string][]kernelSymbol), anchors: make(map[image.Anchor]uint64)},
+		owner:    kernelPath, list: make([]kernelSymbol, 0, likelySymbols),
+	}
+	p.names.Grow(likelySymbols * likelyNameBytes)
+	if err := hextext.ReadParts(r, maxKallsymsSize, p.addLines); err != nil {
 		return nil, err
 	}
-	k := &kallsyms{lines: make(map[string][]kernelSymbol), anchors: make(map[image.Anchor]uint64)}
-	k.names.Grow(len(text) * 3 / 5)
-	owner, list := kernelPath, make([]kernelSymbol, 0, strings.Count(text, "\n")+1)
-	var anyAddress uint64
-	number := 0
+	if !p.sawAddress {
+		return nil, errors.New("it shows no addresses; copy it as root, or lower kernel.kptr_restrict")
+	}
+	p.lines[p.owner] = p.list
+	return p.kallsyms, nil
+}
+
+type kallsymsParser struct {
+	*kallsyms
+	number     int            // of the last line
+	owner      string         // of the last symbol
+	list       []kernelSymbol // the owner's
+	sawAddress bool
+}
+
+func (p *kallsymsParser) addLines(text string) error {
+	if p.number == 0 && strings.Contains(text[:min(len(text), 100)], "The real System.map") {
+		return errors.New("it is Debian's stub; the real System.map is in the kernel's -dbg package")
+	}
 	for raw := range strings.Lines(text) {
-		number++
+		p.number++
 		line := strings.TrimSpace(raw)
 		if line == "" || line[0] == '#' {
 			continue
@@ -58,38 +77,32 @@ func readKallsyms(r io.Reader) (*kallsyms, error) {
 		addr, rest, ok := hextext.Number(line)
 		kind, rest := hextext.Field(rest)
 		name, module := hextext.Field(rest)
-		if !ok || len(kind) != 1 || name == "" {
-			if !strings.HasSuffix(raw, "\n") && number > 1 {
-				break // the copy was cut short
-			}
+		if ok && len(kind) == 1 && name != "" {
+			p.add(addr, kind, name, cmp.Or(module, kernelPath))
+		} else if strings.HasSuffix(raw, "\n") || p.number == 1 { // else the copy was cut short
 			// Skipping a line would give its code to the function before.
-			return nil, fmt.Errorf("line %d is not \"ADDRESS TYPE name\"; copy /proc/kallsyms as it is", number)
+			return fmt.Errorf("line %d is not \"ADDRESS TYPE name\"; copy /proc/kallsyms as it is", p.number)
 		}
-		module = cmp.Or(module, kernelPath)
-		if module != owner {
-			k.lines[owner] = list
-			owner, list = strings.Clone(module), k.lines[module]
-		}
-		anchor, isAnchor := kernelAnchor(name)
-		if isAnchor && owner == kernelPath {
-			k.anchors[anchor] = addr
-		}
-		symbol := kernelSymbol{addr: addr}
-		isCode := kind == "t" || kind == "T" || kind == "w" || kind == "W"
-		if isCode && name[0] != '$' || isAnchor {
-			symbol.nameStart, symbol.nameEnd = uint32(k.names.Len()), uint32(k.names.Len()+len(name))
-			k.names.WriteString(name)
-		}
-		list, anyAddress = append(list, symbol), anyAddress|addr
 	}
-	k.lines[owner] = list
-	if strings.Contains(text[:min(len(text), 100)], "The real System.map") {
-		return nil, errors.New("it is Debian's stub; the real System.map is in the kernel's -dbg package")
+	return nil
+}
+
+func (p *kallsymsParser) add(addr uint64, kind, name, module string) {
+	if module != p.owner {
+		p.lines[p.owner] = p.list
+		p.owner, p.list = strings.Clone(module), p.lines[module]
 	}
-	if anyAddress == 0 {
-		return nil, errors.New("it shows no addresses; copy it as root, or lower kernel.kptr_restrict")
+	anchor, isAnchor := kernelAnchor(name)
+	if isAnchor && p.owner == kernelPath {
+		p.anchors[anchor] = addr
 	}
-	return k, nil
+	symbol := kernelSymbol{addr: addr}
+	isCode := kind == "t" || kind == "T" || kind == "w" || kind == "W"
+	if isCode && name[0] != '$' || isAnchor {
+		symbol.nameStart, symbol.nameEnd = uint32(p.names.Len()), uint32(p.names.Len()+len(name))
+		p.names.WriteString(name)
+	}
+	p.list, p.sawAddress = append(p.list, symbol), p.sawAddress || addr != 0
 }
 
 func (r *Resolver) readKallsyms(file string) (*kallsyms, error) {

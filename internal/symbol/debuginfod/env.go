@@ -109,7 +109,7 @@ func readHeaders(file string) (http.Header, error) {
 	}
 	defer f.Close()
 	const maxSize = 1 << 20
-	text, err := hextext.Read(f, 0, maxSize)
+	text, err := hextext.Read(f, maxSize)
 	if err != nil {
 		return nil, err
 	}

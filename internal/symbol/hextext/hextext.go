@@ -3,26 +3,54 @@
 package hextext
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // Read returns the text of r as UTF-8 with plain newlines, unless it has more than limit bytes.
-// It makes room for the expected bytes at once.
-func Read(r io.Reader, expected int, limit int64) (string, error) {
+func Read(r io.Reader, limit int64) (string, error) {
 	var text strings.Builder
-	text.Grow(expected)
-	if _, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1)); err != nil {
+	if err := ReadParts(r, limit, func(part string) error { text.WriteString(part); return nil }); err != nil {
 		return "", err
 	}
-	if int64(text.Len()) > limit {
-		return "", fmt.Errorf("larger than the limit of %d bytes", limit)
+	return text.String(), nil
+}
+
+// ReadParts is Read for some whole lines at a time. It reads on while another
+// core uses those, since the kernel is slow to make /proc/kallsyms.
+func ReadParts(r io.Reader, limit int64, use func(part string) error) (err error) {
+	const partBytes, lineBytes = 128 << 10, 1 << 10
+	limited := &io.LimitedReader{R: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), N: limit + 1}
+	in := bufio.NewReader(limited)
+	var using errgroup.Group
+	for err == nil {
+		var part strings.Builder
+		part.Grow(partBytes + lineBytes)
+		if _, err = io.CopyN(&part, in, partBytes); err == nil {
+			var rest string
+			rest, err = in.ReadString('\n')
+			part.WriteString(rest)
+		}
+		switch useErr := using.Wait(); {
+		case useErr != nil:
+			return useErr
+		case limited.N == 0:
+			return fmt.Errorf("larger than the limit of %d bytes", limit)
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		}
+		using.Go(func() error {
+			return use(strings.ReplaceAll(strings.ReplaceAll(part.String(), "\r\n", "\n"), "\r", "\n"))
+		})
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), nil
+	return using.Wait()
 }
 
 // Field takes the text up to the first blank, and the blanks after it.

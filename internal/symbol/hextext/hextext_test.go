@@ -13,17 +13,30 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 		"plain": "a\né\n", "CRLF": "a\r\né\r\n", "CR": "a\ré\r", "UTF-8 with a BOM": "\xef\xbb\xbfa\né\n",
 		"UTF-16LE": "\xff\xfea\x00\r\x00\n\x00\xe9\x00\n\x00", "UTF-16BE": "\xfe\xff\x00a\x00\n\x00\xe9\x00\n",
 	} {
-		text, err := Read(strings.NewReader(saved), 0, 100)
+		text, err := Read(strings.NewReader(saved), 100)
 		testenv.Check(t, err)
 		testenv.Equal(t, name, text, "a\né\n")
 	}
 }
 
 func TestTextPastTheLimitIsRefusedNotCut(t *testing.T) {
-	text, err := Read(strings.NewReader("1234"), 0, 4)
+	text, err := Read(strings.NewReader("1234"), 4)
 	testenv.Equal(t, "at the limit", fmt.Sprint(text, err), "1234<nil>")
-	_, err = Read(strings.NewReader("12345"), 0, 4)
+	_, err = Read(strings.NewReader("12345"), 4)
 	testenv.Contains(t, fmt.Sprint(err), "limit of 4 bytes")
+}
+
+func TestALongTextComesInPartsOfWholeLines(t *testing.T) {
+	for shift := range 8 { // which puts each byte of a line at the end of a part
+		saved := strings.Repeat("x", shift) + strings.Repeat("a line\r\n", 100_000)
+		var parts []string
+		testenv.Check(t, ReadParts(strings.NewReader(saved), 1<<20, func(part string) error {
+			parts = append(parts, part)
+			return nil
+		}))
+		testenv.Equal(t, "whole", strings.Join(parts, "") == strings.ReplaceAll(saved, "\r", ""), true)
+		testenv.Equal(t, "the first of several ends a line", len(parts) > 1 && strings.HasSuffix(parts[0], "\n"), true)
+	}
 }
 
 func TestANumberIsAWholeFieldOfAtMost64Bits(t *testing.T) {

@@ -145,7 +145,7 @@ func (c *Code) FramesAddr() uint64 { return c.Start + (c.Size+7)&^7 }
 func readMap(r io.Reader) ([]Code, error) {
 	var code []Code
 	var number, bad, firstBad int
-	text, err := hextext.Read(r, 0, maxMapSize)
+	text, err := hextext.Read(r, maxMapSize)
 	for line := range strings.Lines(text) {
 		number, line = number+1, strings.TrimSpace(line)
 		if c, ok := parseMapLine(line); ok {
