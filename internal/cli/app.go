@@ -22,16 +22,17 @@ import (
 
 // runCommandLine takes the arguments without the program's name, and returns the exit status.
 func runCommandLine(ctx context.Context, changes func() archive.Changes, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	env := &environment{console: &console{stderr: stderr}, stdin: stdin, stdout: &pipe{Writer: stdout}}
+	env := &environment{console: &console{stderr: stderr}, args: args, stdin: stdin, stdout: &pipe{Writer: stdout}}
 	app := newApp(env)
 	app.Commands = append(app.Commands, logsTopic()) // the man page and completions have its flags under each command
 	err := app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Commands, args)...))
 	return exitStatus(ctx, env.console, changes(), err)
 }
 
-// An environment is what a command runs in: the standard streams, and the guard of its outputs.
+// An environment is what a command runs in: its line, the standard streams, and the guard of its outputs.
 type environment struct {
 	*console
+	args   []string
 	stdin  io.Reader
 	stdout *pipe
 	guard  guard

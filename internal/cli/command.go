@@ -48,7 +48,9 @@ func build(env *environment, commands []*command) (built []*cli.Command) {
 		}
 		b.Flags = append(b.Flags, env.flags()...)
 		if c.Action != nil {
-			b.CustomHelpTemplate = helpTemplate(c.Flags)
+			if slices.Contains(env.args, c.Name) { // making every command's would take a tenth of the start-up
+				b.CustomHelpTemplate = helpTemplate(c.Flags)
+			}
 			b.Action = func(line *cli.Context) error { return c.run(&values{Context: line, env: env}) }
 		}
 		built = append(built, b)

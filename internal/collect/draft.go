@@ -166,4 +166,7 @@ func (p *pass) preload(id image.ID) {
 		stop = nil
 	}
 	p.preloading.Go(func() { p.resolver.Preload(p.ctx, request, stop) })
+	if request.Kind == image.Kernel {
+		runtime.Gosched() // it takes longest, so it must not wait for a core
+	}
 }
