@@ -147,7 +147,7 @@ func (p *pass) addLines(images []sampledImage) error {
 	})
 }
 
-// maxPreloaded is how many binaries are preloaded. The busiest are seen first.
+// maxPreloaded is how many binaries are preloaded. The busiest are likely to be seen first.
 const maxPreloaded = 8
 
 // preload reads an image's files while the pass goes on, since that takes longer than a short log does.

@@ -2,7 +2,6 @@ package gprof
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/internal/base/radix"
@@ -112,6 +111,8 @@ type arcRef struct {
 	pair  int32 // of the nodes at both ends
 }
 
+func (a arcRef) exists() bool { return a.node != 0 }
+
 type arcSlot struct {
 	site profile.LocationID
 	arcRef
@@ -125,8 +126,9 @@ func newArcCounter(p *profile.Profile, e *profile.Event, s scale, images int) *a
 	n := len(p.Locations)
 	likely := 2 * (n - len(e.Self) + len(p.Functions)/2) // arcs: most call sites have one or two, and so may each function
 	c := &arcCounter{
-		profile: p, scale: s, external: profile.LocationID(n), nodeOf: make([]int32, n+1), images: make([]int32, len(p.Functions)), perImage: make([]int, images),
-		arcs: make([]arc, 0, likely), last: make([]arcRef, n+1, n+1+len(p.Functions)), slots: make([]arcSlot, 2<<bits.Len(uint(likely))), pairs: make(map[uint64]int32, likely/2),
+		profile: p, scale: s, external: profile.LocationID(n), nodeOf: make([]int32, n+1), images: make([]int32, len(p.Functions)),
+		arcs: make([]arc, 0, likely), last: make([]arcRef, n+1, n+1+len(p.Functions)), slots: make([]arcSlot, 2<<bits.Len(uint(likely))),
+		pairs: make(map[uint64]int32, likely/2), perImage: make([]int, images),
 	}
 	c.nodeOf[c.external] = none
 	return c
@@ -170,12 +172,12 @@ func (c *arcCounter) addBranches(branches []profile.Branch) {
 	}
 }
 
-func (c *arcCounter) arc(site, callee profile.LocationID) *arcRef {
+func (c *arcCounter) arc(site, callee profile.LocationID) arcRef {
 	last := &c.last[site]
 	if last.node != c.nodeOf[callee]+1 {
 		c.findArc(site, callee)
 	}
-	return last
+	return *last
 }
 
 func keyOf(from, to int32) uint64 { return uint64(uint32(from))<<32 | uint64(uint32(to)) }
@@ -185,7 +187,7 @@ func (c *arcCounter) slot(site profile.LocationID, node int32) *arcSlot {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	mask := uint64(len(c.slots) - 1)
 	for i := keyOf(int32(site), node) * goldenRatio >> bits.LeadingZeros64(mask); ; i = (i + 1) & mask {
-		if s := &c.slots[i]; s.site == site && s.node == node || s.node == 0 {
+		if s := &c.slots[i]; s.site == site && s.node == node || !s.exists() {
 			return s
 		}
 	}
@@ -195,7 +197,7 @@ func (c *arcCounter) slot(site profile.LocationID, node int32) *arcSlot {
 func (c *arcCounter) findArc(site, callee profile.LocationID) {
 	node := c.nodeOf[callee]
 	slot := c.slot(site, node+1)
-	if slot.node == 0 {
+	if !slot.exists() {
 		nodes := keyOf(c.nodeOf[site], node)
 		pair, ok := c.pairs[nodes]
 		if !ok {
@@ -212,126 +214,5 @@ func (c *arcCounter) findArc(site, callee profile.LocationID) {
 		for _, s := range old {
 			*c.slot(s.site, s.node) = s
 		}
-	}
-}
-
-// An arcWalk gives each stack's cost to the arcs between its frames. Sorted stacks
-// share most of their frames with the one before, so it looks only at those that
-// differ: a cost waits at its step, and moves out to the caller when that is left.
-type arcWalk struct {
-	*arcCounter
-	path []step // the root, and then the frames of the stack at hand
-}
-
-// root is the step before the outermost frame. Costs that go nowhere go there, which spares a branch.
-const root = 0
-
-type step struct {
-	cost uint64
-	// repeated is the part of cost that recursion takes through the same pair of
-	// functions again. Only the innermost arc of a pair counts a sample.
-	repeated  uint64
-	site      profile.LocationID
-	caller    int32 // the step that its cost moves on to
-	arc, pair int32 // that lead to it; arc is none until a sample has needed it
-	outer     int32 // the step before it that has the same pair
-	// These are an imageWalk's.
-	image  int32
-	before int32 // the step before it in its image
-	first  int32 // the outermost step that its cost may reach
-}
-
-func newArcWalk(c *arcCounter) arcWalk {
-	return arcWalk{c, []step{root: {site: c.external, image: none}}}
-}
-
-// descend replaces the steps that a stack does not share. It leaves them to be filled in.
-func (w *arcWalk) descend(s profile.Stack) {
-	w.leave(s.Shared)
-	if cap(w.path) <= len(s.Frames) {
-		w.path = slices.Grow(w.path, len(s.Frames))
-	}
-	w.path = w.path[:1+len(s.Frames)]
-}
-
-// enter gives a step its arc. It must be the innermost so far to have one in its image.
-func (w *arcWalk) enter(depth int32, arc *arcRef) {
-	at := &w.path[depth]
-	at.arc, at.pair = arc.index, arc.pair
-	at.outer, w.innermost[arc.pair] = w.innermost[arc.pair], depth
-}
-
-// leave shortens the path to so many frames.
-func (w *arcWalk) leave(frames int) {
-	path := w.path
-	for depth := len(path) - 1; depth > frames; depth-- {
-		at := &path[depth]
-		if at.arc == none {
-			continue
-		}
-		w.arcs[at.arc].cost += at.cost - at.repeated
-		w.innermost[at.pair] = at.outer
-		outer := at.outer
-		if outer < at.first {
-			outer = root
-		}
-		path[outer].repeated += at.cost
-		path[at.caller].cost += at.cost
-	}
-	w.path = w.path[:1+frames]
-}
-
-// An imageWalk counts only the frames of the image that was sampled.
-type imageWalk struct {
-	arcWalk
-	// bridges makes an arc span the frames of other images. Without it, the arcs end at the first.
-	bridges bool
-	lastIn  []int32 // by image, plus one: its last step in the path
-	pending []int32 // scratch space of findArcs
-}
-
-func (c *arcCounter) addStacks(e *profile.Event, bridges bool) error {
-	w := imageWalk{arcWalk: newArcWalk(c), bridges: bridges, lastIn: make([]int32, 1+len(c.perImage))}
-	err := e.EachStack(w.visit)
-	w.leave(0)
-	return err
-}
-
-func (w *imageWalk) visit(s profile.Stack) {
-	for depth := len(w.path) - 1; depth > s.Shared; depth-- {
-		w.lastIn[1+w.path[depth].image] = w.path[depth].before
-	}
-	w.descend(s)
-	path := w.path
-	for depth := s.Shared + 1; depth < len(path); depth++ {
-		at, site := &path[depth], s.Frames[depth-1]
-		at.cost, at.repeated, at.site, at.image, at.arc, at.first = 0, 0, site, w.imageOf(site), none, root
-		at.before, w.lastIn[1+at.image] = w.lastIn[1+at.image], int32(depth)
-		at.caller = at.before
-		if !w.bridges {
-			if at.first = path[depth-1].first; at.before != int32(depth-1) {
-				at.first, at.caller = int32(depth), root
-			}
-		}
-	}
-	leaf := &path[len(path)-1]
-	if leaf.image != none && !w.isFull(leaf.image) {
-		w.findArcs()
-		leaf.cost += w.scale.amount(s.Cost)
-	}
-}
-
-// findArcs gives an arc to the last step, and to each of its callers that has none.
-func (w *imageWalk) findArcs() {
-	path := w.path
-	w.pending = w.pending[:0]
-	for depth := int32(len(path) - 1); path[depth].arc == none; depth = path[depth].caller {
-		at := &path[depth]
-		arc := w.arc(path[at.caller].site, at.site)
-		at.arc, at.pair, w.pending = arc.index, arc.pair, append(w.pending, depth)
-	}
-	for _, depth := range slices.Backward(w.pending) {
-		at := &path[depth]
-		at.outer, w.innermost[at.pair] = w.innermost[at.pair], depth
 	}
 }

@@ -91,9 +91,10 @@ func (g *callGraph) add(s profile.Stack) {
 			site = g.siteBelow(caller, id)
 		}
 		at := &path[depth]
-		at.cost, at.repeated, at.site, at.caller, at.arc = 0, 0, site, int32(depth-1), none
+		at.cost, at.repeated, at.site, at.caller, at.arc = 0, 0, site, int32(depth-1), arcRef{}
 		if !isFull {
-			g.enter(int32(depth), g.arc(caller, site))
+			at.arc = g.arc(caller, site)
+			g.enter(int32(depth))
 		}
 		caller = site
 	}

@@ -55,7 +55,7 @@ func newStream(fileSize int64, s *elf.Section, open func() (io.Reader, error)) *
 		err = fmt.Errorf("section %s claims %d bytes, which is past the limit", s.Name, s.Size)
 	}
 	if err != nil {
-		return &Stream{size: 1, err: err}
+		return &Stream{size: 1, err: err} // so every read needs a byte, and fails
 	}
 	return &Stream{name: s.Name, size: int(s.Size), plain: plain}
 }
