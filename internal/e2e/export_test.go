@@ -11,6 +11,9 @@ import (
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
+// pprof is the program of go tool pprof, which would first compile the standard library again, with flags of its own.
+const pprof = "go run cmd/pprof"
+
 func TestOtherToolsShowTheReportsCounts(t *testing.T) {
 	d := newDesk(t)
 	d.recordWithFramePointers()
@@ -19,7 +22,7 @@ func TestOtherToolsShowTheReportsCounts(t *testing.T) {
 		self, total := d.report("out " + inline)
 		d.sh("for format in pprof callgrind; do mkgmon export --format $format -o $format out " + inline + "; done")
 
-		top := d.sh("go tool pprof -top -nodefraction=0 -sample_index=0 pprof | sed 's/ (.*inline)$//'")
+		top := d.sh(pprof + " -top -nodefraction=0 -sample_index=0 pprof | sed 's/ (.*inline)$//'")
 		testenv.Equal(t, "pprof's flat", d.matches(`^ *(\d+) +\S+% +\S+% +\d+ +\S+% +(.+)$`, top), self)
 		testenv.Equal(t, "pprof's cum", d.matches(`^ *\d+ +\S+% +\S+% +(\d+) +\S+% +(.+)$`, top), total)
 
@@ -97,7 +100,7 @@ func TestThreadsReachTheFirefoxProfilerAndPprof(t *testing.T) {
 		}
 		testenv.Equal(t, "tracks", got, want)
 
-		top := d.sh("mkgmon export --format pprof -o pprof out " + selection + "; go tool pprof -top -nodefraction=0 -sample_index=samples -tagfocus=thread=worker pprof")
+		top := d.sh("mkgmon export --format pprof -o pprof out " + selection + "; " + pprof + " -top -nodefraction=0 -sample_index=samples -tagfocus=thread=worker pprof")
 		testenv.Contains(t, top, fmt.Sprintf("accounting for %d, ", want["worker"]))
 	}
 	d.convert("--no-timeline perf.data")

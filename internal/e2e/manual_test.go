@@ -71,7 +71,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		blocks := shellBlock.FindAllStringSubmatch(text, -1)
 		var script string
 		for _, block := range blocks {
-			script += checkedElsewhere.ReplaceAllString(block[1], "") + endOfBlock
+			script += strings.ReplaceAll(checkedElsewhere.ReplaceAllString(block[1], ""), "go tool pprof", pprof) + endOfBlock
 		}
 		if strings.TrimSpace(strings.ReplaceAll(script, endOfBlock, "")) == "" {
 			continue
@@ -82,7 +82,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 			if strings.Contains(script, "counters.data") {
 				d.counted("counters.data", "cycles instructions cache-references cache-misses", map[string][]int{"chase": {90, 30, 30, 20}})
 			}
-			_, output := d.exits(0, `perf() { HOME=$DESK command perf "$@"; }; go() { if [ $1 = run ]; then shift 2; mkgmon "$@"; else command go "$@"; fi; }`+"\nexec >&2\n"+script)
+			_, output := d.exits(0, `perf() { HOME=$DESK command perf "$@"; }; go() { if [ "$1 $2" = "run ./cmd/mkgmon" ]; then shift 2; mkgmon "$@"; else command go "$@"; fi; }`+"\nexec >&2\n"+script)
 			if slices.Contains(guides, page) {
 				outputs := strings.Split(output, "END-OF-BLOCK")
 				for i, block := range blocks {

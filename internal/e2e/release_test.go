@@ -1,6 +1,14 @@
 package e2e
 
 import (
+	"cmp"
+	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -41,6 +49,43 @@ func TestTheTarballAndThePackageWork(t *testing.T) {
 	}
 }
 
+// checkedPackages is a types.Importer.
+type checkedPackages map[string]*types.Package
+
+func (c checkedPackages) Import(path string) (*types.Package, error) {
+	return cmp.Or(c[path], c["vendor/"+path]), nil
+}
+
+// Compiling for a machine would take thirty times as long as checking the types.
+func TestTheSourceFitsEveryReleasedMachine(t *testing.T) {
+	t.Parallel()
+	targets := regexp.MustCompile(`TARGETS:-(.*)\}`).FindSubmatch(testenv.ReadFile(t, testenv.Root(), "scripts/release"))[1]
+	for target := range strings.FieldsSeq(string(targets)) {
+		system, arch, _ := strings.Cut(target, "/")
+		listed := testenv.Run(t, testenv.Root(), "env", "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch, "go", "list", "-deps", "-json=ImportPath,Dir,GoFiles", "./cmd/mkgmon")
+		files, checked := token.NewFileSet(), checkedPackages{"unsafe": types.Unsafe}
+		for list := json.NewDecoder(strings.NewReader(listed)); list.More(); {
+			var p struct {
+				ImportPath, Dir string
+				GoFiles         []string
+			}
+			testenv.Check(t, list.Decode(&p))
+			var syntax []*ast.File
+			for _, name := range p.GoFiles {
+				file, err := parser.ParseFile(files, filepath.Join(p.Dir, name), nil, parser.SkipObjectResolution)
+				testenv.Check(t, err)
+				syntax = append(syntax, file)
+			}
+			config := types.Config{Importer: checked, Sizes: types.SizesFor("gc", arch), IgnoreFuncBodies: !strings.HasPrefix(p.ImportPath, "github.com/mkgmon/")}
+			found, err := config.Check(p.ImportPath, files, syntax, nil)
+			if err != nil {
+				t.Fatalf("%s: %v", target, err)
+			}
+			checked[p.ImportPath] = cmp.Or(checked[p.ImportPath], found)
+		}
+	}
+}
+
 func TestTheARMBinaryWritesTheSameProfile(t *testing.T) {
 	d := newDesk(t)
 	d.sh(`GOOS=linux GOARCH=arm go -C `+testenv.Root()+` build -buildvcs=false -gcflags="all=-N -l -dwarf=false" -ldflags=-w -o $DESK/arm ./cmd/mkgmon
@@ -49,11 +94,13 @@ func TestTheARMBinaryWritesTheSameProfile(t *testing.T) {
 	d.sameTree("board", "here")
 }
 
-// The module is compiled anew under its version, so that is left unoptimised.
+// unoptimised saves time where the module is compiled anew, under another version.
+const unoptimised = "-gcflags='github.com/mkgmon/...=-N -l -dwarf=false' -ldflags=-w"
+
 func TestGoInstallFromALocalGitURL(t *testing.T) {
 	d := newDesk(t)
 	commit := d.commitSource()
 	d.sh(`GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/source.insteadOf GIT_CONFIG_VALUE_0=https://github.com/mkgmon/mkgmon \
-		GIT_ALLOW_PROTOCOL=file GOPRIVATE=github.com/mkgmon GOBIN=$PWD/bin go install -gcflags='github.com/mkgmon/...=-N -l -dwarf=false' -ldflags=-w github.com/mkgmon/mkgmon/cmd/mkgmon@` + commit)
+		GIT_ALLOW_PROTOCOL=file GOPRIVATE=github.com/mkgmon GOBIN=$PWD/bin go install ` + unoptimised + ` github.com/mkgmon/mkgmon/cmd/mkgmon@` + commit)
 	d.runsTheMainJob("bin/mkgmon", commit)
 }

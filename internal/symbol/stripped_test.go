@@ -99,7 +99,7 @@ func TestStrippedCodeIsNamedFromWhatIsLeft(t *testing.T) {
 		{gcc + "strip --keep-section='.debug*' -o app whole", "hidden"},
 		{"gcc -rdynamic -o whole a.c; strip -o app whole", "main"},
 		{"go build -o whole a.go; strip -o app whole", "main.main"},
-		{"go build -buildmode=pie -o whole a.go; strip -o app whole", "main.main"},
+		{"go build -buildmode=pie -gcflags='all=-N -l -dwarf=false' -o whole a.go; strip -o app whole", "main.main"},
 	} {
 		w := newWorkshop(t)
 		w.write("a.c", withHiddenFunction)
