@@ -7,13 +7,13 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
 	// gcPercent is low to keep the peak down. Few large tables have pointers, so collecting is cheap.
 	gcPercent = 40
-	// startOfHeap is as much as most commands use.
-	startOfHeap = convertAllowance
 
 	// The allowances. That of convert holds a log whose stacks fill the default budget.
 	// Little of what publish reads stays alive, so room saves it a fifth of its time.
@@ -25,7 +25,7 @@ const (
 // In the benchmark, the tuning in this file makes commands 8 to 46% faster.
 func prepareHeap() {
 	percent := debug.SetGCPercent(-1)
-	useHugePages(make([]byte, startOfHeap))
+	useHugePages(make([]byte, startOfHeap()))
 	debug.FreeOSMemory() // the slice was never touched; later allocations take its place
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		debug.SetGCPercent(percent)
@@ -33,6 +33,15 @@ func prepareHeap() {
 	}
 	allowance.Store(usualAllowance)
 	keepPacing()
+}
+
+// startOfHeap returns as much as most commands use, unless ulimit -d would count that against them.
+func startOfHeap() int {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_DATA, &limit) != nil || limit.Cur < 1<<30 {
+		return 0
+	}
+	return convertAllowance
 }
 
 // allowance is the memory that the command fills before it collects garbage, or 0 if the collector is not paced.

@@ -160,12 +160,13 @@ func (p *pass) preload(id image.ID) {
 	case kind != image.Kernel:
 		return
 	}
-	request, stop := p.request(id), p.ended
+	request := p.request(id)
 	request.TableIDs = slices.Clone(request.TableIDs)
-	if p.skipsLines() {
-		stop = nil
-	}
-	p.preloading.Go(func() { p.resolver.Preload(p.ctx, request, stop) })
+	p.preloading.Go(func() {
+		if debugFile := p.resolver.Preload(p.ctx, request); debugFile != "" && !p.skipsLines() {
+			p.resolver.InflateAhead(debugFile, p.ended)
+		}
+	})
 	if request.Kind == image.Kernel {
 		runtime.Gosched() // it takes longest, so it must not wait for a core
 	}

@@ -71,7 +71,7 @@ func TestLimitsRefuseQuicklyAndNameTheirFlag(t *testing.T) {
 func TestASmallLogNeedsLittleOfAMemoryCap(t *testing.T) {
 	d := newDesk(t)
 	d.write("perf.data", twoProcesses().Bytes())
-	d.sh("ulimit -d 220000; mkgmon convert -q perf.data")
+	d.sh("ulimit -d 150000; mkgmon convert -q perf.data")
 }
 
 func TestSizesInALogAreNotTrusted(t *testing.T) {

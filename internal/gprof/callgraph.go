@@ -169,7 +169,7 @@ func (g *callGraph) endsOf(a arc) (caller, callee int32) {
 	return g.nodeOf[a.site], g.nodeOf[a.callee]
 }
 
-// keepShownArcs drops the arcs that say nothing, or all if there are too many.
+// keepShownArcs drops the arcs that carry no cost, or all if there are too many.
 // An outermost frame keeps its arc only if the function has callers too, which
 // gprof would otherwise charge for all of it.
 func (g *callGraph) keepShownArcs() {

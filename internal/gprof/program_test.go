@@ -14,6 +14,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/testkit/profiletest"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
+	"github.com/mkgmon/mkgmon/process"
 )
 
 type graph = map[string]testenv.GprofEntry
@@ -24,6 +25,11 @@ func writeProgram(t *testing.T, p *profile.Profile, o gprof.Options) string {
 	o.CountSamples = true
 	program, err := gprof.NewProgram(p, p.Events[0], o)
 	testenv.Check(t, err)
+	return write(t, program)
+}
+
+func write(t *testing.T, program *gprof.Program) string {
+	t.Helper()
 	symbols, err := program.Symbols.ReadAll(1 << 24)
 	testenv.Check(t, err)
 	dir := filepath.Dir(testenv.WriteFile(t, t.TempDir(), gprof.SymbolsName, symbols))
@@ -149,13 +155,22 @@ func TestEntriesOfTheWholeProgram(t *testing.T) {
 func TestAnInterruptInAFaultMakesNoCycle(t *testing.T) {
 	for _, name := range []string{
 		"asm_sysvec_apic_timer_interrupt", "handle_exception", "el1h_64_irq", "__irq_svc", "decrementer_common_virt",
-		"ext_int_handler", "Xtimerint_pti", "Xipi_intr_bitmap_handler",
+		"ext_int_handler", "Xtimerint_pti", "Xipi_intr_bitmap_handler", "__restore_rt", "runtime.sigtramp", "runtime.sigtramp.abi0",
 	} {
 		enter := "[kernel]!" + name
 		p := profiletest.New().Stack(1, "main", enter, "[kernel]!fault").Stack(2, "main", enter, "[kernel]!fault", enter, "[kernel]!tick").Build(t)
 		testenv.Equal(t, name, graphOf(t, p, gprof.Options{}),
 			graph{"main": entry(0, 3), name: entry(0, 3), "fault": entry(1, 3), name + "#2": entry(0, 2), "tick": entry(2, 2)})
 	}
+}
+
+func TestAStackWithoutWeightTakesNoShareOfItsCallee(t *testing.T) {
+	b := profiletest.New().Event("misses", process.Events, 0)
+	p := b.Weighted(5, 0, "main", "idle", "f").Weighted(1, 3, "main", "busy", "f").Build(t)
+	program, err := gprof.NewProgram(p, p.Events[0], gprof.Options{})
+	testenv.Check(t, err)
+	got := testenv.GprofGraph(t, write(t, program), "gprof", gprof.SymbolsName, gprof.GmonName)
+	testenv.Equal(t, "misses", got, graph{"main": entry(0, 3), "busy": entry(0, 3), "f": entry(3, 3)})
 }
 
 func TestSharesHoldPastWhatACounterHolds(t *testing.T) {

@@ -71,6 +71,12 @@ func randomProfile(t *testing.T, seed uint64, budget int64) (*profile.Profile, [
 		stack := formatStack(d.Comms[s.Comm], d.Locations, frames)
 		rows = append(rows, row{d.Events[event].Name, stack, at.Time, d.Timeline.Threads[at.Thread].TID, at.CPU, s.Weight})
 	}
+	if seed%2 == 1 {
+		slices.Reverse(d.Locations)
+		for number := range d.Locations {
+			d.Indexes = append(d.Indexes, uint32(len(d.Locations)-1-number))
+		}
+	}
 	p, err := b.Build(t.Context(), d)
 	testenv.Check(t, err)
 	return p, rows

@@ -14,7 +14,7 @@ import (
 )
 
 // A Draft says what the numbers in a Builder's stacks stand for: each is an
-// index in one of these lists. They may be in any order, and hold duplicates.
+// index in one of these lists, or for a frame in Indexes. They may be in any order, and hold duplicates.
 type Draft struct {
 	Logs   []Log
 	Images []*Image

@@ -106,7 +106,7 @@ func (p *kallsymsParser) add(addr uint64, kind, name, module string) {
 }
 
 func (r *Resolver) readKallsyms(file string) (*kallsyms, error) {
-	return r.kallsyms.Get(file, func() (*kallsyms, error) { return readFile(file, readKallsyms) })
+	return r.kallsyms.Get(file, func() (*kallsyms, error) { return readFile(r.ctx, file, readKallsyms) })
 }
 
 func (k *kallsyms) sorted(path string) []kernelSymbol {

@@ -1,13 +1,18 @@
 package symbol
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
+	"github.com/mkgmon/mkgmon/internal/symbol/locate"
 	"github.com/mkgmon/mkgmon/internal/testkit/testenv"
 )
 
@@ -77,6 +82,20 @@ func TestUnusableKallsymsNamesTheCause(t *testing.T) {
 }
 
 // checkTable checks what the rest of the program assumes of a table.
+func TestNamingEndsWithItsContextThoughAPipeHasNoWriter(t *testing.T) {
+	w := newWorkshop(t)
+	w.sh("mkfifo kallsyms", "mkfifo")
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	r, err := NewResolver(ctx, locate.Options{Kallsyms: w.path("kallsyms")})
+	testenv.Check(t, err)
+	defer r.Close()
+	_, err = r.Name(ctx, locate.Request{Identity: image.KernelIdentity(""), Origin: locate.Origin{System: "linux"}}, false)
+	testenv.Equal(t, "ended", errors.Is(err, context.DeadlineExceeded), true)
+	_, asked := r.readKallsyms(w.path("kallsyms"))
+	testenv.Equal(t, "the read ended", errors.Is(asked, context.DeadlineExceeded), true)
+}
+
 func checkTable(t *testing.T, table *symtab.Table) {
 	t.Helper()
 	back, err := symtab.Decode(table.Target, table.AppendAddresses(nil), table.AppendNames(nil))

@@ -37,15 +37,21 @@ func (r *Resolver) openDebugFile(path string) (file debugFile, release func(), e
 	})
 }
 
-// Preload reads an image's symbols, so that Name finds them in memory. Until stop, if any, is
-// closed it then inflates debug data for AddLines, which no second core could share. Those two report any errors.
-func (r *Resolver) Preload(ctx context.Context, request locate.Request, stop <-chan struct{}) {
+// Preload reads an image's symbols, so that Name finds them in memory. Name reports any error.
+// It returns the file of debug data that is worth giving to InflateAhead, or "".
+func (r *Resolver) Preload(ctx context.Context, request locate.Request) string {
 	named, err := r.Name(ctx, request, false)
-	if err != nil || stop == nil || named.files.DWARF == "" || named.isGo {
-		return
+	if err != nil || named.isGo {
+		return ""
 	}
+	return named.files.DWARF
+}
+
+// InflateAhead works on a file's compressed units until stop is closed. One core has to
+// do all of that, so AddLines would leave the others idle. AddLines reports any error.
+func (r *Resolver) InflateAhead(path string, stop <-chan struct{}) {
 	_ = guard(func() error {
-		file, release, err := r.openDebugFile(named.files.DWARF)
+		file, release, err := r.openDebugFile(path)
 		if err != nil {
 			return err
 		}

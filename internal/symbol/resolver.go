@@ -30,6 +30,7 @@ const tableMemory = 16 << 20
 // A Resolver names images, which stay valid after it is closed. It is safe for concurrent use.
 type Resolver struct {
 	*locate.Locator
+	ctx      context.Context // of all its work
 	spool    blob.Spool
 	tables   parallel.Memo[tableKey, loadedTable]
 	kallsyms parallel.Memo[string, *kallsyms]
@@ -41,7 +42,10 @@ type Resolver struct {
 // NewResolver returns a Resolver that looks in the given places.
 func NewResolver(ctx context.Context, options locate.Options) (*Resolver, error) {
 	locator, err := locate.New(ctx, options)
-	return &Resolver{Locator: locator, spool: blob.Spool{Memory: tableMemory}, debugFiles: image.NewCache[string, debugFile](maxDebugFiles, maxDebugBytes)}, err
+	return &Resolver{
+		Locator: locator, ctx: ctx, spool: blob.Spool{Memory: tableMemory},
+		debugFiles: image.NewCache[string, debugFile](maxDebugFiles, maxDebugBytes),
+	}, err
 }
 
 // Close frees what was mapped, and removes the files that were unpacked.
@@ -119,14 +123,25 @@ func guard(read func() error) (err error) {
 	return read()
 }
 
-// readFile accepts a pipe too, since only the user can have named one.
-func readFile[T *kallsyms | []jit.Code](path string, read func(io.Reader) (T, error)) (T, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
+// readFile accepts a pipe too, since only the user can have named one. It returns
+// once ctx ends, though a read that waits for the pipe's writer goes on.
+func readFile[T *kallsyms | []jit.Code](ctx context.Context, path string, read func(io.Reader) (T, error)) (T, error) {
+	var content T
+	done := make(chan error, 1)
+	go func() {
+		f, err := os.Open(path)
+		if err == nil {
+			defer f.Close()
+			content, err = read(f)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return content, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
-	defer f.Close()
-	return read(f)
 }
 
 // A tableKey has all that a table depends on, so that many logs share one.
@@ -221,7 +236,7 @@ func (r *Resolver) JITLayout(path string) *jit.Layout { return r.loadJIT(path).l
 
 func (r *Resolver) loadJIT(path string) loadedJIT {
 	loaded, _ := r.jit.Get(path, func() (loadedJIT, error) {
-		code, err := readFile(path, jit.Read)
+		code, err := readFile(r.ctx, path, jit.Read)
 		return loadedJIT{jit.NewLayout(code), err}, nil
 	})
 	return loaded

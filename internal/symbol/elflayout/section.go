@@ -34,7 +34,7 @@ type Stream struct {
 	size int
 
 	mu    sync.Mutex
-	plain io.Reader
+	plain io.Reader // nil if there is no section, or it cannot be opened
 	data  []byte
 	err   error
 }
@@ -55,7 +55,7 @@ func newStream(fileSize int64, s *elf.Section, open func() (io.Reader, error)) *
 		err = fmt.Errorf("section %s claims %d bytes, which is past the limit", s.Name, s.Size)
 	}
 	if err != nil {
-		return &Stream{size: 1, err: err} // so every read needs a byte, and fails
+		return &Stream{err: err}
 	}
 	return &Stream{name: s.Name, size: int(s.Size), plain: plain}
 }
@@ -85,12 +85,12 @@ func (s *Stream) UpTo(n uint64) ([]byte, error) {
 // ReadAhead decompresses the section until stop is closed. UpTo reports any error.
 func (s *Stream) ReadAhead(stop <-chan struct{}) {
 	const step = 64 << 10
-	for end := step; end < s.size; end += step {
+	for end := step; end-step < s.size; end += step {
 		select {
 		case <-stop:
 			return
 		default:
-			_, _ = s.read(end, s.size)
+			_, _ = s.read(min(end, s.size), s.size)
 		}
 	}
 }
@@ -108,7 +108,7 @@ func (s *Stream) read(end, room int) ([]byte, error) {
 			s.err = fmt.Errorf("section %s: %w", s.name, err)
 		}
 	}
-	if len(s.data) < end {
+	if len(s.data) < end || s.plain == nil {
 		return nil, s.err
 	}
 	return slices.Clip(s.data[:end]), nil

@@ -39,6 +39,15 @@ func TestALongTextComesInPartsOfWholeLines(t *testing.T) {
 	}
 }
 
+func TestTheFirstPartThatFailsEndsTheReading(t *testing.T) {
+	var parts int
+	err := ReadParts(strings.NewReader(strings.Repeat("a line\n", 100_000)), 1<<20, func(string) error {
+		parts++
+		return fmt.Errorf("part %d", parts)
+	})
+	testenv.Equal(t, "the error, and the parts", fmt.Sprint(err, " ", parts), "part 1 1")
+}
+
 func TestANumberIsAWholeFieldOfAtMost64Bits(t *testing.T) {
 	for line, want := range map[string]string{
 		"1f T main": "1f|T main", "0x1F\t \tf(int, int)": "1f|f(int, int)", "0Xa": "a|", "0 x": "0|x",

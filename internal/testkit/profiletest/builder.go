@@ -62,12 +62,17 @@ func (b *Builder) Comm(name string) *Builder {
 // nameless code, the frame "" is in no image, and "[truncated]" is itself.
 // "step#2" is another function called "step", and "step+8" is 8 bytes further into "step".
 func (b *Builder) Stack(samples uint64, frames ...string) *Builder {
+	return b.Weighted(samples, samples*b.draft.Events[len(b.draft.Events)-1].Period, frames...)
+}
+
+// Weighted is Stack for an event whose periods differ.
+func (b *Builder) Weighted(samples, weight uint64, frames ...string) *Builder {
 	if samples == 0 {
 		return b
 	}
 	event := len(b.draft.Events) - 1
 	b.draft.Events[event].Kept = true
-	stack := profile.Stack{Comm: b.comm, Cost: profile.Cost{Samples: samples, Weight: samples * b.draft.Events[event].Period}}
+	stack := profile.Stack{Comm: b.comm, Cost: profile.Cost{Samples: samples, Weight: weight}}
 	for _, frame := range frames {
 		stack.Frames = append(stack.Frames, b.location(frame))
 	}
