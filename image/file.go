@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime/debug"
+	"syscall"
 
 	"golang.org/x/exp/mmap"
 
@@ -25,6 +27,8 @@ type File struct {
 	BuildID string
 
 	mapped *mmap.ReaderAt
+	path   string
+	info   fs.FileInfo
 }
 
 // Open maps the ELF file at path. It refuses anything but a regular file,
@@ -41,7 +45,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{mapped: mapped}
+	f := &File{mapped: mapped, path: path, info: info}
 	if err := f.parse(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: not a usable ELF file: %w", path, err), mapped.Close())
 	}
@@ -65,6 +69,9 @@ func (f *File) parse() (err error) {
 
 // ReadAt reads the file's bytes, as [io.ReaderAt] does.
 func (f *File) ReadAt(p []byte, off int64) (n int, err error) {
+	if len(p) >= largeRead && f.readUnmapped(p, off) {
+		return len(p), nil
+	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {
@@ -72,6 +79,24 @@ func (f *File) ReadAt(p []byte, off int64) (n int, err error) {
 		}
 	}()
 	return f.mapped.ReadAt(p, off)
+}
+
+// largeRead is the size from which a read goes past the mapping, whose pages
+// would count as the program's memory beside their copy.
+const largeRead = 512 << 10
+
+// readUnmapped reports false unless the mapped file is still at its path, and fills p.
+func (f *File) readUnmapped(p []byte, off int64) bool {
+	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !os.SameFile(info, f.info) || info.Size() != f.Size() {
+		return false
+	}
+	_, err = file.ReadAt(p, off)
+	return err == nil
 }
 
 // Size returns the length of the file in bytes.

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"testing"
@@ -39,6 +40,22 @@ func TestCacheEvictsTheLeastRecentlyUsedThatIsIdle(t *testing.T) {
 	releaseHeld()
 	cache.Clear()
 	testenv.Equal(t, "cleared", closed, []string{"b", "a", "c", "large", "held"})
+}
+
+func TestALargeReadKeepsToTheFileThatWasOpened(t *testing.T) {
+	content := append(testenv.ReadFile(t, testenv.Testdata("demo", "demo")), bytes.Repeat([]byte("old"), largeRead)...)
+	dir := t.TempDir()
+	path := testenv.WriteFile(t, dir, "app", content)
+	f, err := Open(path)
+	testenv.Check(t, err)
+	defer f.Close()
+	for _, state := range []string{"in place", "replaced"} {
+		got := make([]byte, len(content)-1)
+		_, err := f.ReadAt(got, 1)
+		testenv.Check(t, err)
+		testenv.Equal(t, state, bytes.Equal(got, content[1:]), true)
+		testenv.Check(t, os.Rename(testenv.WriteFile(t, dir, "new", make([]byte, len(content))), path))
+	}
 }
 
 func TestAFileThatShrinksFailsToRead(t *testing.T) {

@@ -17,7 +17,7 @@ const (
 
 	// The allowances. That of convert holds a log whose stacks fill the default budget.
 	// Little of what publish reads stays alive, so room saves it a fifth of its time.
-	usualAllowance, convertAllowance, publishAllowance = 72 << 20, 92 << 20, 320 << 20
+	usualAllowance, convertAllowance, publishAllowance = 72 << 20, 100 << 20, 320 << 20
 )
 
 // prepareHeap spares a short run its page faults and its early collections,

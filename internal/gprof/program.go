@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mkgmon/mkgmon/gmon"
 	"github.com/mkgmon/mkgmon/image"
@@ -159,7 +160,7 @@ func (s *addressSpace) addFunction(origin profile.Origin, sites []siteLine) {
 		if a.number != b.number {
 			return cmp.Compare(a.number-1, b.number-1) // 0, which is no line, comes last
 		}
-		return cmp.Compare(a.file, b.file)
+		return strings.Compare(a.file, b.file)
 	})
 	f, hasLines := companion.SourceFunc{Entry: s.next, Lines: s.lines[:0]}, sites[0].number != 0
 	if declared := (sourceLine{origin.File, origin.StartLine}); hasLines && declared.file != "" && declared.number != 0 && declared != sites[0].sourceLine {
