@@ -23,12 +23,16 @@ type function struct {
 func functionsOf(p *profile.Profile) []function {
 	type name struct{ image, function string }
 	functions, identities := make([]function, len(p.Functions)), make([]totals.Identity, len(p.Functions))
-	groups := make(map[name][]int32, len(functions))
+	groups, builds := make(map[name][]int32), make(map[string]int)
+	for _, img := range p.Images {
+		builds[img.Path]++
+	}
 	for i := range p.Locations {
 		if f := p.Locations[i].Func; functions[f.ID].Function == nil {
 			functions[f.ID], identities[f.ID] = function{Function: f, same: int32(f.ID)}, totals.IdentityAt(&p.Locations[i])
-			key := name{f.ImagePath(), f.Name}
-			groups[key] = append(groups[key], int32(f.ID))
+			if key := (name{f.ImagePath(), f.Name}); f.Namesake != 0 || builds[key.image] > 1 {
+				groups[key] = append(groups[key], int32(f.ID))
+			}
 		}
 	}
 	for _, ids := range groups {
