@@ -22,7 +22,7 @@ const (
 
 // prepareHeap spares a short run its page faults and its early collections,
 // each of which would take a third of its time.
-// In the benchmark, the tuning in this file makes commands 8 to 46% faster.
+// On the benchmark's logs, the tuning in this file makes convert and report 7 to 35% faster.
 func prepareHeap() {
 	percent := debug.SetGCPercent(-1)
 	useHugePages(make([]byte, startOfHeap()))

@@ -22,6 +22,8 @@ func (b *bench) convertCases() []benchCase {
 	limited := contender{"convert, 256 open files", "prlimit --nofile=256 " + convert.script}
 	noTimeline := contender{"convert --no-timeline", convertTo + "--no-timeline LOG"}
 	oneCore := contender{"convert, one core", "taskset -c 0 " + convert.script}
+	// What two cores make of two separate conversions is the most that they can make of one.
+	twice := contender{"two at once, one core each", "sh -c 'mkdir out; for core in 0 1; do taskset -c $core " + convertTo + "-o out/$core LOG & done; wait'"}
 
 	return []benchCase{
 		{"Converting three seconds of a C program", b.ordinaryLog},
@@ -29,7 +31,7 @@ func (b *bench) convertCases() []benchCase {
 		{"Converting a small Go build", b.on(b.smallLog(), 2, convert, noStacks, perfFlat, perfGraph)},
 		{"Converting a small Go build, without a build-id cache", b.on(b.smallLog(), 2, uncached(convert), uncached(noStacks), uncached(perfFlat))},
 		{"Converting a small Go build, recorded with -z", b.on(zstd, 2, convert, noStacks, perfFlat)},
-		{"Converting DWARF stacks of g++", b.on(compiler, 1, convert, oneCore, perfGraph)},
+		{"Converting DWARF stacks of g++", b.on(compiler, 1, convert, oneCore, twice, perfGraph)},
 		{"Converting 20,000 short-lived processes", b.on(processes, 2, convert, noStacks, perfFlat)},
 		{"Converting three million distinct stacks, synthetic", b.on(b.distinct(), 2, convert, noStacks, perfFlat)},
 		{"Converting 2,000 images, synthetic", b.on(b.manyImages(), 1, limited, perfFlat)},
