@@ -97,7 +97,8 @@ func (f *rowFinder) rowAt(region *process.Region, pc, time uint64, a *arch) (*ro
 		return nil, NoImage
 	}
 	r := f.keep(t.rowAt(region.Anchor, at.offset, &f.scratch))
-	shared.Store(&addressedRow{at, r})
+	*recent = addressedRow{at, r} // or two addresses of one hash would keep replacing each other
+	shared.Store(new(*recent))
 	return r, Complete
 }
 
