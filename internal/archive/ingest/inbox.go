@@ -69,7 +69,8 @@ func IsLogName(name string) bool {
 // A scan finds the logs of one shard.
 type scan struct {
 	Options
-	logs []Log
+	logs   []Log
+	labels labelFiles
 	// others are the files that are no logs, such as binaries, and strayLabels is as in Run.
 	others, strayLabels []string
 }
@@ -85,7 +86,7 @@ func (s *scan) folder(dir string) error {
 			s.visit(name, entry)
 		}
 	}
-	s.findStrayLabels(dir, entries)
+	s.findLabels(dir, entries, err)
 	return err
 }
 

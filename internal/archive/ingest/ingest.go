@@ -85,19 +85,18 @@ type Run struct {
 
 // Scan finds the logs of an inbox.
 func Scan(o Options) (*Run, error) {
-	s := scan{Options: o}
+	s := scan{Options: o, labels: labelFiles{}}
 	if err := s.folder("."); err != nil {
 		return nil, err
 	}
 	r := &Run{Options: o, logs: s.logs, Others: s.others, StrayLabels: s.strayLabels, states: make([]state, len(s.logs))}
-	files := labelFiles{o.Inbox, make(map[string]map[string][]string)}
 	for i := range r.logs {
 		l := &r.logs[i]
 		if l.err == nil {
 			r.states[i], l.err = stateOf(*l)
 		}
 		if l.err == nil {
-			l.err = files.label(l)
+			l.err = s.labels.label(l)
 		}
 	}
 	r.scanned = time.Now()

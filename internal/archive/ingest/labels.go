@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,29 +107,22 @@ func readLabels(path string) (archive.Labels, error) {
 	return labels, nil
 }
 
-// labelFiles finds the label files of an inbox.
-type labelFiles struct {
-	inbox string
-	// byFolder has each folder's label files by their log's name, and the folder's own by "".
-	byFolder map[string]map[string][]string
+// labelFiles are those of an inbox, by folder.
+type labelFiles map[string]folderLabels
+
+type folderLabels struct {
+	// byLog has the files' paths by their log's name, and the folder's own by "".
+	byLog map[string][]string
+	// err is why the folder may have more.
+	err error
 }
 
 // read returns what the files for a log in a folder say, or with "" those for the folder.
 func (x labelFiles) read(folder, log string) (archive.Labels, error) {
-	dir := filepath.Join(x.inbox, filepath.FromSlash(folder))
-	if x.byFolder[folder] == nil {
-		entries, err := os.ReadDir(dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		x.byFolder[folder] = make(map[string][]string)
-		for _, entry := range entries {
-			if match := labelFileName.FindStringSubmatch(entry.Name()); match != nil {
-				x.byFolder[folder][match[1]] = append(x.byFolder[folder][match[1]], filepath.Join(dir, entry.Name()))
-			}
-		}
+	if err := x[folder].err; err != nil {
+		return nil, err
 	}
-	switch paths := x.byFolder[folder][log]; len(paths) {
+	switch paths := x[folder].byLog[log]; len(paths) {
 	case 0:
 		return nil, nil
 	case 1:
@@ -173,11 +165,25 @@ func namesFor(log string) []string {
 	return slices.Compact(names)
 }
 
+// findLabels notes the label files in a folder's listing, which ended with err.
+func (s *scan) findLabels(dir string, entries []fs.DirEntry, err error) {
+	byLog := make(map[string][]string)
+	for _, entry := range entries {
+		if !strings.Contains(strings.ToLower(entry.Name()), "labels") { // far quicker than the expression, for thousands of logs
+			continue
+		}
+		if match := labelFileName.FindStringSubmatch(entry.Name()); match != nil {
+			byLog[match[1]] = append(byLog[match[1]], s.path(path.Join(dir, entry.Name())))
+		}
+	}
+	s.labels[dir] = folderLabels{byLog, err}
+	if len(byLog) > 0 {
+		s.findStrayLabels(dir, entries)
+	}
+}
+
 // findStrayLabels notes the label files of a folder that name no log, of any shard.
 func (s *scan) findStrayLabels(dir string, entries []fs.DirEntry) {
-	if !slices.ContainsFunc(entries, mayBeLabels) {
-		return
-	}
 	named := make(map[string][]string)
 	for _, entry := range entries {
 		for _, name := range namesFor(entry.Name()) {
@@ -192,11 +198,6 @@ func (s *scan) findStrayLabels(dir string, entries []fs.DirEntry) {
 			s.strayLabels = append(s.strayLabels, s.path(name))
 		}
 	}
-}
-
-// mayBeLabels is far quicker than labelFileName, for a folder of thousands of logs.
-func mayBeLabels(entry fs.DirEntry) bool {
-	return strings.Contains(strings.ToLower(entry.Name()), "labels")
 }
 
 // A labelling is what label files say of a log.
