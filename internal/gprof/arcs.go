@@ -23,13 +23,13 @@ func (layout *Layout) arcsByImage(e *profile.Event, s scale) (map[*profile.Image
 	if len(e.Calls) > 0 {
 		return layout.callsByImage(e), nil
 	}
-	hasChains, err := hasChains(e)
-	if err != nil || !hasChains && len(e.Branches) == 0 {
+	chained, err := hasChains(e)
+	if err != nil || !chained && len(e.Branches) == 0 {
 		return nil, err
 	}
 	c := layout.newArcCounter(e, s)
 	c.addBranches(e.Branches)
-	if len(c.arcs) == 0 && hasChains {
+	if len(c.arcs) == 0 && chained {
 		if err := c.addStacks(e, layout.format >= FirstWithProgram); err != nil {
 			return nil, err
 		}
@@ -212,7 +212,9 @@ func (c *arcCounter) findArc(site, callee profile.LocationID) {
 	if old := c.slots; 2*len(c.arcs) > len(old) {
 		c.slots = make([]arcSlot, 2*len(old))
 		for _, s := range old {
-			*c.slot(s.site, s.node) = s
+			if s.exists() {
+				*c.slot(s.site, s.node) = s
+			}
 		}
 	}
 }

@@ -81,7 +81,6 @@ func TestUnusableKallsymsNamesTheCause(t *testing.T) {
 	}
 }
 
-// checkTable checks what the rest of the program assumes of a table.
 func TestNamingEndsWithItsContextThoughAPipeHasNoWriter(t *testing.T) {
 	w := newWorkshop(t)
 	w.sh("mkfifo kallsyms", "mkfifo")
@@ -96,6 +95,7 @@ func TestNamingEndsWithItsContextThoughAPipeHasNoWriter(t *testing.T) {
 	testenv.Equal(t, "the read ended", errors.Is(asked, context.DeadlineExceeded), true)
 }
 
+// checkTable checks what the rest of the program assumes of a table.
 func checkTable(t *testing.T, table *symtab.Table) {
 	t.Helper()
 	back, err := symtab.Decode(table.Target, table.AppendAddresses(nil), table.AppendNames(nil))

@@ -50,12 +50,13 @@ func newStream(fileSize int64, s *elf.Section, open func() (io.Reader, error)) *
 	}
 	plain, err := open()
 	if err != nil {
-		err = fmt.Errorf("section %s: %w", s.Name, err)
-	} else if err = checkInFile(fileSize, s); err == nil && (s.Size > maxSection || s.Size/maxExpansion > s.FileSize) {
-		err = fmt.Errorf("section %s claims %d bytes, which is past the limit", s.Name, s.Size)
+		return &Stream{err: fmt.Errorf("section %s: %w", s.Name, err)}
 	}
-	if err != nil {
+	if err := checkInFile(fileSize, s); err != nil {
 		return &Stream{err: err}
+	}
+	if s.Size > maxSection || s.Size/maxExpansion > s.FileSize {
+		return &Stream{err: fmt.Errorf("section %s claims %d bytes, which is past the limit", s.Name, s.Size)}
 	}
 	return &Stream{name: s.Name, size: int(s.Size), plain: plain}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"testing"
@@ -36,5 +37,5 @@ func TestReadingAheadChangesNeitherTheBytesNorWhereDamageShows(t *testing.T) {
 func TestASectionThatClaimsTooMuchIsRefused(t *testing.T) {
 	section := &elf.Section{SectionHeader: elf.SectionHeader{Size: 1 << 20, FileSize: 10}}
 	_, err := newStream(10, section, func() (io.Reader, error) { return bytes.NewReader(nil), nil }).UpTo(1)
-	testenv.Equal(t, "refused", err != nil, true)
+	testenv.Contains(t, fmt.Sprint(err), "past the limit")
 }
