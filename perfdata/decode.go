@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/hex"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/logfile/perfrecord"
 	"github.com/mkgmon/mkgmon/process"
 )
@@ -111,7 +111,7 @@ var anonymousPrefixes = []string{
 }
 
 // injectedFile matches those that perf inject --jit writes, one for each function.
-var injectedFile = regexp.MustCompile(`/jitted-\d+-\d+\.so$`)
+var injectedFile = lazy.Regexp(`/jitted-\d+-\d+\.so$`)
 
 func (r *Reader) decodeMapping(record *perfrecord.Record, e *process.Event) bool {
 	m := record.Mapping()
@@ -161,7 +161,7 @@ func (r *Reader) describeUserMapping(out *process.Mapping, name string, m *perfr
 	default:
 		out.Image = image.Identity{Path: path, Major: m.Major, Minor: m.Minor, Inode: m.Inode, Generation: m.Generation, Deleted: deleted}
 		out.Offset = m.FileOff
-		if m.Generation == 1 && injectedFile.MatchString(path) {
+		if m.Generation == 1 && injectedFile().MatchString(path) {
 			out.Image.Generation = 0 // perf inject makes it up
 		}
 	}

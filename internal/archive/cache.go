@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 	trimmedName = "trimmed"
 )
 
-var cachedName = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var cachedName = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 // A cache keeps local copies of small remote files, under keys that change with
 // their contents. Each file carries its own checksum and is checked whenever it
@@ -95,5 +95,5 @@ func (c *cache) trim() {
 
 func isUnused(entry fs.DirEntry) bool {
 	info, err := entry.Info()
-	return err == nil && info.Mode().IsRegular() && cachedName.MatchString(entry.Name()) && time.Since(info.ModTime()) > cacheLife
+	return err == nil && info.Mode().IsRegular() && cachedName().MatchString(entry.Name()) && time.Since(info.ModTime()) > cacheLife
 }

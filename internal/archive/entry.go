@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
@@ -70,7 +70,7 @@ func oldestFirst(a, b Entry) int {
 
 func (e Entry) day() string { return e.Date.UTC().Format(time.DateOnly) }
 
-var entryFile = regexp.MustCompile(`^[a-z]+/([0-9a-f]{16})\.json$`)
+var entryFile = lazy.Regexp(`^[a-z]+/([0-9a-f]{16})\.json$`)
 
 func entryName(id string) string { return entriesDir + "/" + id + ".json" }
 
@@ -192,7 +192,7 @@ func (a *Archive) entryFiles(ctx context.Context, dir string) (map[string]backen
 	files, err := a.files.List(ctx, dir)
 	byID := make(map[string]backend.File, len(files))
 	for _, file := range files {
-		if match := entryFile.FindStringSubmatch(file.Name); match != nil {
+		if match := entryFile().FindStringSubmatch(file.Name); match != nil {
 			byID[match[1]] = file
 		}
 	}

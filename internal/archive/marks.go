@@ -2,21 +2,21 @@ package archive
 
 import (
 	"context"
-	"regexp"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
 // A mark is an empty file that is named by an ID. Its folder says what it means.
-var markFile = regexp.MustCompile(`^[a-z]+/([0-9a-f]{16})$`)
+var markFile = lazy.Regexp(`^[a-z]+/([0-9a-f]{16})$`)
 
 // marked returns the IDs that have a mark in a folder.
 func (a *Archive) marked(ctx context.Context, dir string) (map[string]bool, error) {
 	files, err := a.files.List(ctx, dir)
 	ids := make(map[string]bool)
 	for _, file := range files {
-		if match := markFile.FindStringSubmatch(file.Name); match != nil && file.Size == 0 {
+		if match := markFile().FindStringSubmatch(file.Name); match != nil && file.Size == 0 {
 			ids[match[1]] = true
 		}
 	}

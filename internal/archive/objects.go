@@ -9,13 +9,13 @@ import (
 	"hash"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // An object is a run of bytes that is stored once, compressed, under its SHA-256.
@@ -27,11 +27,11 @@ type object struct {
 const maxWindow = 8 << 20
 
 var (
-	hashPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	objectFile  = regexp.MustCompile(`^` + objectsDir + `/([0-9a-f]{2})/([0-9a-f]{62})$`)
+	hashPattern = lazy.Regexp(`^[0-9a-f]{64}$`)
+	objectFile  = lazy.Regexp(`^` + objectsDir + `/([0-9a-f]{2})/([0-9a-f]{62})$`)
 )
 
-func (o object) isValid() bool { return hashPattern.MatchString(o.Hash) && o.Size >= 0 }
+func (o object) isValid() bool { return hashPattern().MatchString(o.Hash) && o.Size >= 0 }
 
 func (o object) name() string { return objectName(o.Hash) }
 
@@ -48,7 +48,7 @@ func (a *Archive) storedObjects(ctx context.Context) (map[string]int64, error) {
 	files, err := a.files.List(ctx, objectsDir)
 	sizes := make(map[string]int64, len(files))
 	for _, file := range files {
-		if match := objectFile.FindStringSubmatch(file.Name); match != nil {
+		if match := objectFile().FindStringSubmatch(file.Name); match != nil {
 			sizes[match[1]+match[2]] = file.Size
 		}
 	}

@@ -32,7 +32,7 @@ func (a *Archive) pendingLists(ctx context.Context) (map[string]bool, error) {
 	files, err := a.files.List(ctx, pendingDir)
 	marked := make(map[string]bool)
 	for _, file := range files {
-		if hash := path.Base(file.Name); hashPattern.MatchString(hash) && file.Name == pendingName(hash) && file.Size == 0 {
+		if hash := path.Base(file.Name); hashPattern().MatchString(hash) && file.Name == pendingName(hash) && file.Size == 0 {
 			marked[hash] = true
 		}
 	}

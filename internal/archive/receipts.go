@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 )
 
@@ -31,7 +31,7 @@ type Receipt struct {
 	IsCut bool
 }
 
-var receiptFile = regexp.MustCompile(`^` + receiptsDir +
+var receiptFile = lazy.Regexp(`^` + receiptsDir +
 	`/([0-9a-f]{32})_(\d{1,18})_(-?\d{1,19})_([0-9a-f]{32})_([0-9a-f]{16})(?:_([0-9a-f]{32})_([0-9a-f]{8})_([0-9a-f]{8})(_cut)?)?$`)
 
 func (r Receipt) name() string {
@@ -52,7 +52,7 @@ func (r Receipt) Head() string { return r.Log[:len(r.Log)/2] }
 func (r Receipt) fileTime() time.Time { return time.Unix(0, r.Modified).Truncate(time.Second) }
 
 func parseReceipt(name string) (Receipt, bool) {
-	match := receiptFile.FindStringSubmatch(name)
+	match := receiptFile().FindStringSubmatch(name)
 	if match == nil {
 		return Receipt{}, false
 	}

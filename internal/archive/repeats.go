@@ -3,10 +3,10 @@ package archive
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/profdir"
@@ -70,14 +70,14 @@ func (r *run) isWithin(other *run) bool {
 // hasSamples leaves out those that a filter dropped, if the totals can be read.
 func (r *run) hasSamples() bool { return len(r.events) > 0 || r.events == nil && r.Samples > 0 }
 
-var sharedLibrary = regexp.MustCompile(`\.so(\.[\d.]+)?$`)
+var sharedLibrary = lazy.Regexp(`\.so(\.[\d.]+)?$`)
 
 // programsOf returns the samples of each executable, under name(its path).
 func programsOf(t totals.Totals, name func(string) string) histogram {
 	programs := make(histogram)
 	for _, event := range t.Events {
 		for _, img := range event.Images {
-			if !strings.HasPrefix(img.Path, "[") && !sharedLibrary.MatchString(img.Path) {
+			if !strings.HasPrefix(img.Path, "[") && !sharedLibrary().MatchString(img.Path) {
 				all, _ := img.Sum()
 				programs[name(img.Path)] += all.Samples
 			}

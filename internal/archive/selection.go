@@ -3,10 +3,11 @@ package archive
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Selection picks entries. The zero value picks all.
@@ -63,12 +64,12 @@ func withID(entries []Entry, start string) []Entry {
 }
 
 // shortHash is what can stand for a longer hash, as in git.
-var shortHash = regexp.MustCompile(`(?i)^[0-9a-f]{4,}$`)
+var shortHash = lazy.Regexp(`(?i)^[0-9a-f]{4,}$`)
 
 // withCommit takes a hash of any length to be the same commit as one that starts with it.
 func withCommit(entries []Entry, commit string) ([]Entry, error) {
 	const leastStored = 7 // a shorter one is more likely a build's number
-	if !shortHash.MatchString(commit) {
+	if !shortHash().MatchString(commit) {
 		return filter(entries, func(e Entry) bool { return e.Commit == commit }), nil
 	}
 	wanted, longest := strings.ToLower(commit), ""
@@ -78,7 +79,7 @@ func withCommit(entries []Entry, commit string) ([]Entry, error) {
 	}
 	found := filter(entries, func(e Entry) bool {
 		has := strings.ToLower(e.Commit)
-		return len(has) >= leastStored && shortHash.MatchString(has) && (strings.HasPrefix(has, wanted) || strings.HasPrefix(wanted, has))
+		return len(has) >= leastStored && shortHash().MatchString(has) && (strings.HasPrefix(has, wanted) || strings.HasPrefix(wanted, has))
 	})
 	for _, e := range found {
 		has := strings.ToLower(e.Commit)

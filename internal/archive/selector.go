@@ -3,18 +3,18 @@ package archive
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mkgmon/mkgmon/internal/base/dates"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 var (
-	latest     = regexp.MustCompile(`(?i)^latest(?:\s*~\s*(\d{1,9}))?$`)
-	lacksValue = regexp.MustCompile(`(?i)^(|\.\.|latest\s*~)$`)
+	latest     = lazy.Regexp(`(?i)^latest(?:\s*~\s*(\d{1,9}))?$`)
+	lacksValue = lazy.Regexp(`(?i)^(|\.\.|latest\s*~)$`)
 )
 
 // A Selector is the text after the @ of ARCHIVE@SELECTOR.
@@ -45,7 +45,7 @@ func ParseSelector(text string) (Selector, error) {
 		}
 	}
 	s := Selector{Which: strings.TrimSpace(terms[0]), Labels: Labels{}}
-	if s.Which != "" && slices.ContainsFunc(s.alternatives(), lacksValue.MatchString) {
+	if s.Which != "" && slices.ContainsFunc(s.alternatives(), lacksValue().MatchString) {
 		return Selector{}, fmt.Errorf("an alternative, range or number in the selector %q is empty; give it a value, and check that its shell variable is set", text)
 	}
 	for _, term := range terms[1:] {
@@ -88,7 +88,7 @@ func pick(entries []Entry, which string, now time.Time) ([]Entry, error) {
 	if which == "" {
 		return entries, nil
 	}
-	if match := latest.FindStringSubmatch(which); match != nil {
+	if match := latest().FindStringSubmatch(which); match != nil {
 		daysBack, _ := strconv.Atoi(match[1]) // 0 if there is none
 		return latestOf(entries, daysBack, now), nil
 	}
@@ -122,7 +122,7 @@ func byAnyReading(entries []Entry, which string, now time.Time) ([]Entry, error)
 		return nil, err
 	}
 	var ofID, ofDate []Entry
-	if shortHash.MatchString(which) {
+	if shortHash().MatchString(which) {
 		ofID = withID(entries, strings.ToLower(which))
 	}
 	span, dateErr := dates.Parse(which, now)

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"syscall"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
@@ -105,7 +105,7 @@ func (env *environment) writeResultOf(ctx context.Context, o output, work func()
 type result = func(w io.Writer, width int) error
 
 // descriptorName matches a name for an open file, which others may be appending to.
-var descriptorName = regexp.MustCompile(`^/(dev/stderr|dev/fd/\d+|proc/self/fd/\d+)$`)
+var descriptorName = lazy.Regexp(`^/(dev/stderr|dev/fd/\d+|proc/self/fd/\d+)$`)
 
 // write writes a file whole or not at all, or to standard output for "-".
 func (env *environment) write(ctx context.Context, path string, write result) error {
@@ -154,7 +154,7 @@ func (env *environment) checkOutput(path string) error {
 // isStream reports a path that is written in place, such as a device or a FIFO.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && (!info.Mode().IsRegular() || descriptorName.MatchString(path))
+	return err == nil && (!info.Mode().IsRegular() || descriptorName().MatchString(path))
 }
 
 func appendTo(path string, write result) error {

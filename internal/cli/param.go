@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/input"
 )
 
@@ -137,12 +137,12 @@ func (v *values) guardInput(arg argument) {
 	}
 }
 
-var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+var urlScheme = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
 func (v *values) checkOutput(arg argument) {
 	switch {
 	case arg.access != writesFile && arg.access != writesDir:
-	case urlScheme.MatchString(arg.text): // it would make a folder such as "s3:"
+	case urlScheme().MatchString(arg.text): // it would make a folder such as "s3:"
 		v.reject(arg.name, arg.text, "only an archive can be a URL; give a path on this machine")
 	case arg.access == writesFile && arg.text != "-":
 		if err := v.env.guard.check(v.path(arg.name)); err != nil {

@@ -1,10 +1,10 @@
 package gprof
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 )
@@ -36,7 +36,7 @@ type node struct {
 
 // asyncEntry matches the entries of interrupts, traps and signal handlers,
 // which seem to be called by whatever was running.
-var asyncEntry = regexp.MustCompile(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|(async_)?page_fault|` + // x86 Linux
+var asyncEntry = lazy.Regexp(`^(asm_(sysvec|exc)_\w+|(asm_)?(common|apic_timer)_interrupt|(async_)?page_fault|` + // x86 Linux
 	`handle_exception|` + // i386 and RISC-V Linux
 	`el[01][th]?_(32_|64_)?(irq|sync)|__(irq|dabt|pabt)_(svc|usr)|` + // ARM Linux
 	`\w+_common_virt|__replay_soft_interrupts|(ext|io)_int_handler|pgm_check_handler|` + // PowerPC and s390 Linux
@@ -48,7 +48,7 @@ func isAsyncEntry(name string) bool {
 	if strings.HasPrefix(name, "_Z") || strings.Contains(name, ".") {
 		return strings.TrimSuffix(name, ".abi0") == "runtime.sigtramp"
 	}
-	return asyncEntry.MatchString(name)
+	return asyncEntry().MatchString(name)
 }
 
 func newCallGraph(p *profile.Profile, e *profile.Event, s scale, functions []function) (*callGraph, error) {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"unicode"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/logfile"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/process"
@@ -76,10 +76,10 @@ func cutValue(line []byte) (stack, value []byte) {
 	return bytes.TrimRightFunc(stack, isBlank), line[len(stack):]
 }
 
-var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+var decimal = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 func isNumber(word []byte) bool {
-	return len(word) > 0 && word[0] <= '9' && decimal.Match(word)
+	return len(word) > 0 && word[0] <= '9' && decimal().Match(word)
 }
 
 // parseValue returns the nearest whole number, and how far that is from the value.

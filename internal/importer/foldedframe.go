@@ -6,21 +6,22 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
 // What the writers of folded stacks add to a function's name.
 var (
 	// _[k] is the kernel. The others are the tiers of a JIT, between which a method moves.
-	frameAnnotation = regexp.MustCompile(`^(.+)_\[([kji01])\]$`)
+	frameAnnotation = lazy.Regexp(`^(.+)_\[([kji01])\]$`)
 	// DTrace's module`function. In .NET's List`1 the backquote is part of the name.
-	frameModule = regexp.MustCompile("^([\\w.+/-]+)`(\\D.*|0x.+)$")
-	frameOffset = regexp.MustCompile(`^(.+)\+0x[[:xdigit:]]+$`)
+	frameModule = lazy.Regexp("^([\\w.+/-]+)`(\\D.*|0x.+)$")
+	frameOffset = lazy.Regexp(`^(.+)\+0x[[:xdigit:]]+$`)
 	// The sampled line. Other frames keep their line, which may tell two functions of one name apart.
-	framePositions = []*regexp.Regexp{
-		regexp.MustCompile(`^(?P<name>.+) \((?P<file>.+\.py|<.+>):(?P<line>\d+)\)$`), // py-spy
-		regexp.MustCompile(`^(?P<file>.+\.py|<.+>):(?P<name>[^:]+):(?P<line>\d+)$`),  // Austin
-		regexp.MustCompile(`^(?P<name>.+) - (?P<file>.+\.rb):(?P<line>\d+)$`),        // rbspy
+	framePositions = []func() *regexp.Regexp{
+		lazy.Regexp(`^(?P<name>.+) \((?P<file>.+\.py|<.+>):(?P<line>\d+)\)$`), // py-spy
+		lazy.Regexp(`^(?P<file>.+\.py|<.+>):(?P<name>[^:]+):(?P<line>\d+)$`),  // Austin
+		lazy.Regexp(`^(?P<name>.+) - (?P<file>.+\.rb):(?P<line>\d+)$`),        // rbspy
 	}
 )
 
@@ -42,18 +43,18 @@ func (b *builder) addFrame(name string) profile.LocationID {
 	}
 	for _, position := range framePositions {
 		if m := matchIf(strings.ContainsAny(name[max(0, len(name)-2):], "0123456789"), position, name); m != nil {
-			file := m[position.SubexpIndex("file")]
-			line, _ := strconv.ParseUint(m[position.SubexpIndex("line")], 10, 32) // too large a number gives the largest
-			return b.addNamed(in, m[position.SubexpIndex("name")], profile.Origin{File: file}, []profile.Line{{File: file, Number: uint32(line)}})
+			file := m[position().SubexpIndex("file")]
+			line, _ := strconv.ParseUint(m[position().SubexpIndex("line")], 10, 32) // too large a number gives the largest
+			return b.addNamed(in, m[position().SubexpIndex("name")], profile.Origin{File: file}, []profile.Line{{File: file, Number: uint32(line)}})
 		}
 	}
 	return b.addNamed(in, name, profile.Origin{}, nil)
 }
 
 // matchIf spares most of a large file's names the regular expression.
-func matchIf(mayMatch bool, pattern *regexp.Regexp, name string) []string {
+func matchIf(mayMatch bool, pattern func() *regexp.Regexp, name string) []string {
 	if !mayMatch {
 		return nil
 	}
-	return pattern.FindStringSubmatch(name)
+	return pattern().FindStringSubmatch(name)
 }

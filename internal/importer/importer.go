@@ -46,7 +46,7 @@ func kindOf(head []byte) string {
 	switch {
 	case gmon.Sniff(head):
 		return profile.Gmon
-	case legacyPprof.Match(head):
+	case legacyPprof().Match(head):
 		return profile.Pprof
 	case isText(head):
 		return profile.Folded

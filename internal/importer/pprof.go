@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/process"
@@ -26,7 +26,7 @@ var errNegative = errors.New("it has negative values, so it is a difference; com
 
 // legacyPprof matches the older forms that pprof reads: the binary CPU profile of
 // gperftools, and the texts of gperftools and of Go's debug=1.
-var legacyPprof = regexp.MustCompile(`^(\x00{4,15}\x03\x00{3,15}[^\x00]|heap profile: *\d|\S+ profile: total \d|--- (contention|mutex|threadz|heapz))`)
+var legacyPprof = lazy.Regexp(`^(\x00{4,15}\x03\x00{3,15}[^\x00]|heap profile: *\d|\S+ profile: total \d|--- (contention|mutex|threadz|heapz))`)
 
 // isPprof reports whether head is the start of a Profile message, which has no magic number.
 func isPprof(head []byte) bool {
@@ -128,7 +128,7 @@ func isCountOf(count, next *pprof.ValueType) bool {
 }
 
 // sampleCounts matches the types whose unit is "count", and that count samples and not objects or cycles.
-var sampleCounts = regexp.MustCompile(`(?i)samples?$|^(cpu|wall)$`)
+var sampleCounts = lazy.Regexp(`(?i)samples?$|^(cpu|wall)$`)
 
 func unitOf(t *pprof.ValueType) process.Unit {
 	switch unit := strings.ToLower(t.Unit); {
@@ -136,7 +136,7 @@ func unitOf(t *pprof.ValueType) process.Unit {
 		return process.Nanoseconds
 	case unit != "count" && unit != "":
 		return process.Unit(unit)
-	case sampleCounts.MatchString(t.Type):
+	case sampleCounts().MatchString(t.Type):
 		return process.Samples
 	}
 	return process.Events

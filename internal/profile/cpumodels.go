@@ -2,9 +2,10 @@ package profile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // An hwpmc log may give an event only as a number, which stands for another
@@ -91,7 +92,7 @@ func (p *Profile) ModelWarnings() []*ModelWarning {
 			warnings = append(warnings, apart[name])
 		case hwpmcLogs > 1 && withoutCPU > 0 && isNumbered(name):
 			warnings = append(warnings, &ModelWarning{Event: name})
-		case len(perfCPUs) > 1 && rawPerfEvent.MatchString(name):
+		case len(perfCPUs) > 1 && rawPerfEvent().MatchString(name):
 			warnings = append(warnings, &ModelWarning{Event: name, Raw: true})
 		}
 	}
@@ -99,7 +100,7 @@ func (p *Profile) ModelWarnings() []*ModelWarning {
 }
 
 // rawPerfEvent matches r1a8, cpu/r1a8/ and cpu/event=0xa8,umask=1/, with any modifiers.
-var rawPerfEvent = regexp.MustCompile(`(^|/)r(0x)?[0-9a-fA-F]+($|[:/,])|[/,](event|config)=`)
+var rawPerfEvent = lazy.Regexp(`(^|/)r(0x)?[0-9a-fA-F]+($|[:/,])|[/,](event|config)=`)
 
 // isNumbered recognises the names that the hwpmc reader makes from numbers.
 func isNumbered(name string) bool {

@@ -2,8 +2,9 @@ package profile
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // The Log.Kind of each profile that another tool wrote.
@@ -42,8 +43,8 @@ func (p *Profile) HasKind(kind string) bool {
 	return slices.ContainsFunc(p.Logs, func(l Log) bool { return l.Kind == kind })
 }
 
-var gauges = regexp.MustCompile(`(?i)inuse|in_use|(^|[-_])live([-_]|$)|^heap[-_]|^(goroutines?|goroutineleak|threadcreate|threads?)$`)
+var gauges = lazy.Regexp(`(?i)inuse|in_use|(^|[-_])live([-_]|$)|^heap[-_]|^(goroutines?|goroutineleak|threadcreate|threads?)$`)
 
 // IsGauge reports whether an event of that name is a level at one moment, such
 // as the heap in use. Its sum over several moments is no level.
-func IsGauge(event string) bool { return gauges.MatchString(event) }
+func IsGauge(event string) bool { return gauges().MatchString(event) }

@@ -3,10 +3,11 @@ package profile
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A TimeRange is a stretch of a recording. It has its start and lacks its end,
@@ -26,7 +27,7 @@ var (
 	errTimeOrder = errors.New("it must end after it starts")
 	errTimeShare = errors.New("a share of the recording is at most 100%")
 
-	decimal = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)$`)
+	decimal = lazy.Regexp(`^(\d+\.?\d*|\.\d+)$`)
 )
 
 // ParseTimeRange reads FROM..TO, or FROM-TO as perf writes it. A bound is a
@@ -61,14 +62,14 @@ func parseTimeBound(text, otherBound string) (timeBound, error) {
 	if text == "" {
 		return timeBound{}, nil
 	}
-	if number, ok := strings.CutSuffix(text, "%"); ok && decimal.MatchString(number) {
+	if number, ok := strings.CutSuffix(text, "%"); ok && decimal().MatchString(number) {
 		percent, err := strconv.ParseFloat(number, 64)
 		if err != nil || percent > 100 {
 			return timeBound{}, errTimeShare
 		}
 		return timeBound{text: text, percent: percent}, nil
 	}
-	if decimal.MatchString(text) {
+	if decimal().MatchString(text) {
 		// In "10..20ms", the first might be meant in the unit of the second.
 		otherUnit := strings.TrimLeft(otherBound, "0123456789.")
 		if otherUnit != "" && otherUnit != "s" && strings.Trim(text, "0.") != "" {

@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/stage"
 )
 
@@ -25,7 +25,7 @@ type folder struct {
 
 const stampFormat = "<!-- mkgmon archive publish: %s %s -->\n"
 
-var stampPattern = regexp.MustCompile(fmt.Sprintf(stampFormat, `(\S+)`, `(\w+)`) + "$")
+var stampPattern = lazy.Regexp(fmt.Sprintf(stampFormat, `(\S+)`, `(\w+)`) + "$")
 
 // digest is equal only for equal parts.
 func digest(parts ...string) string {
@@ -57,7 +57,7 @@ func (f *folder) digestOf(name string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if stamp := stampPattern.FindStringSubmatch(string(end)); stamp != nil && stamp[1] == name {
+		if stamp := stampPattern().FindStringSubmatch(string(end)); stamp != nil && stamp[1] == name {
 			return stamp[2], nil
 		}
 	}

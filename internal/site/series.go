@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/errlist"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/flamegraph"
@@ -38,14 +38,14 @@ type seriesPages struct {
 	unread   error // why there is no trend
 }
 
-var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInAName = lazy.Regexp(`[^a-z0-9]+`)
 
 func newSeriesPages(p *publisher, series archive.Series) *seriesPages {
 	s := &seriesPages{publisher: p, series: series, past: series, title: cmp.Or(series.Labels.String(), "without labels")}
 	if future := slices.IndexFunc(series.Entries, func(e archive.Entry) bool { return e.IsFuture(p.Now) }); future > 0 {
 		s.past.Entries = series.Entries[:future]
 	}
-	words := strings.Trim(notInAName.ReplaceAllString(strings.ToLower(series.Labels.String()), "-"), "-")
+	words := strings.Trim(notInAName().ReplaceAllString(strings.ToLower(series.Labels.String()), "-"), "-")
 	s.stem = fmt.Sprintf("%.40s-%.10s", cmp.Or(words, "series"), digest(fmt.Sprintf("%q", map[string]string(series.Labels))))
 	s.summary.Name = s.title
 	if last := s.past.Entries[len(s.past.Entries)-1]; !last.IsFuture(p.Now) {

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -231,9 +231,9 @@ func (k *keeper) source(img *profile.Image, wanted wantedLines) profile.Records 
 
 var (
 	// toolchainSource matches the system's headers, Rust's own sources, and code that a compiler makes up.
-	toolchainSource = regexp.MustCompile(`^/(usr|rustc|rust/deps)/|(^|/)(<.*>|_cgo_[^/]*)$`)
+	toolchainSource = lazy.Regexp(`^/(usr|rustc|rust/deps)/|(^|/)(<.*>|_cgo_[^/]*)$`)
 	// goLibrary matches Go's standard library, in its GOROOT or as -trimpath names it.
-	goLibrary = regexp.MustCompile(`^(/.*\bgo(lang|1)?\b.*/src/)?(archive|bufio|bytes|cmp|compress|container|context|crypto|` +
+	goLibrary = lazy.Regexp(`^(/.*\bgo(lang|1)?\b.*/src/)?(archive|bufio|bytes|cmp|compress|container|context|crypto|` +
 		`database|debug|embed|encoding|errors|expvar|flag|fmt|go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|` +
 		`plugin|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing|text|time|unicode|unique|vendor|weak)/`)
 )
@@ -241,7 +241,7 @@ var (
 // isOwnSource reports a file that the user can be expected to have.
 func isOwnSource(img *profile.Image, file string) bool {
 	isSystem := img.Kind != image.Binary || strings.HasPrefix(img.Path, "/usr/lib") || strings.HasPrefix(img.Path, "/lib")
-	return !isSystem && !toolchainSource.MatchString(file) && (!img.IsGo || !goLibrary.MatchString(file))
+	return !isSystem && !toolchainSource().MatchString(file) && (!img.IsGo || !goLibrary().MatchString(file))
 }
 
 // keptSource returns the text that a profile has of some builds, by file and line.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -75,7 +76,7 @@ func (s *sourceFiles) withText(p Position, hasCode bool) Position {
 		s.mismatch(p.File, "it has %d lines, and the profile has code on line %d", lines.count, p.Number)
 	default:
 		p.Source = lines.line(int(p.Number))
-		if hasCode && noCode.MatchString(p.Source) {
+		if hasCode && noCode().MatchString(p.Source) {
 			s.mismatch(p.File, "the profile has code on line %d, which has none", p.Number)
 		}
 	}
@@ -126,11 +127,11 @@ func (s *sourceFiles) warnings() []error {
 // These know just enough of C, C++, Go and Rust to notice an edited file.
 var (
 	// noCode is a line that is blank, or only a comment.
-	noCode = regexp.MustCompile(`^\s*(//.*|/\*([^*]|\*+[^*/])*(\*+/)?\s*)?$`)
+	noCode = lazy.Regexp(`^\s*(//.*|/\*([^*]|\*+[^*/])*(\*+/)?\s*)?$`)
 	// complete is a line that the next does not continue.
-	complete = regexp.MustCompile(`[;{}]\s*(//.*|/\*.*)?$`)
+	complete = lazy.Regexp(`[;{}]\s*(//.*|/\*.*)?$`)
 	// statement starts a line that may look like a definition, and is none.
-	statement = regexp.MustCompile(`^\s*(if|else|for|while|switch|match|case|return|go|defer)\b`)
+	statement = lazy.Regexp(`^\s*(if|else|for|while|switch|match|case|return|go|defer)\b`)
 )
 
 // movedTo returns the line on which a function is defined, if that is not start.
@@ -144,12 +145,12 @@ func movedTo(lines sourceText, start int, name string) (line int, ok bool) {
 	definition := regexp.MustCompile(`^(` + outermost + `|` + indented + `)`)
 	distance := func(line int) int { return max(line-start, start-line) }
 	for number, text := range lines.all() {
-		isDefinition := strings.Contains(text, name) && definition.MatchString(text) && !statement.MatchString(text)
+		isDefinition := strings.Contains(text, name) && definition.MatchString(text) && !statement().MatchString(text)
 		if isDefinition && (!ok || distance(number) < distance(line)) {
 			line, ok = number, true
 		}
 	}
 	// Some compilers give the line of the return type.
-	isContinued := line == start+1 && !noCode.MatchString(lines.line(start)) && !complete.MatchString(lines.line(start))
+	isContinued := line == start+1 && !noCode().MatchString(lines.line(start)) && !complete().MatchString(lines.line(start))
 	return line, ok && !isContinued
 }

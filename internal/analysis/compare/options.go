@@ -10,6 +10,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/match"
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -36,11 +37,11 @@ func (o Options) LeastSpread() float64 {
 }
 
 // countsWork matches the events that count instructions or allocations.
-var countsWork = regexp.MustCompile(`(?i)\binstructions\b|\binstr?_retired|\bex_ret_instr\b|^alloc[-_](objects|samples|space|size)`)
+var countsWork = lazy.Regexp(`(?i)\binstructions\b|\binstr?_retired|\bex_ret_instr\b|^alloc[-_](objects|samples|space|size)`)
 
 // HasMachineFactor reports whether an event's cost may depend on the machine's speed.
 func (o Options) HasMachineFactor(event string) bool {
-	return !o.QuietMachine && !countsWork.MatchString(event) && !profile.IsGauge(event)
+	return !o.QuietMachine && !countsWork().MatchString(event) && !profile.IsGauge(event)
 }
 
 // An UnmatchedPattern warns of a pattern to ignore that matches nothing.

@@ -6,11 +6,12 @@
 package funcname
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Compiler says what made a symbol, where its text cannot: main.cold is a part
@@ -28,8 +29,8 @@ const (
 const maxLengthBits = 14
 
 var (
-	ocamlSymbol = regexp.MustCompile(`^caml[A-Z]\w*(__|\.)`)
-	ocamlEscape = regexp.MustCompile(`__|\$[[:xdigit:]]{2}`)
+	ocamlSymbol = lazy.Regexp(`^caml[A-Z]\w*(__|\.)`)
+	ocamlEscape = lazy.Regexp(`__|\$[[:xdigit:]]{2}`)
 )
 
 // Demangle returns a symbol of C++, Rust or OCaml as perf shows it, and any other as it is.
@@ -38,8 +39,8 @@ func Demangle(symbol string) string {
 	case strings.HasPrefix(symbol, "_"):
 		mangled, _, _ := strings.Cut(symbol, "@") // a version or "@plt" follows
 		return demangle.Filter(mangled, demangle.MaxLength(maxLengthBits)) + symbol[len(mangled):]
-	case strings.HasPrefix(symbol, "caml") && ocamlSymbol.MatchString(symbol):
-		return ocamlEscape.ReplaceAllStringFunc(symbol[len("caml"):], func(escape string) string {
+	case strings.HasPrefix(symbol, "caml") && ocamlSymbol().MatchString(symbol):
+		return ocamlEscape().ReplaceAllStringFunc(symbol[len("caml"):], func(escape string) string {
 			if code, err := strconv.ParseUint(escape[1:], 16, 8); err == nil {
 				return string(rune(code))
 			}
@@ -51,26 +52,26 @@ func Demangle(symbol string) string {
 
 var (
 	// cloneSuffix marks a part or a copy that a compiler made, before or after demangling.
-	cloneSuffix = regexp.MustCompile(`(\.(cold|localalias|argprom|argelim|retelim|omp_outlined(?:_debug__)?)|` +
+	cloneSuffix = lazy.Regexp(`(\.(cold|localalias|argprom|argelim|retelim|omp_outlined(?:_debug__)?)|` +
 		`\.(part|isra|constprop|lto_priv|llvm|clone|specialized|__uniq|__part|_omp_fn)\.\d+|\.\d+| \[clone [^\]]*\])+$`)
 	// v8Tier and dotnetTier name the compiler that a runtime happened to have reached.
-	v8Tier     = regexp.MustCompile(`^(JS|LazyCompile|Function|InterpretedFunction|Script|Eval):(?:[*~^+]'?)?`)
-	dotnetTier = regexp.MustCompile(`\)\[(PreJIT|MinOptJitted|QuickJitted|Optimized|Instrumented|Tier)\w*\]$`)
+	v8Tier     = lazy.Regexp(`^(JS|LazyCompile|Function|InterpretedFunction|Script|Eval):(?:[*~^+]'?)?`)
+	dotnetTier = lazy.Regexp(`\)\[(PreJIT|MinOptJitted|QuickJitted|Optimized|Instrumented|Tier)\w*\]$`)
 )
 
 // Whole returns the function that a symbol, mangled or not, is a part or a
 // compilation of: f for f.cold and f.isra.0, and JS:f for JS:*f.
 func Whole(symbol string, c Compiler) string {
 	switch {
-	case strings.Contains(symbol, ":") && v8Tier.MatchString(symbol):
-		return v8Tier.ReplaceAllString(symbol, "$1:")
-	case strings.Contains(symbol, ")[") && dotnetTier.MatchString(symbol):
-		return dotnetTier.ReplaceAllString(symbol, ")")
+	case strings.Contains(symbol, ":") && v8Tier().MatchString(symbol):
+		return v8Tier().ReplaceAllString(symbol, "$1:")
+	case strings.Contains(symbol, ")[") && dotnetTier().MatchString(symbol):
+		return dotnetTier().ReplaceAllString(symbol, ")")
 	case c == Go:
 		return strings.TrimSuffix(symbol, ".abi0")
 	case c == Native && strings.Contains(symbol, "."):
 		name, _, _ := strings.Cut(symbol, "@")
-		return cloneSuffix.ReplaceAllString(name, "") + symbol[len(name):]
+		return cloneSuffix().ReplaceAllString(name, "") + symbol[len(name):]
 	}
 	return symbol
 }
@@ -84,12 +85,12 @@ func IsPartOf(part, symbol string, c Compiler) bool {
 }
 
 var (
-	goStatement = regexp.MustCompile(`\.(go|defer)wrap\d+$`)
-	goOwnWork   = regexp.MustCompile(`^type[:.]|\.init(\.\d+)?$`)
+	goStatement = lazy.Regexp(`\.(go|defer)wrap\d+$`)
+	goOwnWork   = lazy.Regexp(`^type[:.]|\.init(\.\d+)?$`)
 )
 
 // IsGoWrapper reports whether a Go function only passes a call on. isGenerated
 // says that it has no source, like the functions that compare and hash a type.
 func IsGoWrapper(symbol string, isGenerated bool) bool {
-	return isGenerated && !goOwnWork.MatchString(symbol) || strings.Contains(symbol, "wrap") && goStatement.MatchString(symbol)
+	return isGenerated && !goOwnWork().MatchString(symbol) || strings.Contains(symbol, "wrap") && goStatement().MatchString(symbol)
 }

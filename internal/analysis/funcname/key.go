@@ -1,8 +1,9 @@
 package funcname
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Key is a name with what belongs to one build set apart. Functions of one
@@ -21,7 +22,7 @@ type Key struct {
 // volatile returns a rule for what changes though the code does not. The pattern
 // has groups for what comes before that, for that, and perhaps for what follows.
 func volatile(hint, pattern, standIn string) rewrite {
-	return rewrite{hint, regexp.MustCompile(pattern), "${1}" + standIn + "${3}"}
+	return rewrite{hint, lazy.Regexp(pattern), "${1}" + standIn + "${3}"}
 }
 
 var variants = []rewrite{
@@ -78,12 +79,12 @@ func cut(name string, rules []rewrite) (rest string, found []string) {
 		if !strings.Contains(name, rule.hint) {
 			continue
 		}
-		matches := rule.pattern.FindAllStringSubmatch(name, -1)
+		matches := rule.pattern().FindAllStringSubmatch(name, -1)
 		for _, groups := range matches {
 			found = append(found, groups[2])
 		}
 		if matches != nil {
-			name = rule.pattern.ReplaceAllString(name, rule.to)
+			name = rule.pattern().ReplaceAllString(name, rule.to)
 		}
 	}
 	return name, found

@@ -2,9 +2,10 @@ package funcname
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Function is a demangled name, perhaps ending in a namesake's place such as " (a.c)", and its image.
@@ -67,14 +68,14 @@ func Labels(functions []Function) map[Function]Label {
 }
 
 var (
-	namesakePlace    = regexp.MustCompile(` \([^()]*\)$`)
-	lambdaParameters = regexp.MustCompile(`\(.*\)`)
+	namesakePlace    = lazy.Regexp(` \([^()]*\)$`)
+	lambdaParameters = lazy.Regexp(`\(.*\)`)
 )
 
 func newDraft(f Function) *draft {
 	place := ""
 	if strings.Contains(f.Name, " (") {
-		place = namesakePlace.FindString(f.Name)
+		place = namesakePlace().FindString(f.Name)
 	}
 	// The compiler decides only what is a suffix, and a label keeps that either way.
 	plain, compiler := strings.TrimSuffix(f.Name, place), Native
@@ -86,7 +87,7 @@ func newDraft(f Function) *draft {
 	brief := Name{path: slices.Clone(d.name.path)}
 	for i, e := range brief.path {
 		if strings.HasPrefix(e.word, "{lambda") {
-			brief.path[i].word = lambdaParameters.ReplaceAllString(e.word, "")
+			brief.path[i].word = lambdaParameters().ReplaceAllString(e.word, "")
 		}
 	}
 	d.pieces = brief.Pieces()
@@ -163,9 +164,9 @@ func addDetails(group []*draft, index int) {
 }
 
 var (
-	typeName  = regexp.MustCompile(`(?:[^<>()\[\]{}, ]|\{[^{}]*\})(?:[^<>()\[\]{},]|\{[^{}]*\})*`)
-	qualifier = regexp.MustCompile(`^.*(::|[./])`)
-	nameWord  = regexp.MustCompile(`[^<>(),/ ]+`)
+	typeName  = lazy.Regexp(`(?:[^<>()\[\]{}, ]|\{[^{}]*\})(?:[^<>()\[\]{},]|\{[^{}]*\})*`)
+	qualifier = lazy.Regexp(`^.*(::|[./])`)
+	nameWord  = lazy.Regexp(`[^<>(),/ ]+`)
 )
 
 // typeWords lists the types in a name, without their scopes. An empty word ends
@@ -173,8 +174,8 @@ var (
 func (d *draft) typeWords() (words []string) {
 	for _, e := range d.name.path {
 		for _, list := range []string{e.word + e.arguments, e.parameters} {
-			for _, name := range typeName.FindAllString(list, -1) {
-				words = append(words, strings.TrimSpace(qualifier.ReplaceAllString(lambdaParameters.ReplaceAllString(name, ""), "")))
+			for _, name := range typeName().FindAllString(list, -1) {
+				words = append(words, strings.TrimSpace(qualifier().ReplaceAllString(lambdaParameters().ReplaceAllString(name, ""), "")))
 			}
 			words = append(words, "")
 		}
@@ -182,7 +183,7 @@ func (d *draft) typeWords() (words []string) {
 	return words
 }
 
-func (d *draft) nameWords() []string { return nameWord.FindAllString(d.Name, -1) }
+func (d *draft) nameWords() []string { return nameWord().FindAllString(d.Name, -1) }
 
 func (d *draft) imageWords() []string {
 	words := strings.Split(d.Image, "/")

@@ -3,6 +3,8 @@ package funcname
 import (
 	"regexp"
 	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Name is a demangled name, taken apart.
@@ -22,14 +24,14 @@ type element struct {
 // A rewrite changes the names that have its hint and fit its pattern.
 type rewrite struct {
 	hint    string // spares most names the pattern
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	to      string
 }
 
 func rewritten(name string, rules []rewrite) string {
 	for _, r := range rules {
 		if strings.Contains(name, r.hint) {
-			name = r.pattern.ReplaceAllString(name, r.to)
+			name = r.pattern().ReplaceAllString(name, r.to)
 		}
 	}
 	return name
@@ -45,14 +47,14 @@ const (
 
 // signatures leave a function's scopes, name and types, without what its runtime adds.
 var signatures = []rewrite{
-	{":", regexp.MustCompile(`^(?:JS|LazyCompile|Function|InterpretedFunction):((?:[gs]et )?\S+) .*`), "JS:$1"},
-	{": ", regexp.MustCompile(`^(\w+:) (?:.*/)?(.+)`), "$1{$2}"}, // V8 knows an anonymous function by its place
-	{"py::", regexp.MustCompile(`^(py::[^:]+):.*`), "$1"},
-	{";", regexp.MustCompile(`^L([^;(]+);(?:::|\.)?([^(]+).*`), "$1.$2"}, // the JVM's descriptors
-	{">g__", regexp.MustCompile(`<([\w.]+)>g__(\w+)\|[\d_]+`), "$1::$2"}, // C#'s local functions
-	{".", regexp.MustCompile(`(` + ocamlFunction + `)(?:` + ocamlStamp + `)$`), "$1"},
-	{"@", regexp.MustCompile(`(?:` + symbolVersion + `)$`), ""},
-	{"::h", regexp.MustCompile(rustHash + `$`), ""}, // where another tool has demangled it
+	{":", lazy.Regexp(`^(?:JS|LazyCompile|Function|InterpretedFunction):((?:[gs]et )?\S+) .*`), "JS:$1"},
+	{": ", lazy.Regexp(`^(\w+:) (?:.*/)?(.+)`), "$1{$2}"}, // V8 knows an anonymous function by its place
+	{"py::", lazy.Regexp(`^(py::[^:]+):.*`), "$1"},
+	{";", lazy.Regexp(`^L([^;(]+);(?:::|\.)?([^(]+).*`), "$1.$2"}, // the JVM's descriptors
+	{">g__", lazy.Regexp(`<([\w.]+)>g__(\w+)\|[\d_]+`), "$1::$2"}, // C#'s local functions
+	{".", lazy.Regexp(`(` + ocamlFunction + `)(?:` + ocamlStamp + `)$`), "$1"},
+	{"@", lazy.Regexp(`(?:` + symbolVersion + `)$`), ""},
+	{"::h", lazy.Regexp(rustHash + `$`), ""}, // where another tool has demangled it
 }
 
 var plainSuffix = strings.NewReplacer(" [clone ", "", "]", "", "[", " ")
@@ -75,7 +77,7 @@ func (n Name) Bare() string { return strings.TrimSuffix(n.Short(), n.suffix) }
 func (n Name) Short() string { return strings.Join(n.Pieces(), "") }
 
 // unnamed starts a word that means nothing without the one before it.
-var unnamed = regexp.MustCompile(`^([\d{<]|\$_|operator\b|(func|gowrap|deferwrap)\d|init$)`)
+var unnamed = lazy.Regexp(`^([\d{<]|\$_|operator\b|(func|gowrap|deferwrap)\d|init$)`)
 
 // Pieces returns Short cut after each scope, as in "std::", "vector::", "size".
 // The last is the function's own name, which for a closure, an operator or a clone
@@ -93,7 +95,7 @@ func (n Name) Pieces() []string {
 		if receiver, _, isGeneric := strings.Cut(word, "["); isGeneric && strings.HasPrefix(word, "(*") {
 			word = receiver + ")"
 		}
-		if i == 0 || i > lastFolder && !unnamed.MatchString(word) && n.path[i-1].separator != " " {
+		if i == 0 || i > lastFolder && !unnamed().MatchString(word) && n.path[i-1].separator != " " {
 			pieces = append(pieces, "")
 		}
 		pieces[len(pieces)-1] += word + e.separator
@@ -102,21 +104,21 @@ func (n Name) Pieces() []string {
 	return pieces
 }
 
-var identifier = regexp.MustCompile(`\w*$`)
+var identifier = lazy.Regexp(`\w*$`)
 
 // Identifier returns the word with which the source defines the function, or "".
-func (n Name) Identifier() string { return identifier.FindString(n.path[len(n.path)-1].word) }
+func (n Name) Identifier() string { return identifier().FindString(n.path[len(n.path)-1].word) }
 
 var (
-	operator   = regexp.MustCompile(`^(operator(?:\(\)|\[\]|<=>|->\*?|&&|\|\||\+\+|--|(?:<<|>>|[-+*/%^&|~!=<>,])=?|[ "][^(]*))(?:[ (<\[@,>]|$)`)
-	described  = regexp.MustCompile(`^[\w -]+ (to|for) `) // as in "virtual thunk to f()"
-	qualifiers = regexp.MustCompile(`^(?: ?(?:const\b|volatile\b|&))*`)
+	operator   = lazy.Regexp(`^(operator(?:\(\)|\[\]|<=>|->\*?|&&|\|\||\+\+|--|(?:<<|>>|[-+*/%^&|~!=<>,])=?|[ "][^(]*))(?:[ (<\[@,>]|$)`)
+	described  = lazy.Regexp(`^[\w -]+ (to|for) `) // as in "virtual thunk to f()"
+	qualifiers = lazy.Regexp(`^(?: ?(?:const\b|volatile\b|&))*`)
 )
 
 // operatorAt returns the C++ operator that text starts with, whose signs are no brackets.
 func operatorAt(text string) string {
 	if strings.HasPrefix(text, "operator") {
-		if found := operator.FindStringSubmatch(text); found != nil {
+		if found := operator().FindStringSubmatch(text); found != nil {
 			return found[1]
 		}
 	}
@@ -129,7 +131,7 @@ func split(signature string) []element {
 		return []element{{word: signature}}
 	}
 	text, isStub := strings.CutSuffix(signature, stub)
-	path, isDescribed := make([]element, 1, 4), described.MatchString(text)
+	path, isDescribed := make([]element, 1, 4), described().MatchString(text)
 	for lastList := strings.LastIndexByte(text, '('); text != ""; {
 		e := &path[len(path)-1]
 		token := nextToken(text, e.word == "")
@@ -144,7 +146,7 @@ func split(signature string) []element {
 			e.separator = token
 			path = append(path, element{})
 		case token[0] == '(' && strings.HasSuffix(token, ")"):
-			token += qualifiers.FindString(rest)
+			token += qualifiers().FindString(rest)
 			e.parameters += token
 		case token[0] == '<' && strings.HasSuffix(token, ">"), token[0] == '[' && strings.HasSuffix(token, "]"):
 			e.arguments += token

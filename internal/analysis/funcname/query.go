@@ -1,10 +1,11 @@
 package funcname
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // Closeness says how much of a name a user left out. Less is closer.
@@ -57,7 +58,7 @@ func (q Query) Match(shown string, c Compiler) Closeness {
 	}
 	symbol := n.Bare()
 	procedure := rewritten(symbol, fortranNames)
-	isFortran := procedure != symbol || containedSuffix.MatchString(n.suffix)
+	isFortran := procedure != symbol || containedSuffix().MatchString(n.suffix)
 	if isFortran && endsIn(split(procedure), split(strings.ToLower(q.text))) || rewritten(symbol, cNames) == q.text {
 		return AsInSource
 	}
@@ -66,23 +67,23 @@ func (q Query) Match(shown string, c Compiler) Closeness {
 
 // fortranNames are those of gfortran, flang and Intel's compilers. The language ignores case.
 var fortranNames = []rewrite{
-	{"_MOD_", regexp.MustCompile(`^__(\w+)(?:\.\w+)?_MOD_(\w+)$`), "$1::$2"},
-	{"_Q", regexp.MustCompile(`^_Q(?:M([a-z0-9_]+))?\w*P([a-z0-9_]+)$`), "$1::$2"},
-	{"_mp_", regexp.MustCompile(`^(\w+)_mp_(\w+)_$`), "$1::$2"},
-	{"_", regexp.MustCompile(`^([a-z]\w*)_$`), "$1"},
-	{"::", regexp.MustCompile(`^::`), ""},
+	{"_MOD_", lazy.Regexp(`^__(\w+)(?:\.\w+)?_MOD_(\w+)$`), "$1::$2"},
+	{"_Q", lazy.Regexp(`^_Q(?:M([a-z0-9_]+))?\w*P([a-z0-9_]+)$`), "$1::$2"},
+	{"_mp_", lazy.Regexp(`^(\w+)_mp_(\w+)_$`), "$1::$2"},
+	{"_", lazy.Regexp(`^([a-z]\w*)_$`), "$1"},
+	{"::", lazy.Regexp(`^::`), ""},
 }
 
 // containedSuffix is what gfortran adds to a procedure that another contains.
-var containedSuffix = regexp.MustCompile(`^\.\d`)
+var containedSuffix = lazy.Regexp(`^\.\d`)
 
 // cNames undo the variants for one kind of processor, of glibc and of target_clones,
 // and the aliases under which a C library defines a function.
 var cNames = []rewrite{
-	{"__", regexp.MustCompile(`^__(\w+?)_(?:s?sse\d|avx|evex|erms|fma|a?simd|sve|neon|generic|power\d|z\d\d)\w*$`), "$1"},
-	{".", regexp.MustCompile(`\.(?:default|s?sse\w+|avx\w*|fma|arch_\w+)$`), ""},
-	{"_", regexp.MustCompile(`^(?:__GI_)?(?:_IO_|__+(?:libc_)?)?`), ""},
-	{"cfree", regexp.MustCompile(`^cfree$`), "free"},
+	{"__", lazy.Regexp(`^__(\w+?)_(?:s?sse\d|avx|evex|erms|fma|a?simd|sve|neon|generic|power\d|z\d\d)\w*$`), "$1"},
+	{".", lazy.Regexp(`\.(?:default|s?sse\w+|avx\w*|fma|arch_\w+)$`), ""},
+	{"_", lazy.Regexp(`^(?:__GI_)?(?:_IO_|__+(?:libc_)?)?`), ""},
+	{"cfree", lazy.Regexp(`^cfree$`), "free"},
 }
 
 // endsIn reports whether typed is path, less any outer scopes and any types.
@@ -97,19 +98,19 @@ func endsIn(path, typed []element) bool {
 }
 
 // decoratedType is a method's type in Go, Rust or .NET: (*T), <T as Trait>, <impl Trait for T> or T`2.
-var decoratedType = regexp.MustCompile("^(?:\\(\\*(.+)\\)|<impl (?:.+ for )?(.+)>|<&?(?:mut )?(.+?)(?: as .+)?>|(.+)`\\d+)$")
+var decoratedType = lazy.Regexp("^(?:\\(\\*(.+)\\)|<impl (?:.+ for )?(.+)>|<&?(?:mut )?(.+?)(?: as .+)?>|(.+)`\\d+)$")
 
 // unwrittenScope is one that source code does not name, as in libc++'s std::__1::vector.
-var unwrittenScope = regexp.MustCompile(`^(?:__(?:cxx|ndk)?\d+|_V\d|\(anonymous namespace\)|<locals>)$`)
+var unwrittenScope = lazy.Regexp(`^(?:__(?:cxx|ndk)?\d+|_V\d|\(anonymous namespace\)|<locals>)$`)
 
 // withPlainScopes returns a path with T for each decoratedType, and without any unwrittenScope.
 func withPlainScopes(path []element) []element {
 	var plain []element
 	for _, e := range path[:len(path)-1] {
 		switch {
-		case unwrittenScope.MatchString(e.word):
-		case decoratedType.MatchString(e.word):
-			plain = append(plain, split(decoratedType.ReplaceAllString(e.word, "$1$2$3$4"))...)
+		case unwrittenScope().MatchString(e.word):
+		case decoratedType().MatchString(e.word):
+			plain = append(plain, split(decoratedType().ReplaceAllString(e.word, "$1$2$3$4"))...)
 		default:
 			plain = append(plain, e)
 		}

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Definition is a metric of the user's own.
@@ -100,9 +101,9 @@ type operand struct {
 }
 
 var (
-	number      = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
-	unknownName = regexp.MustCompile(`^[\pL\w][\pL\w.:@-]*(/[^\s/()]+/\w*)?`)
-	restOfName  = regexp.MustCompile(`^[\w.:@]`)
+	number      = lazy.Regexp(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
+	unknownName = lazy.Regexp(`^[\pL\w][\pL\w.:@-]*(/[^\s/()]+/\w*)?`)
+	restOfName  = lazy.Regexp(`^[\w.:@]`)
 )
 
 // scan makes Go of an expression, by putting identifiers in place of its operands.
@@ -114,12 +115,12 @@ func (s *Set) scan(text string) (source string, operands map[string]operand, err
 		var length int
 		o.events, length = eventsAt(s.Events, text)
 		_, ofUnsampled := eventsAt(s.unsampled, text)
-		switch digits := number.FindString(text); {
+		switch digits := number().FindString(text); {
 		case ofUnsampled > length:
 			o, length = operand{}, ofUnsampled
 			s.warnf("%s has no samples, so it counts as 0", text[:length])
 		case length > 0:
-		case digits != "" && !restOfName.MatchString(text[len(digits):]):
+		case digits != "" && !restOfName().MatchString(text[len(digits):]):
 			length = len(digits)
 			if o.number, err = strconv.ParseFloat(digits, 64); err != nil {
 				return "", nil, fmt.Errorf("%s is too large", digits)
@@ -130,8 +131,8 @@ func (s *Set) scan(text string) (source string, operands map[string]operand, err
 		case strings.ContainsAny(text[:1], " \"'`"): // a name needs no quotes, but may have them
 			text = text[1:]
 			continue
-		case unknownName.MatchString(text):
-			return "", nil, fmt.Errorf("there is no event %q; choose from: %s", unknownName.FindString(text), s.names())
+		case unknownName().MatchString(text):
+			return "", nil, fmt.Errorf("there is no event %q; choose from: %s", unknownName().FindString(text), s.names())
 		default:
 			return "", nil, errSyntax
 		}
@@ -155,7 +156,7 @@ func longestAt(events []Event, text string, namesOf func(Event) []string) (found
 	for i, e := range events {
 		for _, name := range namesOf(e) {
 			switch n := len(name); {
-			case n < max(length, 1) || n > len(text) || !strings.EqualFold(text[:n], name) || restOfName.MatchString(text[n:]):
+			case n < max(length, 1) || n > len(text) || !strings.EqualFold(text[:n], name) || restOfName().MatchString(text[n:]):
 			case n > length:
 				found, length = []int{i}, n
 			default:

@@ -2,9 +2,10 @@ package metric
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A spelling is an event's name, taken apart.
@@ -20,8 +21,8 @@ type domain struct {
 }
 
 var (
-	corePMU   = regexp.MustCompile(`^(cpu_\w+|armv\d_\w+|apple_\w+|pmu\d+)$`)
-	modifiers = regexp.MustCompile(`:[ukhIGHpPSDWebR]+$`)
+	corePMU   = lazy.Regexp(`^(cpu_\w+|armv\d_\w+|apple_\w+|pmu\d+)$`)
+	modifiers = lazy.Regexp(`:[ukhIGHpPSDWebR]+$`)
 )
 
 // parseName takes perf's cycles:u, cycles/period=9/u, cpu_core/cycles/u and
@@ -33,7 +34,7 @@ func parseName(name string) (s spelling) {
 	if parts := strings.Split(name, "/"); len(parts) == 3 {
 		name, flags = parts[1], parts[2]
 		switch first, _, _ := strings.Cut(name, ","); {
-		case corePMU.MatchString(parts[0]):
+		case corePMU().MatchString(parts[0]):
 			s.core = parts[0]
 		case parts[0] != "cpu" && (first == "" || strings.Contains(first, "=")):
 			name = parts[0]
@@ -43,7 +44,7 @@ func parseName(name string) (s spelling) {
 	if !strings.Contains(terms[0], "=") { // else the terms are the event
 		name = terms[0]
 	}
-	suffix := modifiers.FindString(name)
+	suffix := modifiers().FindString(name)
 	s.base, flags = strings.ToLower(strings.TrimSuffix(name, suffix)), flags+suffix
 	switch user, kernel := strings.Contains(flags, "u") || slices.Contains(terms, "usr"), strings.Contains(flags, "k") || slices.Contains(terms, "os"); {
 	case user && !kernel:

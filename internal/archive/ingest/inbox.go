@@ -11,11 +11,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/mkgmon/mkgmon/internal/archive"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A Shard is one of Count parts of an inbox. The zero value is the whole.
@@ -44,7 +44,7 @@ func (l Log) host() string {
 
 var (
 	// passingName matches hidden files, and the names under which tools copy.
-	passingName = regexp.MustCompile(`(?i)^\.|^lost\+found$|\.(tmp|part|partial|filepart|crdownload)$`)
+	passingName = lazy.Regexp(`(?i)^\.|^lost\+found$|\.(tmp|part|partial|filepart|crdownload)$`)
 
 	errNoHost   = errors.New("it is in no host's folder; move it into one")
 	errHostName = errors.New("its host's folder has a name that is not UTF-8, and so can be no label; rename the folder")
@@ -82,7 +82,7 @@ func (s *scan) folder(dir string) error {
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		isOtherShards := entry.Type().IsRegular() && !s.Shard.has(name)
-		if !isOtherShards && !passingName.MatchString(entry.Name()) {
+		if !isOtherShards && !passingName().MatchString(entry.Name()) {
 			s.visit(name, entry)
 		}
 	}
@@ -133,7 +133,7 @@ func (s *scan) file(name string, info fs.FileInfo) {
 
 // isInLogsPlace leaves out a host's subfolders, which may hold a copy of its whole tree.
 func isInLogsPlace(name string) bool {
-	return strings.Count(name, "/") == 1 && !companionName.MatchString(path.Base(name)) && !labelFileName.MatchString(path.Base(name))
+	return strings.Count(name, "/") == 1 && !companionName().MatchString(path.Base(name)) && !labelFileName().MatchString(path.Base(name))
 }
 
 // other takes a file that is no log, by its name or its start.
@@ -163,7 +163,7 @@ func (s *scan) found(name string, err error) {
 var ErrJunk = errors.New("it is neither a log nor a binary")
 
 // companionName matches what hosts send with their logs, in either form: plain or compressed.
-var companionName = regexp.MustCompile(`(?i)(` +
+var companionName = lazy.Regexp(`(?i)(` +
 	`^(kallsyms|system\.map|vmlinu[xz]|readme|license|makefile|(md5|sha\d*)sums).*|^(modules|lock)|^jit-\d+\.dump|` +
 	`\.(so(\.\d+)*|ko|debug|dwp|dwo|map|sym|a|jar|class|wasm|tar|tgz|tbz2?|txz|tzst|` + // code and symbols
 	`c|cc|cpp|cxx|h|hh|hpp|s|go|mod|rs|java|js|py|sh|md|` + // sources

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive"
 	"github.com/mkgmon/mkgmon/internal/base/dates"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 const (
@@ -32,19 +32,19 @@ const (
 
 var (
 	// labelFileName matches a folder's label file, and a log's, whose name it captures.
-	labelFileName = regexp.MustCompile(`(?i)^(?:(.+)\.)?labels(?:\.txt)?$`)
-	compression   = regexp.MustCompile(`\.(gz|zst|xz|bz2)$`)
+	labelFileName = lazy.Regexp(`(?i)^(?:(.+)\.)?labels(?:\.txt)?$`)
+	compression   = lazy.Regexp(`\.(gz|zst|xz|bz2)$`)
 
-	lineBreak = regexp.MustCompile(`\r\n?|\n`)
+	lineBreak = lazy.Regexp(`\r\n?|\n`)
 	// labelLine captures a key, and a value in double quotes, in single ones or in none.
-	labelLine = regexp.MustCompile(`^(?:export\s+)?([\pL\pN_./-]+)\s*[=:\t]\s*(?:"([^"]*)"|'([^']*)'|([^"'].*?))\s*(?:\s#.*)?$`)
-	secondKey = regexp.MustCompile(`[,;\s][\pL\pN_./-]+\s*=|^#`)
+	labelLine = lazy.Regexp(`^(?:export\s+)?([\pL\pN_./-]+)\s*[=:\t]\s*(?:"([^"]*)"|'([^']*)'|([^"'].*?))\s*(?:\s#.*)?$`)
+	secondKey = lazy.Regexp(`[,;\s][\pL\pN_./-]+\s*=|^#`)
 )
 
 // parseLabels reads KEY=VALUE lines. Keys come out in lower case, and the date in one spelling.
 func parseLabels(text string) (archive.Labels, error) {
 	labels := archive.Labels{}
-	for i, line := range lineBreak.Split(text, -1) {
+	for i, line := range lineBreak().Split(text, -1) {
 		line = strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " "))
 		if line == "" || line[0] == '#' {
 			continue
@@ -65,7 +65,7 @@ func parseLabel(line string) (key, value string, err error) {
 	if strings.ContainsFunc(line, func(c rune) bool { return c == utf8.RuneError || unicode.IsControl(c) && c != '\t' }) {
 		return "", "", errors.New("it is not UTF-8 text; save the file as that")
 	}
-	if match := labelLine.FindStringSubmatch(line); match != nil && !secondKey.MatchString(match[4]) {
+	if match := labelLine().FindStringSubmatch(line); match != nil && !secondKey().MatchString(match[4]) {
 		key, value = strings.ToLower(match[1]), strings.TrimSpace(match[2]+match[3]+match[4])
 	}
 	if value == "" {
@@ -157,7 +157,7 @@ func (x labelFiles) label(l *Log) error {
 
 // namesFor returns what a label file may call a log, the closest name first.
 func namesFor(log string) []string {
-	plain := compression.ReplaceAllString(log, "") // it may have been compressed since
+	plain := compression().ReplaceAllString(log, "") // it may have been compressed since
 	names := []string{log, plain}
 	if IsLogName(plain) { // people write perf.labels for perf.data
 		names = append(names, strings.TrimSuffix(plain, path.Ext(plain)))
@@ -172,7 +172,7 @@ func (s *scan) findLabels(dir string, entries []fs.DirEntry, err error) {
 		if !strings.Contains(strings.ToLower(entry.Name()), "labels") { // far quicker than the expression, for thousands of logs
 			continue
 		}
-		if match := labelFileName.FindStringSubmatch(entry.Name()); match != nil {
+		if match := labelFileName().FindStringSubmatch(entry.Name()); match != nil {
 			byLog[match[1]] = append(byLog[match[1]], s.path(path.Join(dir, entry.Name())))
 		}
 	}
@@ -192,8 +192,8 @@ func (s *scan) findStrayLabels(dir string, entries []fs.DirEntry) {
 	}
 	isLog := func(name string) bool { return IsLogName(name) || s.isThreadsLog(name) || s.IsLog(s.path(name)) }
 	for _, entry := range entries {
-		name, match := path.Join(dir, entry.Name()), labelFileName.FindStringSubmatch(entry.Name())
-		isForOneLog := match != nil && match[1] != "" && !entry.IsDir() && !passingName.MatchString(entry.Name())
+		name, match := path.Join(dir, entry.Name()), labelFileName().FindStringSubmatch(entry.Name())
+		isForOneLog := match != nil && match[1] != "" && !entry.IsDir() && !passingName().MatchString(entry.Name())
 		if isForOneLog && s.Shard.has(name) && !slices.ContainsFunc(named[match[1]], isLog) {
 			s.strayLabels = append(s.strayLabels, s.path(name))
 		}

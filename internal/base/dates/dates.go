@@ -3,10 +3,11 @@ package dates
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 const day = 24 * time.Hour
@@ -15,11 +16,11 @@ const day = 24 * time.Hour
 type Span struct{ Start, End time.Time } // End is exclusive
 
 var (
-	ago          = regexp.MustCompile(`^(\d{1,5}) ?(H|HOURS?|D|DAYS?|W|WEEKS?)( AGO)?$`)
-	yearFirst    = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)`)
-	yearLast     = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b`)
-	decimalComma = regexp.MustCompile(`(:\d\d:\d\d),(\d)`)
-	utcName      = regexp.MustCompile(` ?\b(UTC|GMT)\b`)
+	ago          = lazy.Regexp(`^(\d{1,5}) ?(H|HOURS?|D|DAYS?|W|WEEKS?)( AGO)?$`)
+	yearFirst    = lazy.Regexp(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)`)
+	yearLast     = lazy.Regexp(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b`)
+	decimalComma = lazy.Regexp(`(:\d\d:\d\d),(\d)`)
+	utcName      = lazy.Regexp(` ?\b(UTC|GMT)\b`)
 
 	dayLayouts   = []string{"2006-1-2", "20060102", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "Mon 2 Jan 2006"}
 	clockLayouts = map[string]time.Duration{"15:04:05": time.Second, "15:04": time.Minute, "150405": time.Second, "15": time.Hour}
@@ -29,11 +30,11 @@ var (
 // Parse reads an ISO date or time, another spelling that can mean only one,
 // "today", "yesterday", or an age such as "7d", "2w" or "12h".
 func Parse(text string, now time.Time) (Span, error) {
-	s := strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(decimalComma.ReplaceAllString(text, "$1.$2"), ",", " "))), " ")
+	s := strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(decimalComma().ReplaceAllString(text, "$1.$2"), ",", " "))), " ")
 	if span, ok := parseRelative(s, now.UTC()); ok {
 		return span, nil
 	}
-	if m := yearLast.FindStringSubmatch(s); m != nil {
+	if m := yearLast().FindStringSubmatch(s); m != nil {
 		first, _ := strconv.Atoi(m[1]) // the pattern has only digits
 		second, _ := strconv.Atoi(m[2])
 		if len(m[3]) == 2 || first <= 12 && second <= 12 && first != second {
@@ -41,7 +42,7 @@ func Parse(text string, now time.Time) (Span, error) {
 		}
 		s = fmt.Sprintf("%s-%d-%d%s", m[3], min(first, second), max(first, second), s[len(m[0]):])
 	}
-	if span, ok := parseAbsolute(utcName.ReplaceAllString(yearFirst.ReplaceAllString(s, "$1-$2-$3"), "")); ok {
+	if span, ok := parseAbsolute(utcName().ReplaceAllString(yearFirst().ReplaceAllString(s, "$1-$2-$3"), "")); ok {
 		return span, nil
 	}
 	return Span{}, fmt.Errorf("%q is not a date; write 2026-03-04, 2026-03-04T02:30:00Z, yesterday or 7d", text)
@@ -61,7 +62,7 @@ func parseRelative(s string, now time.Time) (Span, bool) {
 	case "YESTERDAY":
 		return spanOf(now.Add(-day), day), true
 	}
-	m := ago.FindStringSubmatch(s)
+	m := ago().FindStringSubmatch(s)
 	if m == nil {
 		return Span{}, false
 	}

@@ -7,17 +7,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 const workspacePrefix = ".mkgmon-tmp-"
 
-var workspaceName = regexp.MustCompile(`^\.mkgmon-tmp-[A-Z2-7]{26}$`)
+var workspaceName = lazy.Regexp(`^\.mkgmon-tmp-[A-Z2-7]{26}$`)
 
 // abandonedAfter is the age at which a workspace is cleared even though no lock
 // proves its writer dead.
@@ -39,7 +40,7 @@ func (w *workspace) aside() string  { return filepath.Join(w.dir, "old") }
 func (w *workspace) plan() string   { return filepath.Join(w.dir, "swap.json") }
 
 // IsTemporary reports whether a file name is that of a workspace.
-func IsTemporary(name string) bool { return workspaceName.MatchString(name) }
+func IsTemporary(name string) bool { return workspaceName().MatchString(name) }
 
 // newWorkspace first clears what killed runs left in parent.
 func newWorkspace(parent string) (*workspace, error) {

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/gprof"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/codec"
@@ -118,10 +118,10 @@ func (m Manifest) keptFiles() []string {
 // ExcerptIn returns the excerpt that a file of a profile holds, if it holds one.
 func ExcerptIn(f File) (profile.Excerpt, bool) {
 	name, ok := strings.CutPrefix(f.Name, keptPrefix)
-	return profile.Excerpt{Name: name, Data: f.Data}, ok && excerptName.MatchString(name)
+	return profile.Excerpt{Name: name, Data: f.Data}, ok && excerptName().MatchString(name)
 }
 
-var excerptName = regexp.MustCompile(`^[0-9a-f]+-[0-9a-f]+\.(code|source)$`)
+var excerptName = lazy.Regexp(`^[0-9a-f]+-[0-9a-f]+\.(code|source)$`)
 
 func describeImage(img *profile.Image, names names) ManifestImage {
 	return ManifestImage{img.Path, img.BuildID, img.Status.String(), img.Inferred, names.symbols(img)}
@@ -264,7 +264,7 @@ func distinctNames[T comparable](items []T, reserved []string, describe func(T) 
 	return result
 }
 
-var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+var windowsDevice = lazy.Regexp(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
 
 // safeName returns a file name that needs no quoting, is not hidden, is no
 // flag, and is valid on Linux, macOS and Windows.
@@ -276,7 +276,7 @@ func safeName(name string) string {
 		return '_'
 	}, strings.Trim(name, "[]/"))
 	name = strings.TrimRight(name[:min(len(name), maxNameBytes)], ".")
-	if name == "" || name[0] == '.' || name[0] == '-' || windowsDevice.MatchString(name) {
+	if name == "" || name[0] == '.' || name[0] == '-' || windowsDevice().MatchString(name) {
 		return "_" + name
 	}
 	return name

@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
@@ -164,12 +164,12 @@ func (w *foldedWords) appendPath(path []wordID, comm uint32, frames []view.Frame
 }
 
 // lastNumber is what flamegraph.pl would read as a second value.
-var lastNumber = regexp.MustCompile(` ([\d.]*)$`)
+var lastNumber = lazy.Regexp(` ([\d.]*)$`)
 
 func foldedName(name string) string {
 	name = strings.ReplaceAll(safetext.Line(name), ";", ":")
 	if strings.Contains(name, " ") {
-		name = lastNumber.ReplaceAllString(name, "_$1")
+		name = lastNumber().ReplaceAllString(name, "_$1")
 	}
 	if name == "" || name[0] == '#' { // some readers would take the line for a comment
 		return "_" + name

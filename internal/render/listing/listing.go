@@ -6,13 +6,13 @@ import (
 	"embed"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/internal/analysis/annotate"
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/metric"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/render/page"
@@ -118,7 +118,7 @@ type builder struct {
 }
 
 // branch is an instruction that ends in the name of its target.
-var branch = regexp.MustCompile(`^(.*?) <(.+?)(\+0x[0-9a-f]+)?>$`)
+var branch = lazy.Regexp(`^(.*?) <(.+?)(\+0x[0-9a-f]+)?>$`)
 
 func (b *builder) add(l annotate.Listing) {
 	e := eventData{Name: safetext.Line(l.Event.Name), Unit: l.Event.Unit, All: l.Event.Kept().Weight, Samples: l.Total.Samples, Weight: l.Total.Weight}
@@ -130,7 +130,7 @@ func (b *builder) add(l annotate.Listing) {
 	for i, instruction := range l.Instructions {
 		r := b.row(instruction.Position, instruction.Text, instruction.Costs)
 		r.Address, r.Hot = fmt.Sprintf("%#x", instruction.Address), instruction.Hot
-		if parts := branch.FindStringSubmatch(r.Text); parts != nil {
+		if parts := branch().FindStringSubmatch(r.Text); parts != nil {
 			r.Text, r.Target, r.Offset = parts[1], new(b.functions.of(parts[2])), parts[3]
 		}
 		for _, call := range instruction.InlinedAt {

@@ -3,7 +3,6 @@ package verdict
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/safetext"
 	"github.com/mkgmon/mkgmon/internal/render/table"
 )
@@ -140,13 +140,13 @@ func code(text string) string {
 }
 
 // plainWord matches a word, a number, a date or a sparkline, with its punctuation.
-var plainWord = regexp.MustCompile(`^\(?([\pL\d]+(['-][\pL\d]+)*|[+-]?\d[\d,.]*%?|[▁-█]+)\)?[,.;:]?$`)
+var plainWord = lazy.Regexp(`^\(?([\pL\d]+(['-][\pL\d]+)*|[+-]?\d[\d,.]*%?|[▁-█]+)\)?[,.;:]?$`)
 
 // prose returns a sentence that may hold names, with each word that is not plain as code.
 func prose(text string) string {
 	words := strings.Fields(safetext.Line(text))
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
+		if !plainWord().MatchString(word) {
 			name := strings.TrimRight(word, ",;:")
 			words[i] = code(name) + word[len(name):]
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/analysis/compare/noise"
 	"github.com/mkgmon/mkgmon/internal/analysis/funcname"
 	"github.com/mkgmon/mkgmon/internal/analysis/view"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // Of the rises that do not count, a few with some percent of the total are explained one by one.
@@ -242,12 +242,12 @@ func Excuse(r *compare.Rise, gate compare.Gate) string {
 	}
 }
 
-var longHash = regexp.MustCompile(`^[[:xdigit:]]{13,}$`)
+var longHash = lazy.Regexp(`^[[:xdigit:]]{13,}$`)
 
 // ShortCommit abbreviates a hash as git does, and leaves another name whole.
 func ShortCommit(commit string) string {
 	const digits = 10
-	if longHash.MatchString(commit) {
+	if longHash().MatchString(commit) {
 		return commit[:digits]
 	}
 	return commit

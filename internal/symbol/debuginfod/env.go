@@ -10,12 +10,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/symbol/hextext"
 )
 
@@ -116,7 +116,7 @@ func readHeaders(file string) (http.Header, error) {
 	return parseHeaders(text)
 }
 
-var headerLine = regexp.MustCompile("^([\\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([^\x00-\x08\x0a-\x1f\x7f]*)$")
+var headerLine = lazy.Regexp("^([\\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([^\x00-\x08\x0a-\x1f\x7f]*)$")
 
 // parseHeaders never quotes a line, since it may hold a secret.
 func parseHeaders(text string) (http.Header, error) {
@@ -126,7 +126,7 @@ func parseHeaders(text string) (http.Header, error) {
 		if line == "" || line[0] == '#' {
 			continue
 		}
-		parts := headerLine.FindStringSubmatch(line)
+		parts := headerLine().FindStringSubmatch(line)
 		if parts == nil {
 			return nil, fmt.Errorf("line %d is not \"Name: value\"", i+1)
 		}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol/debuginfo"
@@ -220,7 +220,7 @@ func (f *finder) numberOf(class debuginfo.ID) int {
 	return 1 + slices.IndexFunc(o.unnamed[o.parents[class.Offset]], func(c unnamedClass) bool { return c.offset == class.Offset })
 }
 
-var leadingIdentifier = regexp.MustCompile(`^\w*`)
+var leadingIdentifier = lazy.Regexp(`^\w*`)
 
 // symbolOfCopy returns the mangled name of a function that the unit also has out
 // of line, so that both are one row, or "".
@@ -236,7 +236,7 @@ func (u *unit) symbolOfCopy(d *declaration, name scopedName) string {
 	}
 	// A linker that folds equal functions leaves the name of any one of them.
 	for _, part := range name {
-		identifier := leadingIdentifier.FindString(part)
+		identifier := leadingIdentifier().FindString(part)
 		if identifier != "operator" && identifier != "std" && !strings.Contains(symbol, identifier) {
 			return ""
 		}

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
 )
 
@@ -39,8 +39,8 @@ type index struct {
 }
 
 var (
-	moduleFile = regexp.MustCompile(`\.ko(\.(gz|xz|zst))?$`)
-	jitFile    = regexp.MustCompile(`^(perf-\d+\.map|jit-\d+\.dump)$`)
+	moduleFile = lazy.Regexp(`\.ko(\.(gz|xz|zst))?$`)
+	jitFile    = lazy.Regexp(`^(perf-\d+\.map|jit-\d+\.dump)$`)
 )
 
 func (l *Locator) newIndex(ctx context.Context, places []string) *index {
@@ -105,7 +105,7 @@ func (x *index) addPlace(ctx context.Context, place string) error {
 }
 
 func (x *index) addLoneFile(ctx context.Context, file string) error {
-	if x.add(file, filepath.ToSlash(file)) || jitFile.MatchString(filepath.Base(file)) || moduleFile.MatchString(file) || isSystemMap(file) {
+	if x.add(file, filepath.ToSlash(file)) || jitFile().MatchString(filepath.Base(file)) || moduleFile().MatchString(file) || isSystemMap(file) {
 		return nil
 	}
 	if isBootImage(file) {
@@ -126,7 +126,7 @@ func (x *index) addLoneFile(ctx context.Context, file string) error {
 func (x *index) add(file, name string) bool {
 	base := path.Base(name)
 	x.byName[base] = append(x.byName[base], file)
-	if moduleFile.MatchString(base) {
+	if moduleFile().MatchString(base) {
 		module := image.ModuleIdentity(base).Path
 		x.byName[module] = append(x.byName[module], file)
 	}

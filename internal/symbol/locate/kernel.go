@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
@@ -50,12 +50,12 @@ func (s *search) takeSymbolList(file string) {
 }
 
 var (
-	symbolLine = regexp.MustCompile(`^\W*(0x)?[[:xdigit:]]{8,16}\s+\w\s`)
+	symbolLine = lazy.Regexp(`^\W*(0x)?[[:xdigit:]]{8,16}\s+\w\s`)
 	// bootImageMagics has, by offset, those of x86's bzImage, ARM's zImage, the Images of arm64 and RISC-V, EFI's zboot and U-Boot's uImage.
 	bootImageMagics = map[string]int{"HdrS": 0x202, "\x18\x28\x6f\x01": 0x24, "ARM\x64": 0x38, "RSC\x05": 0x38, "zimg": 4, "\x27\x05\x19\x56": 0}
 )
 
-func isSystemMap(file string) bool { return symbolLine.Match(headOf(file)) }
+func isSystemMap(file string) bool { return symbolLine().Match(headOf(file)) }
 
 // isBootImage takes a file that is not ELF.
 func isBootImage(file string) bool {

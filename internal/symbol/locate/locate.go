@@ -304,5 +304,5 @@ func (s *search) findJIT() {
 // IsJITDump reports whether a mapped file is a runtime's jitdump file. It maps
 // that only so that the log has the path.
 func IsJITDump(recorded string) bool {
-	return path.Ext(recorded) == ".dump" && jitFile.MatchString(path.Base(recorded))
+	return path.Ext(recorded) == ".dump" && jitFile().MatchString(path.Base(recorded))
 }

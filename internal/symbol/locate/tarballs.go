@@ -11,18 +11,18 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/base/tarball"
 )
 
-var tarballSuffix = regexp.MustCompile(`(?i)\.(tar(\.(gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)$`)
+var tarballSuffix = lazy.Regexp(`(?i)\.(tar(\.(gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)$`)
 
 // noteTarball takes any file of a folder. It passes over a pack, whose files are those of its own log.
 func (x *index) noteTarball(file string) {
-	suffix := tarballSuffix.FindString(file)
+	suffix := tarballSuffix().FindString(file)
 	if suffix == "" || IsPack(file) {
 		return
 	}
@@ -67,7 +67,7 @@ func (x *index) addTarball(ctx context.Context, source io.Reader, name string, o
 		case header.Typeflag != tar.TypeReg:
 		case outermost && strings.HasPrefix(base, "perf.symbols.tar"): // from perf archive --all
 			return x.addTarball(ctx, content, name, false)
-		case bytes.Equal(head, []byte(elf.ELFMAG)) || base == "kallsyms" || jitFile.MatchString(base) || moduleFile.MatchString(base):
+		case bytes.Equal(head, []byte(elf.ELFMAG)) || base == "kallsyms" || jitFile().MatchString(base) || moduleFile().MatchString(base):
 			file, err := x.scratch.put(name+":"+header.Name, content)
 			if err != nil {
 				return err

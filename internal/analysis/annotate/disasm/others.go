@@ -2,7 +2,6 @@ package disasm
 
 import (
 	"encoding/binary"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"golang.org/x/arch/ppc64/ppc64asm"
 	"golang.org/x/arch/riscv64/riscv64asm"
 	"golang.org/x/arch/s390x/s390xasm"
+
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 func ppc64Decoder(order binary.ByteOrder) decoder {
@@ -57,7 +58,7 @@ func nextS390x(code []byte, address uint64) Instruction {
 var (
 	riscvBranches = []riscv64asm.Op{riscv64asm.JAL, riscv64asm.BEQ, riscv64asm.BNE, riscv64asm.BLT, riscv64asm.BGE, riscv64asm.BLTU, riscv64asm.BGEU}
 	// riscv64asm numbers the integer registers, where compilers and objdump use the ABI's names.
-	riscvRegister = regexp.MustCompile(`\bx\d+\b`)
+	riscvRegister = lazy.Regexp(`\bx\d+\b`)
 	riscvNames    = strings.Fields("zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6")
 )
 
@@ -67,7 +68,7 @@ func nextRISCV(code []byte, address uint64) Instruction {
 	if err != nil {
 		return i
 	}
-	i.Text = riscvRegister.ReplaceAllStringFunc(strings.TrimSpace(riscv64asm.GNUSyntax(inst)), func(register string) string {
+	i.Text = riscvRegister().ReplaceAllStringFunc(strings.TrimSpace(riscv64asm.GNUSyntax(inst)), func(register string) string {
 		number, _ := strconv.Atoi(register[1:]) // the pattern has only digits
 		return riscvNames[number%len(riscvNames)]
 	})

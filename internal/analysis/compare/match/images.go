@@ -4,25 +4,25 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mkgmon/mkgmon/image"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/profile/totals"
 )
 
 var (
 	// version finds what tells releases or copies of one file apart.
-	version = regexp.MustCompile(`[-_][0-9a-f]{16}\b|[-_.]v?\d+(\.\d+)*\b|\d+(\.\d+)+|\d{6,}`)
+	version = lazy.Regexp(`[-_][0-9a-f]{16}\b|[-_.]v?\d+(\.\d+)*\b|\d+(\.\d+)+|\d{6,}`)
 	// injected is the name that perf inject --jit gives each compiled function.
-	injected = regexp.MustCompile(`/jitted-\d+-\d+\.so$`)
+	injected = lazy.Regexp(`/jitted-\d+-\d+\.so$`)
 )
 
 // withInjectedAsJIT returns the key under which an image is matched.
 func withInjectedAsJIT(key totals.ImageKey) totals.ImageKey {
-	if strings.Contains(key.Path, "/jitted-") && injected.MatchString(key.Path) {
+	if strings.Contains(key.Path, "/jitted-") && injected().MatchString(key.Path) {
 		return totals.ImageKey{Path: totals.JITPath, Kind: image.JIT}
 	}
 	return key
@@ -97,7 +97,7 @@ func pathKeys(imagePath string) [keyLevels]string {
 		return [keyLevels]string{imagePath, imagePath, imagePath}
 	}
 	folder, name := path.Split(imagePath)
-	folder, plain := version.ReplaceAllString(folder, ""), version.ReplaceAllString(name, "")
+	folder, plain := version().ReplaceAllString(folder, ""), version().ReplaceAllString(name, "")
 	return [keyLevels]string{plain, folder + plain, folder + name}
 }
 

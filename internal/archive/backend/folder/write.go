@@ -9,12 +9,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 func (f *Folder) beforeStep() error {
@@ -167,12 +167,12 @@ const (
 )
 
 // tempName matches what newTempName gives. Archives of format 1 had no prefix.
-var tempName = regexp.MustCompile(`^(` + tempPrefix + `)?[A-Z2-7]{26}$`)
+var tempName = lazy.Regexp(`^(` + tempPrefix + `)?[A-Z2-7]{26}$`)
 
 func newTempName() string { return path.Join(tempDir, tempPrefix+rand.Text()[:26]) }
 
 func isTemporary(entry fs.DirEntry) bool {
-	return entry.Type().IsRegular() && tempName.MatchString(entry.Name())
+	return entry.Type().IsRegular() && tempName().MatchString(entry.Name())
 }
 
 // foreignInTempDir names something there that is the user's, if anything is.

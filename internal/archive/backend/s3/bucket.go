@@ -127,7 +127,7 @@ func (b *Bucket) List(ctx context.Context, dir string) (files []backend.File, er
 // Survey implements backend.Backend.
 func (b *Bucket) Survey(ctx context.Context) (survey backend.Survey, err error) {
 	err = b.walk(ctx, "", func(name string, _ minio.ObjectInfo) bool {
-		if lockName.MatchString(name) {
+		if lockName().MatchString(name) {
 			survey.Begun = true
 		} else {
 			survey.Foreign = name

@@ -83,7 +83,7 @@ func removeOldHolderFiles(stale time.Duration) {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
 		token, ok := strings.CutPrefix(entry.Name(), holderPrefix)
-		if !ok || !lockName.MatchString(sharedPrefix+token) {
+		if !ok || !lockName().MatchString(sharedPrefix+token) {
 			continue
 		}
 		info, err := entry.Info()

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	mathrand "math/rand/v2"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/mkgmon/mkgmon/internal/archive/backend"
 	"github.com/mkgmon/mkgmon/internal/base/blob"
+	"github.com/mkgmon/mkgmon/internal/base/lazy"
 )
 
 // A job writes its lock object and then lists the others. Of two jobs, at least
@@ -35,7 +35,7 @@ const (
 	maxPause = 32
 )
 
-var lockName = regexp.MustCompile(`^` + locksDir + `(?:shared|exclusive)-([A-Z2-7]{26,})$`)
+var lockName = lazy.Regexp(`^` + locksDir + `(?:shared|exclusive)-([A-Z2-7]{26,})$`)
 
 // A lease is a backend.Lock: an object under locks/ that its holder writes
 // again and again. One that is not written for long is stale, and whoever meets
@@ -154,7 +154,7 @@ func (l *lease) watch(ctx context.Context, rival string, rest func(time.Duration
 	return nil
 }
 
-func tokenOf(name string) string { return lockName.FindStringSubmatch(name)[1] }
+func tokenOf(name string) string { return lockName().FindStringSubmatch(name)[1] }
 
 func isExclusive(name string) bool { return strings.HasPrefix(name, exclusivePrefix) }
 
@@ -163,7 +163,7 @@ func isExclusive(name string) bool { return strings.HasPrefix(name, exclusivePre
 func (l *lease) firstConflict(ctx context.Context) (string, error) {
 	written := make(map[string]time.Time)
 	err := l.walk(ctx, locksDir, func(name string, info minio.ObjectInfo) bool {
-		if lockName.MatchString(name) {
+		if lockName().MatchString(name) {
 			written[name] = info.LastModified
 		}
 		return true
