@@ -63,10 +63,10 @@ func saturate(n, limit uint64) (fits, excess uint64) {
 
 // A tile is the counts of tileSize bytes of code.
 type tile struct {
-	low    uint64
-	counts [binsPerTile]uint64
-	most   uint64
-	lost   uint64
+	low      uint64
+	counters []Bin // one for each that has a bin
+	most     uint64
+	lost     uint64
 }
 
 // records returns how many records the tile's highest count needs.
@@ -77,20 +77,30 @@ func tiles(bins []Bin) iter.Seq[*tile] {
 	return func(yield func(*tile) bool) {
 		var t tile
 		for i, bin := range bins {
-			low := bin.Vaddr &^ (tileSize - 1)
-			if i == 0 || low != t.low {
+			if low := bin.Vaddr &^ (tileSize - 1); i == 0 || low != t.low {
 				if i > 0 && !yield(&t) {
 					return
 				}
-				t = tile{low: low}
+				t = tile{low: low, counters: t.counters[:0]}
 			}
-			count := &t.counts[bin.Vaddr%tileSize/BinSize]
-			fits, excess := saturate(bin.Count, maxBinCount-*count)
-			*count += fits
-			t.most, t.lost = max(t.most, *count), t.lost+excess
+			t.add(bin.Vaddr&^(BinSize-1), bin.Count)
 		}
 		yield(&t)
 	}
+}
+
+func (t *tile) add(vaddr, count uint64) {
+	at := len(t.counters)
+	for at > 0 && t.counters[at-1].Vaddr >= vaddr {
+		at--
+	}
+	if at == len(t.counters) || t.counters[at].Vaddr != vaddr {
+		t.counters = slices.Insert(t.counters, at, Bin{Vaddr: vaddr})
+	}
+	sum := &t.counters[at].Count
+	fits, excess := saturate(count, maxBinCount-*sum)
+	*sum += fits
+	t.most, t.lost = max(t.most, *sum), t.lost+excess
 }
 
 // splitArcs spreads counts above limit over several arcs, which gprof adds up.
@@ -142,12 +152,8 @@ func (e *encoder) tileRecord(p *Profile, t *tile) {
 	copy(e.next(dimensionSize), p.Dimension)
 	copy(e.next(1), p.Dimension) // the abbreviation
 	counters := e.next(2 * binsPerTile)
-	for i, count := range t.counts {
-		if count > 0 {
-			var fits uint64
-			fits, t.counts[i] = saturate(count, math.MaxUint16)
-			e.Order.PutUint16(counters[2*i:], uint16(fits))
-		}
+	for i, c := range t.counters {
+		t.counters[i].Count = e.add(counters[(c.Vaddr-t.low)/BinSize*2:][:2], c.Count)
 	}
 }
 

@@ -51,7 +51,7 @@ func build(env *environment, commands []*command) (built []*cli.Command) {
 			if slices.Contains(env.args, c.Name) { // making every command's would take a tenth of the start-up
 				b.CustomHelpTemplate = helpTemplate(c.Flags)
 			}
-			b.Action = func(line *cli.Context) error { return c.run(&values{Context: line, env: env}) }
+			b.Action = func(line *cli.Context) error { return c.run(&values{Context: line, env: env, set: line.FlagNames()}) }
 		}
 		built = append(built, b)
 	}

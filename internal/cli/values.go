@@ -19,8 +19,12 @@ import (
 type values struct {
 	*cli.Context
 	env *environment
+	set []string // the flags that the line or a variable gives
 	err error
 }
+
+// IsSet replaces the library's, which runs an expression over every flag's name at each call.
+func (v *values) IsSet(flag string) bool { return slices.Contains(v.set, flag) }
 
 func (v *values) failf(format string, args ...any) { v.err = cmp.Or(v.err, usagef(format, args...)) }
 
