@@ -2,6 +2,7 @@ package collect
 
 import (
 	"cmp"
+	"context"
 	"runtime"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/mkgmon/mkgmon/intern"
 	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
+	"github.com/mkgmon/mkgmon/internal/profile/symtab"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 )
 
@@ -36,18 +38,18 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	// Starting with the busiest keeps every core at work until the end.
 	slices.SortStableFunc(images, func(a, b sampledImage) int { return len(b.locations) - len(a.locations) })
 
-	// An image's lines wait only for its own names: libc's take longest, and the kernel's names next.
-	addLines := sync.OnceValue(func() error { return p.addLines(images) })
-	p.preloading.Go(func() { _ = addLines() })
+	if err := forEachImage(p.ctx, images, p.find); err != nil {
+		return nil, nil, err
+	}
+	// Stacks are sorted while names and lines are read: libc's lines take longest, and the kernel's names next.
+	describe := sync.OnceValue(func() error { return forEachImage(p.ctx, images, p.describe) })
+	p.preloading.Go(func() { _ = describe() })
 	draft.Describe = func() error {
-		err := addLines()
-		for i := range images {
-			images[i].drafted.Origins = images[i].Image.Origins
+		err := describe()
+		for i := 0; i < len(images) && err == nil; i++ {
+			images[i].drafted = *images[i].named.Image
 		}
 		return err
-	}
-	if err := parallel.For(p.ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error { return p.name(&images[i]) }); err != nil {
-		return nil, nil, err
 	}
 	for i := range images {
 		draft.Images = append(draft.Images, &images[i].drafted)
@@ -59,7 +61,7 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	}
 	notes := make([]symbol.Note, len(images))
 	for i := range images {
-		notes[i] = images[i].Note
+		notes[i] = images[i].named.Note
 	}
 	return built, notes, nil
 }
@@ -110,41 +112,50 @@ func (o *Options) eventName(recorded string) string {
 type sampledImage struct {
 	id        image.ID
 	locations []*profile.Location
-	*symbol.Named
-	drafted profile.Image // a copy for the Builder, which reads it while lines are added
+	drafted   profile.Image // for the Builder, which reads it while named is made
+	name      func() error  // sets named, once
+	named     *symbol.Named
 }
 
-// name gives an image and its locations their names, once.
-func (p *pass) name(img *sampledImage) error {
-	return p.naming.Do(img.id, func() (err error) {
-		request, state := p.request(img.id), p.frameMapper.byImage[img.id]
-		img.Named, err = p.resolver.Name(p.ctx, request, state.timeline != nil)
+func forEachImage(ctx context.Context, images []sampledImage, do func(*sampledImage) error) error {
+	return parallel.For(ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error { return do(&images[i]) })
+}
+
+// find looks for an image's files, and drafts as much as the order of stacks depends on.
+func (p *pass) find(img *sampledImage) error {
+	request, state := p.request(img.id), p.frameMapper.byImage[img.id]
+	found := p.resolver.Find(p.ctx, request)
+	img.name = sync.OnceValue(func() (err error) {
+		img.named, err = p.resolver.NameFrom(p.ctx, request, found, state.timeline != nil)
 		if err != nil {
 			return err
 		}
-		img.drafted = *img.Image
-		img.drafted.Inferred = state.inferred
+		img.named.Image.Inferred = state.inferred
 		if request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0 {
-			img.Note.Warnings = append(img.Note.Warnings, symbol.ErrKernelHidden)
-		}
-		for _, l := range img.locations {
-			l.Image = &img.drafted
+			img.named.Note.Warnings = append(img.named.Note.Warnings, symbol.ErrKernelHidden)
 		}
 		return nil
 	})
+	img.drafted = profile.Image{Path: request.Path, BuildID: found.BuildID, System: request.System, Symbols: img.table}
+	for _, l := range img.locations {
+		l.Image = &img.drafted
+	}
+	return nil
 }
 
-func (p *pass) addLines(images []sampledImage) error {
-	if p.skipsLines() {
-		return nil
+func (img *sampledImage) table() (*symtab.Table, error) {
+	if err := img.name(); err != nil {
+		return nil, err
 	}
-	return parallel.For(p.ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error {
-		err := p.name(&images[i])
-		if err == nil {
-			p.resolver.AddLines(images[i].Named, images[i].locations)
-		}
-		return err
-	})
+	return img.named.Image.Symbols()
+}
+
+func (p *pass) describe(img *sampledImage) error {
+	err := img.name()
+	if err == nil && !p.skipsLines() {
+		p.resolver.AddLines(img.named, img.locations)
+	}
+	return err
 }
 
 // maxPreloaded is how many binaries are preloaded. The busiest are likely to be seen first.

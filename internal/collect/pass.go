@@ -7,9 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/mkgmon/mkgmon/image"
 	"github.com/mkgmon/mkgmon/internal/base/limit"
-	"github.com/mkgmon/mkgmon/internal/base/parallel"
 	"github.com/mkgmon/mkgmon/internal/profile"
 	"github.com/mkgmon/mkgmon/internal/symbol"
 	"github.com/mkgmon/mkgmon/internal/symbol/unwind"
@@ -50,7 +48,6 @@ type pass struct {
 	preloaded  int
 	preloading sync.WaitGroup
 	requesting sync.Mutex
-	naming     parallel.Once[image.ID]
 }
 
 // checkEvery is how many events pass between two looks at the context.

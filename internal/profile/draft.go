@@ -28,8 +28,8 @@ type Draft struct {
 	Comms    []string
 	Events   []DraftEvent
 	Timeline *DraftTimeline // nil unless the samples came by AddSample
-	// Describe, if set, is called while the last stacks are sorted and merged. It may
-	// set the Lines of the locations and the Origins of the images, on which no order depends.
+	// Describe, if set, is called while the last stacks are sorted and merged. It may set what no order
+	// depends on: the Lines of the locations, and all of an image but its Path, BuildID, System and table.
 	Describe func() error
 }
 
@@ -74,11 +74,12 @@ func (p *Profile) draft() *Draft {
 type numbering struct {
 	stacksort.Numbering // whose frames are locations
 	images              map[*Image]int
-	locations           []uint32 // by index in the drafts' Locations
+	copies              [][]*Image // the drafts' images, by canonical index
+	locations           []uint32   // by index in the drafts' Locations
 	drafts              []*Draft
 }
 
-// number returns the profile that the drafts describe, as yet without stacks, locations or functions.
+// number returns the profile that the drafts describe, as yet without stacks, images, locations or functions.
 func number(drafts []*Draft) (*Profile, *numbering, error) {
 	assignAddresses(drafts)
 	p, n := &Profile{}, &numbering{drafts: drafts}
@@ -89,9 +90,7 @@ func number(drafts []*Draft) (*Profile, *numbering, error) {
 	}
 	slices.SortFunc(p.Logs, compareLogs)
 	p.Comms, n.Comms = distinct(comms, cmp.Compare)
-	var err error
-	n.images, err = p.joinImages(images)
-	if err != nil {
+	if err := n.numberImages(images); err != nil {
 		return nil, nil, err
 	}
 	n.numberLocations()
@@ -99,7 +98,7 @@ func number(drafts []*Draft) (*Profile, *numbering, error) {
 	return p, n, nil
 }
 
-// describe gives p its locations and functions.
+// describe gives p its images, locations and functions.
 func (p *Profile) describe(n *numbering) error {
 	for _, d := range n.drafts {
 		if d.Describe == nil {
@@ -109,12 +108,16 @@ func (p *Profile) describe(n *numbering) error {
 			return err
 		}
 	}
+	for _, copies := range n.copies {
+		img, err := joinCopies(copies)
+		if err != nil {
+			return err
+		}
+		p.Images = append(p.Images, img)
+	}
 	p.Locations = make([]Location, n.FrameCount)
 	ids := n.locations
 	for _, d := range n.drafts {
-		for _, img := range d.Images {
-			p.Images[n.images[img]].addOrigins(img.Origins)
-		}
 		for i := range d.Locations {
 			p.addLocation(LocationID(ids[i]), &d.Locations[i], n.images)
 		}
@@ -163,8 +166,8 @@ func buildOf(img *Image) build {
 	return b
 }
 
-// joinImages fills p.Images, and returns the index of each draft image in it.
-func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
+// numberImages gives the copies of each build one index.
+func (n *numbering) numberImages(drafted []*Image) error {
 	copies, groups := make(map[build]int), make(map[build][]*Image)
 	for _, img := range drafted {
 		copies[buildOf(img)]++
@@ -174,7 +177,7 @@ func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
 		if img.BuildID == "" && !img.NamesOnly && copies[key] > 1 {
 			table, err := img.Table()
 			if err != nil {
-				return nil, err
+				return err
 			}
 			key.tableDigest = table.Digest()
 		}
@@ -184,18 +187,14 @@ func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
 		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.buildID, b.buildID),
 			cmp.Compare(a.system, b.system), cmp.Compare(a.tableDigest, b.tableDigest))
 	})
-	indexes := make(map[*Image]int)
+	n.images = make(map[*Image]int)
 	for i, key := range builds {
-		sum, err := joinCopies(groups[key])
-		if err != nil {
-			return nil, err
-		}
 		for _, img := range groups[key] {
-			indexes[img] = i
+			n.images[img] = i
 		}
-		p.Images = append(p.Images, sum)
+		n.copies = append(n.copies, groups[key])
 	}
-	return indexes, nil
+	return nil
 }
 
 // joinCopies returns the best of several copies of one build. Each field takes a maximum,
@@ -203,7 +202,8 @@ func (p *Profile) joinImages(drafted []*Image) (map[*Image]int, error) {
 func joinCopies(copies []*Image) (*Image, error) {
 	sum := *copies[0]
 	sum.Origins = make(map[uint64]Origin)
-	for _, img := range copies[1:] {
+	for _, img := range copies {
+		sum.addOrigins(img.Origins)
 		sum.Kind, sum.File = max(sum.Kind, img.Kind), max(sum.File, img.File)
 		sum.Status, sum.Inferred = sum.Status.better(img.Status), sum.Inferred || img.Inferred
 	}

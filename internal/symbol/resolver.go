@@ -84,7 +84,11 @@ type Named struct {
 // Name returns the image that request describes. timed is whether a JIT image's
 // samples were placed by their times.
 func (r *Resolver) Name(ctx context.Context, request locate.Request, timed bool) (*Named, error) {
-	found := r.Find(ctx, request)
+	return r.NameFrom(ctx, request, r.Find(ctx, request), timed)
+}
+
+// NameFrom is Name for a request whose files have been found.
+func (r *Resolver) NameFrom(ctx context.Context, request locate.Request, found locate.Found, timed bool) (*Named, error) {
 	key := tableKey{found.Files, request.Kind, request.Path, request.System, request.Arch, request.Size}
 	table, err := r.tables.Get(key, func() (loadedTable, error) { return r.loadTable(key) })
 	if err != nil {
