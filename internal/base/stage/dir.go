@@ -200,10 +200,10 @@ func (p swapPlan) save(w *workspace) error {
 	if err := os.WriteFile(w.plan(), text, 0o600); err != nil {
 		return err
 	}
-	if err := SyncPath(w.plan()); err != nil {
+	if err := syncPath(w.plan()); err != nil {
 		return err
 	}
-	return SyncPath(w.dir)
+	return syncPath(w.dir)
 }
 
 // finishSwap returns nil once the workspace holds nothing but mkgmon's own.

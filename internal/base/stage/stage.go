@@ -93,7 +93,7 @@ func (o *output) publish(rename func() error) error {
 		return err
 	}
 	for dir := filepath.Dir(o.target); len(dir) >= len(o.parent()); dir = filepath.Dir(dir) {
-		_ = SyncPath(dir) // the output is in place, so this cannot be a failure any more
+		_ = syncPath(dir) // the output is in place, so this cannot be a failure any more
 		if dir == o.parent() {
 			break
 		}
@@ -192,11 +192,11 @@ const parallelSyncs = 32
 var syncFile = (*os.File).Sync
 
 func syncAll(dir string, names []string) error {
-	return parallel.For(context.Background(), parallelSyncs, len(names), func(i int) error { return SyncPath(filepath.Join(dir, names[i])) })
+	return parallel.For(context.Background(), parallelSyncs, len(names), func(i int) error { return syncPath(filepath.Join(dir, names[i])) })
 }
 
-// SyncPath makes a file or a folder durable.
-func SyncPath(path string) error {
+// syncPath makes a file or a folder durable.
+func syncPath(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

@@ -79,9 +79,12 @@ func (d Dir) Sources() ([]File, error) {
 	return files, nil
 }
 
+// companionMemory holds the companions of a few large programs.
+const companionMemory = 8 << 20
+
 // companions returns each image's, without source lines. A whole one is built when it is first read.
 func (d Dir) companions() []blob.Blob {
-	files, spool := make([]blob.Blob, len(d.Profile.Images)), new(blob.Spool)
+	files, spool := make([]blob.Blob, len(d.Profile.Images)), &blob.Spool{Memory: companionMemory}
 	for i, img := range d.Profile.Images {
 		switch {
 		case gprof.IsTrimmed(img, d.Format()):

@@ -103,7 +103,7 @@ func (t Target) Write(ctx context.Context, d Dir) (warnings []error, err error) 
 		return nil, err
 	}
 	fill := func(dir string) (err error) {
-		warnings, err = d.fill(ctx, dir)
+		warnings, err = d.fill(ctx, output(dir))
 		return err
 	}
 	err = stage.Dir(ctx, t.Path, ManifestName, fill, t.owned)

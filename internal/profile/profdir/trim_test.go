@@ -40,7 +40,7 @@ func inKernel(t *testing.T, table *symtab.Table, buildID string, function uint64
 
 func writtenAndRead(t *testing.T, d Dir) (Dir, map[string]string) {
 	path := t.TempDir()
-	_, err := d.fill(t.Context(), path)
+	_, err := d.fill(t.Context(), output(path))
 	testenv.Check(t, err)
 	read, err := Open(path)
 	testenv.Check(t, err)

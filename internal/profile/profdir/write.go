@@ -18,10 +18,7 @@ import (
 	"github.com/mkgmon/mkgmon/internal/profile"
 )
 
-func (d Dir) fill(ctx context.Context, path string) (warnings []error, err error) {
-	dir := &output{path: path}
-	dir.syncs.SetLimit(maxEarlySyncs)
-	defer func() { err = cmp.Or(err, dir.syncs.Wait()) }()
+func (d Dir) fill(ctx context.Context, dir output) (warnings []error, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0)) // each part holds large tables while it runs
 	var ofImages, ofPrograms []*gprof.Loss
@@ -52,7 +49,7 @@ func (d Dir) fill(ctx context.Context, path string) (warnings []error, err error
 }
 
 // writeCompanions adds this profile's lines to each. Load takes them off.
-func (d Dir) writeCompanions(ctx context.Context, dir *output, layout *gprof.Layout, companions []blob.Blob) error {
+func (d Dir) writeCompanions(ctx context.Context, dir output, layout *gprof.Layout, companions []blob.Blob) error {
 	names, images := newNames(d.Profile), d.Profile.Images
 	return parallel.For(ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error {
 		return dir.writeBlob(names.symbols(images[i]), layout.WithSource(images[i], companions[i]))
@@ -60,7 +57,7 @@ func (d Dir) writeCompanions(ctx context.Context, dir *output, layout *gprof.Lay
 }
 
 // writeData writes the sources other than the companions.
-func (d Dir) writeData(ctx context.Context, dir *output, companions []blob.Blob) error {
+func (d Dir) writeData(ctx context.Context, dir output, companions []blob.Blob) error {
 	files, err := d.sources(companions)
 	if err != nil {
 		return err
@@ -73,7 +70,7 @@ func (d Dir) writeData(ctx context.Context, dir *output, companions []blob.Blob)
 	})
 }
 
-func (d Dir) writeGmons(ctx context.Context, dir *output, layout *gprof.Layout) (all []*gprof.Loss, err error) {
+func (d Dir) writeGmons(ctx context.Context, dir output, layout *gprof.Layout) (all []*gprof.Loss, err error) {
 	names := newNames(d.Profile)
 	for _, e := range d.Profile.Events {
 		histograms, err := layout.Histograms(e, d.Options)
@@ -98,7 +95,7 @@ func (d Dir) hasProgram(e *profile.Event) bool {
 	return (e.Stacks != nil || len(e.Calls) > 0) && d.Format() >= gprof.FirstWithProgram
 }
 
-func (d Dir) writePrograms(dir *output) (losses []*gprof.Loss, err error) {
+func (d Dir) writePrograms(dir output) (losses []*gprof.Loss, err error) {
 	names := newNames(d.Profile)
 	for _, e := range d.Profile.Events {
 		if !d.hasProgram(e) {
@@ -120,33 +117,20 @@ func (d Dir) writePrograms(dir *output) (losses []*gprof.Loss, err error) {
 	return losses, nil
 }
 
-// An output is the folder that is being filled.
-type output struct {
-	path  string
-	syncs errgroup.Group
-}
-
-// A file of earlySyncBytes or more goes to the disk while the rest is still
-// computed, which shortens the wait for the sync of the whole directory.
-const earlySyncBytes, maxEarlySyncs = 256 << 10, 8
+// An output is the path of the folder that is being filled.
+type output string
 
 // write makes the folder of a file, and has create write it.
-func (o *output) write(name string, create func(path string) error) error {
-	path := filepath.Join(o.path, filepath.FromSlash(name))
+func (o output) write(name string, create func(path string) error) error {
+	path := filepath.Join(string(o), filepath.FromSlash(name))
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := create(path); err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err == nil && info.Size() >= earlySyncBytes {
-		o.syncs.TryGo(func() error { return stage.SyncPath(path) })
-	}
-	return err
+	defer stage.StartWriteback(path)
+	return create(path)
 }
 
-func (o *output) writeBlob(name string, data blob.Blob) error {
+func (o output) writeBlob(name string, data blob.Blob) error {
 	return o.write(name, func(path string) error {
 		file, err := os.Create(path)
 		if err != nil {
@@ -156,7 +140,7 @@ func (o *output) writeBlob(name string, data blob.Blob) error {
 	})
 }
 
-func (o *output) writeGmon(name string, h *gprof.Histogram) (loss *gprof.Loss, err error) {
+func (o output) writeGmon(name string, h *gprof.Histogram) (loss *gprof.Loss, err error) {
 	err = o.write(name, func(path string) (err error) {
 		loss, err = h.Write(path, name)
 		return err

@@ -4,10 +4,12 @@ package hextext
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
@@ -23,20 +25,21 @@ func Read(r io.Reader, limit int64) (string, error) {
 	return text.String(), nil
 }
 
-// ReadParts is Read for some whole lines at a time. It reads on while another
-// core uses those, since the kernel is slow to make /proc/kallsyms.
+// ReadParts is Read for some whole lines at a time, which are valid until use returns. It reads
+// on while another core uses those, since the kernel is slow to make /proc/kallsyms.
 func ReadParts(r io.Reader, limit int64, use func(part string) error) (err error) {
-	const partBytes, lineBytes = 128 << 10, 1 << 10
+	const partBytes = 128 << 10
 	limited := &io.LimitedReader{R: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), N: limit + 1}
 	in := bufio.NewReader(limited)
+	var parts [2]bytes.Buffer
 	var using errgroup.Group
-	for err == nil {
-		var part strings.Builder
-		part.Grow(partBytes + lineBytes)
-		if _, err = io.CopyN(&part, in, partBytes); err == nil {
-			var rest string
-			rest, err = in.ReadString('\n')
-			part.WriteString(rest)
+	for turn := 0; err == nil; turn ^= 1 {
+		part := &parts[turn]
+		part.Reset()
+		if _, err = io.CopyN(part, in, partBytes); err == nil {
+			var rest []byte
+			rest, err = in.ReadBytes('\n')
+			part.Write(rest)
 		}
 		switch useErr := using.Wait(); {
 		case useErr != nil:
@@ -47,7 +50,8 @@ func ReadParts(r io.Reader, limit int64, use func(part string) error) (err error
 			return err
 		}
 		using.Go(func() error {
-			return use(strings.ReplaceAll(strings.ReplaceAll(part.String(), "\r\n", "\n"), "\r", "\n"))
+			text := unsafe.String(unsafe.SliceData(part.Bytes()), part.Len())
+			return use(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
 		})
 	}
 	return using.Wait()
