@@ -43,7 +43,10 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	}
 	// Stacks are sorted while names and lines are read: libc's lines take longest, and the kernel's names next.
 	describe := sync.OnceValue(func() error { return forEachImage(p.ctx, images, p.describe) })
-	p.preloading.Go(func() { _ = describe() })
+	p.stacks.wait()
+	if !builder.HasSpilled() {
+		p.preloading.Go(func() { _ = describe() })
+	}
 	draft.Describe = func() error {
 		err := describe()
 		for i := 0; i < len(images) && err == nil; i++ {
@@ -54,7 +57,6 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	for i := range images {
 		draft.Images = append(draft.Images, &images[i].drafted)
 	}
-	p.stacks.wait()
 	built, err := builder.Build(p.ctx, draft)
 	if err != nil {
 		return nil, nil, err

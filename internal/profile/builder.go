@@ -45,6 +45,9 @@ func (b *Builder) AddSample(event int, s Stack, at Moment) {
 // Err returns the failure of the temporary file, if any, which Build will return too.
 func (b *Builder) Err() error { return b.sorter.Err() }
 
+// HasSpilled reports whether the stacks have outgrown the budget. Merging them then takes a while, on one core.
+func (b *Builder) HasSpilled() bool { return b.sorter.HasSpilled() }
+
 // Build returns the profile. Neither the Builder nor the draft can be used again.
 func (b *Builder) Build(ctx context.Context, d *Draft) (*Profile, error) {
 	p, n, err := b.build(ctx, d.Timeline != nil, d)

@@ -89,6 +89,9 @@ func (s *Sorter) AddRow(event int, at time.Duration, period uint64, thread uint3
 // Err returns the failure of the temporary file, if any, which Sort will return too.
 func (s *Sorter) Err() error { return s.err }
 
+// HasSpilled reports whether the stacks have outgrown the budget.
+func (s *Sorter) HasSpilled() bool { return len(s.batches) > 0 }
+
 func (s *Sorter) countGroup() {
 	if s.err == nil {
 		s.err = s.count()
