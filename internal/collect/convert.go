@@ -96,7 +96,7 @@ func (p *pass) newReader(file *logfile.Log) (reader, error) {
 	}
 	options := perfdata.Options{
 		SkipChains: p.NoStacks, UnorderedSamples: true, MaxEvents: p.Limits.Of(limit.Events), MaxExpansion: p.Limits.Of(limit.Expansion),
-		BeforeReuse: p.addWaiting,
+		BeforeReuse: p.unwindWaiting,
 	}
 	if file.Pipe != nil {
 		return perfdata.NewPipeReader(file.Pipe, options)

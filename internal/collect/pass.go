@@ -33,6 +33,7 @@ type pass struct {
 	frameMapper frameMapper
 	unwinder    *unwind.Unwinder
 	waiting     []waitingSample
+	areUnwound  bool // the waiting samples
 
 	counters []*counterStats // by counter
 	stacks   *stackCounter
@@ -162,6 +163,9 @@ func (p *pass) count(e *process.Event) error {
 	}
 	if p.unwinder == nil { // a log in pipe mode has named its machine by now
 		p.unwinder = unwind.New(p.reader.Recording(), p.table.Images(), p.unwindSources)
+	}
+	if p.areUnwound {
+		p.addWaiting()
 	}
 	if len(p.waiting) > 0 || needsUnwinding(e) {
 		p.wait(e, thread, at)

@@ -31,7 +31,7 @@ func needsUnwinding(e *process.Event) bool {
 		(len(e.UserChain) == 0 || len(e.UserChain) == 1 && len(e.Snapshot.Stack) > 0)
 }
 
-// wait copies all of a sample but its stack, which the reader keeps until it calls addWaiting.
+// wait copies all of a sample but its stack, which the reader keeps until it calls unwindWaiting.
 func (p *pass) wait(e *process.Event, thread *cachedThread, at profile.Moment) {
 	p.waiting = slices.Grow(p.waiting, 1)[:len(p.waiting)+1]
 	s := &p.waiting[len(p.waiting)-1]
@@ -46,9 +46,9 @@ func (p *pass) wait(e *process.Event, thread *cachedThread, at profile.Moment) {
 	}
 }
 
-// addWaiting unwinds the waiting samples, and adds them in the order in which they came.
-func (p *pass) addWaiting() {
-	if len(p.waiting) == 0 {
+// unwindWaiting is all that the reader must wait for. It refills its buffers while the samples are added.
+func (p *pass) unwindWaiting() {
+	if len(p.waiting) == 0 || p.areUnwound {
 		return
 	}
 	p.unwinder.Each(len(p.waiting), func(worker *unwind.Unwinder, i int) {
@@ -57,11 +57,17 @@ func (p *pass) addWaiting() {
 			s.unwound = unwoundStack{append(s.unwound.pcs[:0], pcs...), cause}
 		}
 	})
+	p.areUnwound = true
+}
+
+// addWaiting adds the waiting samples, in the order in which they came.
+func (p *pass) addWaiting() {
+	p.unwindWaiting()
 	for i := range p.waiting {
 		s := &p.waiting[i]
 		s.thread.space = &s.space
 		_ = p.add(&s.event, &s.thread, s.at, &s.unwound) // Build fails with the same error
 		s.event.Snapshot.Stack = nil
 	}
-	p.waiting = p.waiting[:0]
+	p.waiting, p.areUnwound = p.waiting[:0], false
 }
