@@ -26,6 +26,15 @@ type result struct {
 func (r *result) median() time.Duration { return median(r.times) }
 func (r *result) peakMiB() int          { return median(r.peaksKiB) / 1024 }
 
+// ratioTo returns the median ratio of two commands' times, in the rounds that both ran.
+func (r *result) ratioTo(base result) float64 {
+	ratios := make([]float64, min(len(r.times), len(base.times)))
+	for i := range ratios {
+		ratios[i] = float64(r.times[i]) / float64(base.times[i])
+	}
+	return median(ratios)
+}
+
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // measure lets the contenders take turns, so that all meet the same noise. Their
@@ -84,7 +93,7 @@ func (b *bench) compare(input string, bases int, contenders ...contender) error 
 	for _, r := range results {
 		fmt.Printf("| %s | %.3f | %.2f | %d |", r.name, r.median().Seconds(), median(r.cpuTimes).Seconds(), r.peakMiB())
 		for _, base := range results[:bases] {
-			fmt.Printf(" %.2f |", float64(r.median())/float64(base.median()))
+			fmt.Printf(" %.2f |", r.ratioTo(base))
 		}
 		fmt.Println()
 	}

@@ -37,9 +37,9 @@ type batch struct {
 }
 
 const (
-	batchRecords = 2048
-	batchBuffers = 8 // only large records get so far; more take memory, and fewer give a second core too little to unwind
-	batchCount   = 8
+	batchRecords = 4096
+	batchBuffers = 24 // only large records get so far; more take memory, and with fewer the cores that unwind them are often asleep
+	batchCount   = 3
 )
 
 var errClosed = fmt.Errorf("reading the log: %w", fs.ErrClosed)
