@@ -41,7 +41,7 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	if err := forEachImage(p.ctx, images, p.find); err != nil {
 		return nil, nil, err
 	}
-	// Stacks are sorted while names and lines are read: libc's lines take longest, and the kernel's names next.
+	// Lines and the kernel's names are read while stacks are sorted, or else while a long merge leaves a core idle.
 	describe := sync.OnceValue(func() error { return forEachImage(p.ctx, images, p.describe) })
 	p.stacks.wait()
 	if !builder.HasSpilled() {
@@ -142,7 +142,10 @@ func (p *pass) find(img *sampledImage) error {
 	for _, l := range img.locations {
 		l.Image = &img.drafted
 	}
-	return nil
+	if found.Kallsyms != "" { // which may be long in coming
+		return nil
+	}
+	return img.name() // while its files are still open
 }
 
 func (img *sampledImage) table() (*symtab.Table, error) {

@@ -162,6 +162,27 @@ func TestTheDeepestStacksSurviveASpill(t *testing.T) {
 	testenv.Equal(t, "costs", costs, slices.Repeat([]profile.Cost{{Samples: 2 << 40, Weight: 2}}, 50))
 }
 
+func TestADraftIsDescribedAfterItIsNumbered(t *testing.T) {
+	table := &symtab.Table{Funcs: []symtab.Func{{Vaddr: 0x10, Size: 8, Name: "f"}}}
+	first, second := &profile.Image{Path: "/app", BuildID: "ab"}, &profile.Image{Path: "/app", BuildID: "ab"}
+	d := &profile.Draft{
+		Comms: []string{"a"}, Events: []profile.DraftEvent{{Kept: true}}, Images: []*profile.Image{first, second},
+		Locations: []profile.Location{{Image: first, Anchor: image.AddressZero, Offset: 0x12}},
+	}
+	d.Describe = func() error {
+		first.Status, first.Symbols, d.Locations[0].Lines = profile.Missing, symtab.Nameless().Load, []profile.Line{{File: "f.c", Number: 7}}
+		second.Status, second.Symbols, second.Origins = profile.Verified, table.Load, map[uint64]profile.Origin{0x10: {File: "f.c", StartLine: 5}}
+		return nil
+	}
+	b := profile.NewBuilder(leastBudget)
+	b.AddStack(0, profile.Stack{Frames: []profile.LocationID{0}, Cost: profile.Cost{Samples: 1, Weight: 1}})
+	p, err := b.Build(t.Context(), d)
+	testenv.Check(t, err)
+	l := p.Locations[0]
+	testenv.Equal(t, "images, status, function and lines",
+		fmt.Sprintf("%d %s %s:%d %d", len(p.Images), l.Image.Status, l.Func.Name, l.Func.StartLine, l.Lines[0].Number), "1 verified f:5 7")
+}
+
 func TestABuilderWithoutATemporaryFolderFails(t *testing.T) {
 	t.Setenv("TMPDIR", "/nonexistent")
 	b, frames := profile.NewBuilder(leastBudget), make([]profile.LocationID, profile.MaxDepth)

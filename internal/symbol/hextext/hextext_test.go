@@ -27,11 +27,14 @@ func TestTextPastTheLimitIsRefusedNotCut(t *testing.T) {
 }
 
 func TestALongTextComesInPartsOfWholeLines(t *testing.T) {
-	for shift := range 8 { // which puts each byte of a line at the end of a part
+	for shift := range 9 { // which puts each byte of a line at the end of a part
 		saved := strings.Repeat("x", shift) + strings.Repeat("a line\r\n", 100_000)
+		if shift == 8 {
+			saved = strings.ReplaceAll(saved, "\r", "")
+		}
 		var parts []string
 		testenv.Check(t, ReadParts(strings.NewReader(saved), 1<<20, func(part string) error {
-			parts = append(parts, part)
+			parts = append(parts, strings.Clone(part))
 			return nil
 		}))
 		testenv.Equal(t, "whole", strings.Join(parts, "") == strings.ReplaceAll(saved, "\r", ""), true)

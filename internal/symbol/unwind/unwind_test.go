@@ -153,6 +153,23 @@ func TestOnlyAReturnAddressIsMovedIntoItsCall(t *testing.T) {
 	testenv.Equal(t, "stack", pcs, []uint64{at["handler"], at["restorer"], at["interrupted"], at["next"] - 1})
 }
 
+func TestRowsPastTheirBoundAreForgottenAndFoundAgain(t *testing.T) {
+	w := newWorkbench(t, "x86_64")
+	at := w.assemble(image.Binary, 0, "x86_64", `leaf: .cfi_startproc; ret; .cfi_endproc
+		main: .cfi_startproc; .cfi_undefined 16; call leaf; .cfi_endproc; next: nop`)
+	w.Unwind(w.space, amd64At(at["leaf"], at["next"]), 0)
+	w.distinct.bytes = maxRowBytes
+	w.keep(nil)
+	for i := range w.rows {
+		if w.rows[i].Load() != nil {
+			t.Fatal("a shared row is still kept")
+		}
+	}
+	clear(w.recent[:]) // as for another core
+	pcs, _ := w.Unwind(w.space, amd64At(at["leaf"], at["next"]), 0)
+	testenv.Equal(t, "stack", pcs, []uint64{at["leaf"], at["next"] - 1})
+}
+
 // Its frame has 64 bytes, with the frame record at the bottom.
 const arm64Wrapper = `wrapper: .cfi_startproc; .cfi_def_cfa_offset 64; .cfi_offset 29, -64; .cfi_offset 30, -56; nop; returned: nop; .cfi_endproc
 	main: .cfi_startproc; .cfi_undefined 30; nop; .cfi_endproc`
