@@ -56,8 +56,9 @@ func newCallGraph(p *profile.Profile, e *profile.Event, s scale, functions []fun
 		arcWalk: newArcWalk(newArcCounter(p, e, s, 1)), nodes: make([]node, len(functions)),
 		splits: make([]bool, len(functions)), perCaller: make(map[node]profile.LocationID),
 	}
+	chained, err := hasChains(e) // without any, there is no arc to find and no caller to split by
 	for id, f := range functions {
-		g.nodes[id].function, g.splits[id] = int32(id), f.Name == symtab.Unknown || isAsyncEntry(f.Name)
+		g.nodes[id].function, g.splits[id] = int32(id), chained && (f.Name == symtab.Unknown || isAsyncEntry(f.Name))
 	}
 	for id := range p.Locations {
 		g.nodeOf[id] = functions[p.Locations[id].Func.ID].same
@@ -68,7 +69,9 @@ func newCallGraph(p *profile.Profile, e *profile.Event, s scale, functions []fun
 			g.self[self.Location] = s.amount(self.Cost)
 		}
 	}
-	err := e.EachStack(g.add)
+	if chained {
+		err = e.EachStack(g.add)
+	}
 	g.leave(0)
 	g.rejoinEntries(functions)
 	if g.hasCalls = len(e.Calls) > 0; g.hasCalls {

@@ -59,15 +59,21 @@ func ReadParts(r io.Reader, limit int64, use func(part string) error) (err error
 
 // Field takes the text up to the first blank, and the blanks after it.
 func Field(line string) (field, rest string) {
-	end := 0
-	for end < len(line) && !isBlank(line[end]) {
-		end++
+	end := strings.IndexByte(line, ' ')
+	if end < 0 {
+		end = len(line)
 	}
-	next := end
-	for next < len(line) && isBlank(line[next]) {
-		next++
+	if tab := strings.IndexByte(line[:end], '\t'); tab >= 0 {
+		end = tab
 	}
-	return line[:end], line[next:]
+	return line[:end], skipBlanks(line[end:])
+}
+
+func skipBlanks(text string) string {
+	for text != "" && isBlank(text[0]) {
+		text = text[1:]
+	}
+	return text
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
@@ -89,6 +95,5 @@ func Number(line string) (value uint64, rest string, ok bool) {
 	for ; n < len(line) && digitValues[line[n]] != 0 && value>>60 == 0; n++ {
 		value = value<<4 | uint64(digitValues[line[n]]-1)
 	}
-	junk, rest := Field(line[n:])
-	return value, rest, n > 0 && junk == ""
+	return value, skipBlanks(line[n:]), n > 0 && (n == len(line) || isBlank(line[n]))
 }
