@@ -71,7 +71,7 @@ func NewReader(file io.ReaderAt, size int64, options Options, threads ...io.Read
 	if err != nil {
 		return nil, err
 	}
-	return newReader(log, options, len(threads) == 0), nil
+	return newReader(log, options, origin{hasThreads: len(threads) > 0}), nil
 }
 
 // NewPipeReader reads a log that perf record -o - wrote, from a stream.
@@ -80,14 +80,20 @@ func NewPipeReader(r io.Reader, options Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newReader(log, options, true), nil
+	return newReader(log, options, origin{isPipe: true}), nil
 }
 
-func newReader(log *perfrecord.Log, options Options, trustRounds bool) *Reader {
+// An origin is where a log's records come from.
+type origin struct{ hasThreads, isPipe bool }
+
+func newReader(log *perfrecord.Log, options Options, from origin) *Reader {
 	r := &Reader{options: options, header: log.Header.Clone(), processOf: make(map[int32]int32)}
 	r.recording.System = "linux"
 	r.stream = timeorder.Start(func(queue *timeorder.Queue) error {
-		o := orderer{queue: queue, header: log.Header, options: options, trustRounds: trustRounds}
+		if from.isPipe {
+			queue.SetLive()
+		}
+		o := orderer{queue: queue, header: log.Header, options: options, trustRounds: !from.hasThreads}
 		return log.Scan(queue, o.add)
 	})
 	r.stream.BeforeReuse = options.BeforeReuse

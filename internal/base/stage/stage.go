@@ -195,10 +195,10 @@ func syncAll(dir string, names []string) error {
 	return parallel.For(context.Background(), parallelSyncs, len(names), func(i int) error { return syncPath(filepath.Join(dir, names[i])) })
 }
 
-// StartCommit has the disk empty its cache of what [StartWriteback] has sent, while the rest of the
-// output is computed. It syncs only the staged folder, since only a file's first sync reports its failure.
-func StartCommit(dir string) {
-	go func() { _ = syncPath(dir) }()
+// StartCommit has the disk empty its cache of what [StartWriteback] has sent, while the rest of a staged
+// directory is computed. It syncs the workspace and no part of the output, whose first sync must report any failure.
+func StartCommit(staged string) {
+	go func() { _ = syncPath(filepath.Dir(staged)) }()
 }
 
 // syncPath makes a file or a folder durable.

@@ -23,6 +23,7 @@ const entryBytes = 128
 type Queue struct {
 	stream *Stream
 	memory int
+	size   batchSize
 	out    *batch
 	free   []*buffer
 	err    error
@@ -34,6 +35,9 @@ type Queue struct {
 
 // Err returns non-nil once the producer should give up.
 func (q *Queue) Err() error { return q.err }
+
+// SetLive has records reach the consumer sooner, for a recording that is going on. Its binaries may soon be gone.
+func (q *Queue) SetLive() { q.size = liveBatch }
 
 // Add queues a record whose Data w has just shown.
 func (q *Queue) Add(w *Window, r *Record) {
@@ -57,7 +61,7 @@ func (q *Queue) Add(w *Window, r *Record) {
 // that are waiting.
 func (q *Queue) Deliver(records ...Record) {
 	q.out.records = append(q.out.records, records...)
-	if len(q.out.records) >= batchRecords {
+	if len(q.out.records) >= q.size.records {
 		q.send()
 	}
 }
@@ -88,7 +92,7 @@ func (q *Queue) merge(end key, loosely bool, emit func(...Record)) {
 			q.emitSpilled(emit)
 			continue
 		}
-		records := l.take(bound)
+		records := l.take(bound, q.size.records)
 		emit(records...)
 		q.unpin(records)
 	}
@@ -124,7 +128,7 @@ func (q *Queue) retire(b *buffer) {
 		return
 	}
 	q.out.spent = append(q.out.spent, b)
-	if len(q.out.spent) >= batchBuffers {
+	if len(q.out.spent) >= q.size.buffers {
 		q.send()
 	}
 }
@@ -207,11 +211,11 @@ func (l *lane) closeRun() {
 }
 
 // take removes the first record of the first run, which is in memory, and those
-// that follow it there and come before bound. They are valid until the lane changes.
-func (l *lane) take(bound key) []Record {
+// that follow it there and come before bound, up to most. They are valid until the lane changes.
+func (l *lane) take(bound key, most int) []Record {
 	top := l.runs[0]
 	rest, n := l.records[top.next:top.end], 1
-	for most := min(len(rest), batchRecords); n < most && rest[n].key().before(bound); {
+	for most = min(len(rest), most); n < most && rest[n].key().before(bound); {
 		n++
 	}
 	top.next += int32(n)

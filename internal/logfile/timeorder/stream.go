@@ -36,10 +36,15 @@ type batch struct {
 	spent   []*buffer // free once the batch has been consumed
 }
 
-const (
-	batchRecords = 4096
-	batchBuffers = 24 // only large records get so far; more take memory, and with fewer the cores that unwind them are often asleep
-	batchCount   = 3
+const batchCount = 3
+
+// A batchSize is where a batch ends. Only large records get as far as the buffers.
+type batchSize struct{ records, buffers int }
+
+var (
+	// More takes memory, and with less the cores that unwind stacks are often asleep.
+	usualBatch = batchSize{records: 4096, buffers: 24}
+	liveBatch  = batchSize{records: 2048, buffers: 8}
 )
 
 var errClosed = fmt.Errorf("reading the log: %w", fs.ErrClosed)
@@ -74,7 +79,7 @@ func start(memory int, produce func(*Queue) error) *Stream {
 	}
 	go func() {
 		defer close(s.full)
-		q := &Queue{stream: s, memory: memory, out: &batch{}}
+		q := &Queue{stream: s, memory: memory, size: usualBatch, out: &batch{}}
 		defer q.spill.close()
 		err := produce(q)
 		q.Release(math.MaxUint64)

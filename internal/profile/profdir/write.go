@@ -33,7 +33,9 @@ func (d Dir) fill(ctx context.Context, dir output) (warnings []error, err error)
 	companions := d.companions()
 	group.Go(func() (err error) {
 		ofImages, err = d.writeGmons(ctx, dir, layout)
-		stage.StartCommit(string(dir)) // these are most of the bytes
+		if err == nil {
+			stage.StartCommit(string(dir)) // these are most of the bytes
+		}
 		return err
 	})
 	group.Go(func() error { return d.writeCompanions(ctx, dir, layout, companions) })
