@@ -50,7 +50,7 @@ func (p *pass) build(builder *profile.Builder, log profile.Log) (*profile.Profil
 	draft.Describe = func() error {
 		err := describe()
 		for i := 0; i < len(images) && err == nil; i++ {
-			images[i].drafted = *images[i].named.Image
+			images[i].drafted.Status, images[i].drafted.Origins = images[i].named.Image.Status, images[i].named.Image.Origins
 		}
 		return err
 	}
@@ -123,7 +123,7 @@ func forEachImage(ctx context.Context, images []sampledImage, do func(*sampledIm
 	return parallel.For(ctx, runtime.GOMAXPROCS(0), len(images), func(i int) error { return do(&images[i]) })
 }
 
-// find looks for an image's files, and drafts as much as the order of stacks depends on.
+// find looks for an image's files, and drafts all of it that does not depend on what is in them.
 func (p *pass) find(img *sampledImage) error {
 	request, state := p.request(img.id), p.frameMapper.byImage[img.id]
 	found := p.resolver.Find(p.ctx, request)
@@ -132,13 +132,15 @@ func (p *pass) find(img *sampledImage) error {
 		if err != nil {
 			return err
 		}
-		img.named.Image.Inferred = state.inferred
 		if request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0 {
 			img.named.Note.Warnings = append(img.named.Note.Warnings, symbol.ErrKernelHidden)
 		}
 		return nil
 	})
-	img.drafted = profile.Image{Path: request.Path, BuildID: found.BuildID, System: request.System, Symbols: img.table}
+	img.drafted = profile.Image{
+		Kind: request.Kind, Path: request.Path, File: request.File, BuildID: found.BuildID, System: request.System,
+		Inferred: state.inferred, Symbols: img.table,
+	}
 	for _, l := range img.locations {
 		l.Image = &img.drafted
 	}

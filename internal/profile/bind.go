@@ -83,14 +83,12 @@ func (img *Image) bind(locations []Location, locate symtab.Locator) ([]*Function
 			if index != nameless {
 				symbol := table.Funcs[index]
 				// The clone lets the table's other names be collected.
-				f.Name, f.Origin = strings.Clone(symbol.Name), img.Origins[symbol.Vaddr]
-				f.Vaddr, f.Size = symbol.Vaddr, symbol.Size
+				f.Name, f.Vaddr, f.Size = strings.Clone(symbol.Name), symbol.Vaddr, symbol.Size
 			}
 			byIndex[index], list = f, append(list, f)
 		}
 		l.Func = byIndex[index]
 	}
-	img.Origins = originsOf(list)
 	named := rankNamesakes(table, byIndex, list)
 	if img.Trimmed = nil; img.isTrimmed(table) {
 		img.Trimmed = trim(table, named) // with the namesakes, so that the ranks stay
@@ -98,14 +96,17 @@ func (img *Image) bind(locations []Location, locate symtab.Locator) ([]*Function
 	return list, nil
 }
 
-func originsOf(functions []*Function) map[uint64]Origin {
-	origins := make(map[uint64]Origin)
-	for _, f := range functions {
-		if f.Origin != (Origin{}) {
-			origins[f.Vaddr] = f.Origin
+// bindOrigins gives each function its origin, and drops those of the others.
+func (p *Profile) bindOrigins() {
+	known := make(map[*Image]map[uint64]Origin, len(p.Images))
+	for _, img := range p.Images {
+		known[img], img.Origins = img.Origins, make(map[uint64]Origin)
+	}
+	for _, f := range p.Functions {
+		if origin := known[f.Image][f.Vaddr]; f.Size > 0 && origin != (Origin{}) {
+			f.Origin, f.Image.Origins[f.Vaddr] = origin, origin
 		}
 	}
-	return origins
 }
 
 func bindUnmapped(locations []Location) []*Function {

@@ -164,14 +164,14 @@ func TestTheDeepestStacksSurviveASpill(t *testing.T) {
 
 func TestADraftIsDescribedAfterItIsNumbered(t *testing.T) {
 	table := &symtab.Table{Funcs: []symtab.Func{{Vaddr: 0x10, Size: 8, Name: "f"}}}
-	first, second := &profile.Image{Path: "/app", BuildID: "ab"}, &profile.Image{Path: "/app", BuildID: "ab"}
+	first, second := &profile.Image{Path: "/app", BuildID: "ab", Symbols: symtab.Nameless().Load}, &profile.Image{Path: "/app", BuildID: "ab", Symbols: table.Load}
 	d := &profile.Draft{
 		Comms: []string{"a"}, Events: []profile.DraftEvent{{Kept: true}}, Images: []*profile.Image{first, second},
 		Locations: []profile.Location{{Image: first, Anchor: image.AddressZero, Offset: 0x12}},
 	}
 	d.Describe = func() error {
-		first.Status, first.Symbols, d.Locations[0].Lines = profile.Missing, symtab.Nameless().Load, []profile.Line{{File: "f.c", Number: 7}}
-		second.Status, second.Symbols, second.Origins = profile.Verified, table.Load, map[uint64]profile.Origin{0x10: {File: "f.c", StartLine: 5}}
+		first.Status, d.Locations[0].Lines = profile.Missing, []profile.Line{{File: "f.c", Number: 7}}
+		second.Status, second.Origins = profile.Verified, map[uint64]profile.Origin{0x10: {File: "f.c", StartLine: 5}}
 		return nil
 	}
 	b := profile.NewBuilder(leastBudget)

@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -28,8 +29,8 @@ type Draft struct {
 	Comms    []string
 	Events   []DraftEvent
 	Timeline *DraftTimeline // nil unless the samples came by AddSample
-	// Describe, if set, is called while the last stacks are sorted and merged. It may set what no order
-	// depends on: the Lines of the locations, and all of an image but its Path, BuildID, System and table.
+	// Describe, if set, is called while the last stacks are sorted and merged. It may set the Lines
+	// of the locations, and the Status and Origins of the images, on which no order depends.
 	Describe func() error
 }
 
@@ -98,16 +99,8 @@ func number(drafts []*Draft) (*Profile, *numbering, error) {
 	return p, n, nil
 }
 
-// describe gives p its images, locations and functions.
+// describe gives p its images, locations and functions, and then waits for the drafts' lines.
 func (p *Profile) describe(n *numbering) error {
-	for _, d := range n.drafts {
-		if d.Describe == nil {
-			continue
-		}
-		if err := d.Describe(); err != nil {
-			return err
-		}
-	}
 	for _, copies := range n.copies {
 		img, err := joinCopies(copies)
 		if err != nil {
@@ -116,14 +109,49 @@ func (p *Profile) describe(n *numbering) error {
 		p.Images = append(p.Images, img)
 	}
 	p.Locations = make([]Location, n.FrameCount)
-	ids := n.locations
-	for _, d := range n.drafts {
-		for i := range d.Locations {
-			p.addLocation(LocationID(ids[i]), &d.Locations[i], n.images)
+	for l, drafted := range n.counterparts(p) {
+		if drafted.Image == nil {
+			l.Reason = drafted.Reason
+		} else {
+			l.Image, l.Anchor, l.Offset = p.Images[n.images[drafted.Image]], drafted.Anchor, drafted.Offset
 		}
-		ids = ids[len(d.Locations):]
 	}
-	return p.bind((*symtab.Table).Locate)
+	if err := p.bind((*symtab.Table).Locate); err != nil {
+		return err
+	}
+	for _, d := range n.drafts {
+		if d.Describe == nil {
+			continue
+		}
+		if err := d.Describe(); err != nil {
+			return err
+		}
+	}
+	for i, img := range p.Images {
+		img.joinDescriptions(n.copies[i])
+	}
+	for l, drafted := range n.counterparts(p) {
+		if l.Image != nil && (l.Lines == nil || compareLines(drafted.Lines, l.Lines) > 0) {
+			l.Lines = drafted.Lines
+		}
+	}
+	p.bindOrigins()
+	return nil
+}
+
+// counterparts yields the location of p that each of the drafts' stands for, and that one.
+func (n *numbering) counterparts(p *Profile) iter.Seq2[*Location, *Location] {
+	return func(yield func(l, drafted *Location) bool) {
+		ids := n.locations
+		for _, d := range n.drafts {
+			for i := range d.Locations {
+				if !yield(&p.Locations[ids[i]], &d.Locations[i]) {
+					return
+				}
+			}
+			ids = ids[len(d.Locations):]
+		}
+	}
 }
 
 // distinct returns the values in order and without duplicates, and the index that each has there.
@@ -201,11 +229,8 @@ func (n *numbering) numberImages(drafted []*Image) error {
 // and trimmed tables their union, which is what makes merging independent of order.
 func joinCopies(copies []*Image) (*Image, error) {
 	sum := *copies[0]
-	sum.Origins = make(map[uint64]Origin)
-	for _, img := range copies {
-		sum.addOrigins(img.Origins)
-		sum.Kind, sum.File = max(sum.Kind, img.Kind), max(sum.File, img.File)
-		sum.Status, sum.Inferred = sum.Status.better(img.Status), sum.Inferred || img.Inferred
+	for _, img := range copies[1:] {
+		sum.Kind, sum.File, sum.Inferred = max(sum.Kind, img.Kind), max(sum.File, img.File), sum.Inferred || img.Inferred
 	}
 	if len(copies) == 1 || sum.BuildID == "" { // the tables are equal
 		return &sum, nil
@@ -242,10 +267,15 @@ func outranks(a, b *symtab.Table) bool {
 	return !a.Equal(b) && a.Digest() > b.Digest()
 }
 
-func (img *Image) addOrigins(origins map[uint64]Origin) {
-	for vaddr, origin := range origins {
-		if compareOrigins(origin, img.Origins[vaddr]) > 0 {
-			img.Origins[vaddr] = origin
+// joinDescriptions gives img the best of what its copies' drafts may have said late.
+func (img *Image) joinDescriptions(copies []*Image) {
+	img.Status, img.Origins = copies[0].Status, make(map[uint64]Origin)
+	for _, other := range copies {
+		img.Status = img.Status.better(other.Status)
+		for vaddr, origin := range other.Origins {
+			if compareOrigins(origin, img.Origins[vaddr]) > 0 {
+				img.Origins[vaddr] = origin
+			}
 		}
 	}
 }
@@ -298,19 +328,6 @@ func (n *numbering) numberLocations() {
 			n.Frames[first+number] = n.locations[first+int(index)]
 		}
 		first += len(d.Locations)
-	}
-}
-
-// addLocation adds what a draft knows of a location.
-func (p *Profile) addLocation(id LocationID, drafted *Location, images map[*Image]int) {
-	l := &p.Locations[id]
-	if drafted.Image == nil {
-		l.Reason = drafted.Reason
-		return
-	}
-	l.Image, l.Anchor, l.Offset = p.Images[images[drafted.Image]], drafted.Anchor, drafted.Offset
-	if l.Lines == nil || compareLines(drafted.Lines, l.Lines) > 0 {
-		l.Lines = drafted.Lines
 	}
 }
 

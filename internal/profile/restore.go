@@ -31,6 +31,7 @@ func Restore(stored Profile, locate symtab.Locator, describe func(*Profile) erro
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	p.bindOrigins()
 	return p, nil
 }
 
