@@ -114,9 +114,10 @@ func (o *Options) eventName(recorded string) string {
 type sampledImage struct {
 	id        image.ID
 	locations []*profile.Location
-	drafted   profile.Image // for the Builder, which reads it while named is made
-	name      func() error  // sets named, once
-	named     *symbol.Named
+	drafted   profile.Image // for the Builder, which reads it while the image is named
+	name      func() (*symbol.Named, error)
+	isHidden  bool          // it is a kernel whose addresses perf could not see
+	named     *symbol.Named // once it is described
 }
 
 func forEachImage(ctx context.Context, images []sampledImage, do func(*sampledImage) error) error {
@@ -127,42 +128,49 @@ func forEachImage(ctx context.Context, images []sampledImage, do func(*sampledIm
 func (p *pass) find(img *sampledImage) error {
 	request, state := p.request(img.id), p.frameMapper.byImage[img.id]
 	found := p.resolver.Find(p.ctx, request)
-	img.name = sync.OnceValue(func() (err error) {
-		img.named, err = p.resolver.NameFrom(p.ctx, request, found, state.timeline != nil)
-		if err != nil {
-			return err
-		}
-		if request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0 {
-			img.named.Note.Warnings = append(img.named.Note.Warnings, symbol.ErrKernelHidden)
-		}
-		return nil
+	img.name = sync.OnceValues(func() (*symbol.Named, error) {
+		return p.resolver.NameFrom(p.ctx, request, found, state.timeline != nil)
 	})
 	img.drafted = profile.Image{
-		Kind: request.Kind, Path: request.Path, File: request.File, BuildID: found.BuildID, System: request.System,
-		Inferred: state.inferred, Symbols: img.table,
+		Kind: request.Kind, Path: request.Path, File: request.File, BuildID: found.BuildID, System: request.System, Inferred: state.inferred,
 	}
+	img.isHidden = request.Kind == image.Kernel && request.System == "linux" && request.KernelRefAddr == 0
 	for _, l := range img.locations {
 		l.Image = &img.drafted
 	}
 	if found.Kallsyms != "" { // which may be long in coming
+		img.drafted.Symbols = symbolsOf(img.name)
 		return nil
 	}
-	return img.name() // while its files are still open
-}
-
-func (img *sampledImage) table() (*symtab.Table, error) {
-	if err := img.name(); err != nil {
-		return nil, err
-	}
-	return img.named.Image.Symbols()
-}
-
-func (p *pass) describe(img *sampledImage) error {
-	err := img.name()
-	if err == nil && !p.skipsLines() {
-		p.resolver.AddLines(img.named, img.locations)
+	named, err := img.name() // while its files are still open
+	if err == nil {
+		img.drafted.Symbols = named.Image.Symbols
 	}
 	return err
+}
+
+// symbolsOf takes no sampledImage, since the profile would then keep the whole draft alive.
+func symbolsOf(name func() (*symbol.Named, error)) symtab.Loader {
+	return func() (*symtab.Table, error) {
+		named, err := name()
+		if err != nil {
+			return nil, err
+		}
+		return named.Image.Symbols()
+	}
+}
+
+func (p *pass) describe(img *sampledImage) (err error) {
+	if img.named, err = img.name(); err != nil {
+		return err
+	}
+	if img.isHidden {
+		img.named.Note.Warnings = append(img.named.Note.Warnings, symbol.ErrKernelHidden)
+	}
+	if !p.skipsLines() {
+		p.resolver.AddLines(img.named, img.locations)
+	}
+	return nil
 }
 
 // maxPreloaded is how many binaries are preloaded. The busiest are likely to be seen first.
