@@ -127,7 +127,7 @@ func newArcCounter(p *profile.Profile, e *profile.Event, s scale, images int) *a
 	likely := 2 * (n - len(e.Self) + len(p.Functions)/2) // arcs: most call sites have one or two, and so may each function
 	c := &arcCounter{
 		profile: p, scale: s, external: profile.LocationID(n), nodeOf: make([]int32, n+1), images: make([]int32, len(p.Functions)),
-		arcs: make([]arc, 0, likely), last: make([]arcRef, n+1, n+1+len(p.Functions)), slots: make([]arcSlot, 2<<bits.Len(uint(likely))),
+		arcs: make([]arc, 0, likely), last: make([]arcRef, n+1, n+1+len(p.Functions)), slots: make([]arcSlot, 2*likely+2),
 		pairs: make(map[uint64]int32, likely/2), perImage: make([]int, images),
 	}
 	c.nodeOf[c.external] = none
@@ -185,8 +185,11 @@ func keyOf(from, to int32) uint64 { return uint64(uint32(from))<<32 | uint64(uin
 // slot returns the one that has an arc, or else the one for it. node is as in arcRef.
 func (c *arcCounter) slot(site profile.LocationID, node int32) *arcSlot {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	mask := uint64(len(c.slots) - 1)
-	for i := keyOf(int32(site), node) * goldenRatio >> bits.LeadingZeros64(mask); ; i = (i + 1) & mask {
+	i, _ := bits.Mul64(keyOf(int32(site), node)*goldenRatio, uint64(len(c.slots)))
+	for ; ; i++ {
+		if i == uint64(len(c.slots)) {
+			i = 0
+		}
 		if s := &c.slots[i]; s.site == site && s.node == node || !s.exists() {
 			return s
 		}

@@ -96,7 +96,9 @@ func (g *callGraph) add(s profile.Stack) {
 		at := &path[depth]
 		at.cost, at.repeated, at.site, at.caller, at.arc = 0, 0, site, int32(depth-1), arcRef{}
 		if !isFull {
-			at.arc = g.arc(caller, site)
+			if at.arc = g.last[caller]; at.arc.node != g.nodeOf[site]+1 { // which spares most frames a call
+				at.arc = g.arc(caller, site)
+			}
 			g.enter(int32(depth))
 		}
 		caller = site

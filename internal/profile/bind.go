@@ -60,7 +60,7 @@ func (img *Image) bind(locations []Location, locate symtab.Locator) ([]*Function
 		return nil, err
 	}
 	img.Target, img.FuncCount = table.Target, len(table.Funcs)
-	img.IsGo = slices.ContainsFunc(table.Funcs, func(f symtab.Func) bool { return f.Name == "runtime.main" })
+	img.IsGo = img.Kind != image.Kernel && slices.ContainsFunc(table.Funcs, func(f symtab.Func) bool { return f.Name == "runtime.main" })
 	img.CodeEnd = 0
 	if n := len(table.Funcs); n > 0 {
 		img.CodeEnd = table.Funcs[n-1].Vaddr + table.Funcs[n-1].Size

@@ -158,10 +158,14 @@ func (k *kallsyms) table(path, arch string) (*symtab.Table, error) {
 			t.Anchors[anchor] -= base
 		}
 	}
-	t.Funcs = slices.DeleteFunc(t.Funcs, func(f symtab.Func) bool { return f.Vaddr < base || f.Vaddr-base >= MaxKernelOffset })
-	for i := range t.Funcs {
-		t.Funcs[i].Vaddr -= base
+	kept := t.Funcs[:0]
+	for _, f := range t.Funcs {
+		if f.Vaddr >= base && f.Vaddr-base < MaxKernelOffset {
+			f.Vaddr -= base
+			kept = append(kept, f)
+		}
 	}
+	t.Funcs = kept
 	return t, nil
 }
 

@@ -21,12 +21,13 @@ const entryBytes = 128
 
 // A Queue is the producer's end of a Stream.
 type Queue struct {
-	stream *Stream
-	memory int
-	size   batchSize
-	out    *batch
-	free   []*buffer
-	err    error
+	stream   *Stream
+	memory   int
+	size     batchSize
+	halvings int // of size for the next batch, so that the first few come soon
+	out      *batch
+	free     []*buffer
+	err      error
 
 	strict, loose lane // a spilled run is strict, whatever its records were
 	pinned        int  // buffers that waiting records point into
@@ -61,7 +62,7 @@ func (q *Queue) Add(w *Window, r *Record) {
 // that are waiting.
 func (q *Queue) Deliver(records ...Record) {
 	q.out.records = append(q.out.records, records...)
-	if len(q.out.records) >= q.size.records {
+	if len(q.out.records) >= q.size.records>>q.halvings {
 		q.send()
 	}
 }
@@ -128,7 +129,7 @@ func (q *Queue) retire(b *buffer) {
 		return
 	}
 	q.out.spent = append(q.out.spent, b)
-	if len(q.out.spent) >= q.size.buffers {
+	if len(q.out.spent) >= q.size.buffers>>q.halvings {
 		q.send()
 	}
 }
@@ -142,6 +143,7 @@ func (q *Queue) send() {
 			q.out, q.err = &batch{}, errClosed
 		}
 	}
+	q.halvings = max(q.halvings-1, 0)
 	q.free = append(q.free, q.out.spent...)
 	q.out.records, q.out.spent = q.out.records[:0], q.out.spent[:0]
 }

@@ -79,7 +79,7 @@ func start(memory int, produce func(*Queue) error) *Stream {
 	}
 	go func() {
 		defer close(s.full)
-		q := &Queue{stream: s, memory: memory, size: usualBatch, out: &batch{}}
+		q := &Queue{stream: s, memory: memory, size: usualBatch, halvings: 3, out: &batch{}}
 		defer q.spill.close()
 		err := produce(q)
 		q.Release(math.MaxUint64)
