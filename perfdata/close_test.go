@@ -54,12 +54,15 @@ func TestAStalledPipeHoldsBackFewOfItsSamples(t *testing.T) {
 		stalled, w := io.Pipe()
 		defer w.Close()
 		log := synth.NewPerf(synth.Event{Name: "cycles", RegMask: 1})
-		for range 384 { // 3 MiB
+		const samples, mayWait = 1300, 300 // of 8 KiB each
+		for range samples {
 			log.Take(synth.Sample{Mode: synth.User, PID: 7, Regs: []uint64{1}, Stack: make([]byte, 8<<10)}).Round()
 		}
 		r, err := perfdata.NewPipeReader(io.MultiReader(bytes.NewReader(log.Pipe()), stalled), perfdata.Options{})
 		testenv.Check(t, err)
 		defer r.Close()
-		testenv.Check(t, r.Next(new(process.Event))) // synctest fails if this would block
+		for range samples - mayWait {
+			testenv.Check(t, r.Next(new(process.Event))) // synctest fails if this would block
+		}
 	})
 }
