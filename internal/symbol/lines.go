@@ -126,7 +126,7 @@ func (r *Resolver) readDWARF(named *Named, table *symtab.Table, vaddrs []uint64)
 	}
 	defer release()
 	f := file.File
-	debug, err := debuginfo.ReadFor(f, file.info, named.Image.System, slices.DeleteFunc(slices.Clone(vaddrs), func(vaddr uint64) bool {
+	debug, err := debuginfo.ReadFor(f, file.streams, named.Image.System, slices.DeleteFunc(slices.Clone(vaddrs), func(vaddr uint64) bool {
 		i, inFunc := table.Find(vaddr)
 		return inFunc && strings.HasSuffix(table.Funcs[i].Name, "@plt") // no unit holds what the linker made
 	}))

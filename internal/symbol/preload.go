@@ -11,16 +11,16 @@ import (
 )
 
 // The debug files that are kept between uses. That has room for libc's, and the loader's.
-const maxDebugFiles, maxDebugBytes = 8, 16 << 20
+const maxDebugFiles, maxDebugBytes = 8, 20 << 20
 
-// A debugFile is an open file of DWARF, with as much of its units as has been inflated.
+// A debugFile is an open file of DWARF, with as much of its sections as has been inflated.
 type debugFile struct {
 	*image.File
-	info    *elflayout.Stream
+	streams debuginfo.Streams
 	release func()
 }
 
-func (d debugFile) Size() int64 { return d.File.Size() + int64(d.info.Size()) }
+func (d debugFile) Size() int64 { return d.File.Size() + d.streams.Size() }
 
 func (d debugFile) Close() error {
 	d.release()
@@ -33,7 +33,7 @@ func (r *Resolver) openDebugFile(path string) (file debugFile, release func(), e
 		if err != nil {
 			return debugFile{}, err
 		}
-		return debugFile{f, debuginfo.Info(f), release}, nil
+		return debugFile{f, debuginfo.StreamsOf(f), release}, nil
 	})
 }
 
@@ -47,8 +47,8 @@ func (r *Resolver) Preload(ctx context.Context, request locate.Request) string {
 	return named.files.DWARF
 }
 
-// InflateAhead works on a file's compressed units until stop is closed. One core has to
-// do all of that, so AddLines would leave the others idle. AddLines reports any error.
+// InflateAhead works on a file's compressed sections until stop is closed. One core has to
+// do all of each, so AddLines would leave the others idle. AddLines reports any error.
 func (r *Resolver) InflateAhead(path string, stop <-chan struct{}) {
 	_ = guard(func() error {
 		file, release, err := r.openDebugFile(path)
@@ -57,7 +57,7 @@ func (r *Resolver) InflateAhead(path string, stop <-chan struct{}) {
 		}
 		defer release()
 		if s := elflayout.DebugSection(file.ELF, "info"); s != nil && s.Flags&elf.SHF_COMPRESSED != 0 && file.Size() <= maxDebugBytes {
-			file.info.ReadAhead(stop)
+			file.streams.ReadAhead(stop)
 		}
 		return nil
 	})

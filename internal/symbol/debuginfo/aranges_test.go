@@ -16,7 +16,7 @@ func readFor(t *testing.T, f *image.File, function string) *File {
 	symbols, err := f.ELF.Symbols()
 	testenv.Check(t, err)
 	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == function })
-	debug, err := ReadFor(f, Info(f), "linux", []uint64{symbols[at].Value})
+	debug, err := ReadFor(f, StreamsOf(f), "linux", []uint64{symbols[at].Value})
 	testenv.Check(t, err)
 	return debug
 }

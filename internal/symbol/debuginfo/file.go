@@ -50,35 +50,58 @@ func (s *sections) byName() map[string]*[]byte {
 // Read reads the debug data of f, which may be closed afterwards. The addresses
 // in a kernel module are those that elflayout gives it on system.
 func Read(f *image.File, system string) (*File, error) {
-	return readUnits(f, Info(f), system, selection{})
+	return readUnits(f, StreamsOf(f), system, selection{})
 }
 
-// Info returns the section that has the units, and takes longest to inflate.
-func Info(f *image.File) *elflayout.Stream {
-	return elflayout.NewStream(f, elflayout.DebugSection(f.ELF, "info"))
+// Streams are the sections that a File is read from, by name.
+type Streams map[string]*elflayout.Stream
+
+// StreamsOf returns those of f, which has to stay open while they are read.
+func StreamsOf(f *image.File) Streams {
+	streams := make(Streams)
+	for name := range new(sections).byName() {
+		streams[name] = elflayout.NewStream(f, elflayout.DebugSection(f.ELF, name))
+	}
+	return streams
+}
+
+// Size returns their bytes, once decompressed.
+func (s Streams) Size() (size int64) {
+	for _, stream := range s {
+		size += int64(stream.Size())
+	}
+	return size
+}
+
+// ReadAhead decompresses them until stop is closed. The units come first, since they take longest.
+func (s Streams) ReadAhead(stop <-chan struct{}) {
+	s["info"].ReadAhead(stop)
+	for _, stream := range s {
+		stream.ReadAhead(stop)
+	}
 }
 
 // ReadFor is Read for the units that may hold link-time addresses, which are in order. It
-// inflates no more of info, which is Info(f), than it must, so f has to stay open.
-func ReadFor(f *image.File, info *elflayout.Stream, system string, vaddrs []uint64) (*File, error) {
+// inflates no more of the units than it must, so f has to stay open. streams is StreamsOf(f).
+func ReadFor(f *image.File, streams Streams, system string, vaddrs []uint64) (*File, error) {
 	aranges, err := elflayout.Data(f, elflayout.DebugSection(f.ELF, "aranges"))
 	if err != nil || f.ELF.Type == elf.ET_REL {
 		return Read(f, system)
 	}
 	lowest, _ := elflayout.Code(f.ELF, system)
-	return readUnits(f, info, system, selectUnits(aranges, wire.OrderOf(f.ELF.ByteOrder), lowest, vaddrs))
+	return readUnits(f, streams, system, selectUnits(aranges, wire.OrderOf(f.ELF.ByteOrder), lowest, vaddrs))
 }
 
-func readUnits(f *image.File, info *elflayout.Stream, system string, wanted selection) (*File, error) {
+func readUnits(f *image.File, streams Streams, system string, wanted selection) (*File, error) {
 	var loaded sections
 	var group errgroup.Group
 	for name, data := range loaded.byName() {
 		group.Go(func() (err error) {
+			end := uint64(math.MaxUint64)
 			if data == &loaded.info {
-				*data, err = info.UpTo(cmp.Or(wanted.end, math.MaxUint64))
-			} else {
-				*data, err = elflayout.Data(f, elflayout.DebugSection(f.ELF, name))
+				end = cmp.Or(wanted.end, end)
 			}
+			*data, err = streams[name].UpTo(end)
 			return err
 		})
 	}
@@ -93,12 +116,12 @@ func readUnits(f *image.File, info *elflayout.Stream, system string, wanted sele
 	file, err := newFile(loaded, wire.OrderOf(f.ELF.ByteOrder))
 	if err == nil {
 		file.Units = slices.DeleteFunc(slices.Clone(file.Units), func(u *Unit) bool { return !wanted.has(u) })
-		if len(file.info) < info.Size() {
+		if info := streams["info"]; len(file.info) < info.Size() {
 			file.wholeInfo = info
 		}
 	}
 	if wanted.units != nil && (err != nil || len(file.Units) < len(wanted.units)) { // the index may be what is wrong
-		return readUnits(f, info, system, selection{})
+		return readUnits(f, streams, system, selection{})
 	}
 	return file, err
 }
