@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -92,6 +93,7 @@ func (s *Stream) ReadAhead(stop <-chan struct{}) {
 			return
 		default:
 			_, _ = s.read(min(end, s.size), s.size)
+			runtime.Gosched() // so that it fills the gaps in other work, and does not end before them
 		}
 	}
 }

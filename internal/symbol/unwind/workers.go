@@ -30,6 +30,7 @@ func (u *Unwinder) Each(n int, do func(worker *Unwinder, i int)) {
 		helper := u.helpers[i]
 		running.Go(func() { work(helper) })
 	}
+	runtime.Gosched() // another core takes a goroutine that has yielded sooner than one that was just started
 	work(u)
 	running.Wait()
 }
